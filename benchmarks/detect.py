@@ -4,20 +4,22 @@ Reads a JSON object a line, from a file or standard input:
     {"id", "benchmarks": [{"history": [...], "value", "rerun", "lower_is_better"}, ...]}
 and prints {"id", "regressions": [the benchmarks that would block]} for each. As in CI, the second
 run is looked at only if the first leaves a suspect. Without one, it judges as `slower = "once"`.
+With --held it lists the benchmarks whose first run holds the verdict for a second one.
 """
 
+import argparse
 import fileinput
 import json
 from typing import Any
 
-from ulpgate.analysis.history import Series, State, judge
+from ulpgate.analysis.history import Judgement, Series, State, judge_timings
 from ulpgate.config import UploadSuite
 from ulpgate.schema import Better
 
 MIN_EFFECT = UploadSuite().min_effect / 100
 
 
-def states(benchmarks: list[dict[str, Any]], *runs: str, once: bool = False) -> list[State]:
+def judged(benchmarks: list[dict[str, Any]], *runs: str, once: bool = False) -> list[Judgement]:
     suite = [
         Series(
             benchmark["history"],
@@ -26,18 +28,27 @@ def states(benchmarks: list[dict[str, Any]], *runs: str, once: bool = False) -> 
         )
         for benchmark in benchmarks
     ]
-    return [judgement.state for judgement in judge(suite, MIN_EFFECT, once=once)]
+    return judge_timings(suite, MIN_EFFECT, once=once)
 
 
 def regressions(benchmarks: list[dict[str, Any]]) -> list[int]:
     can_rerun = all("rerun" in benchmark for benchmark in benchmarks)
-    found = states(benchmarks, "value", once=not can_rerun)
-    if State.SUSPECT in found:
-        found = states(benchmarks, "value", "rerun")
-    return [index for index, state in enumerate(found) if state is State.SLOWER]
+    found = judged(benchmarks, "value", once=not can_rerun)
+    if any(each.state is State.SUSPECT for each in found):
+        found = judged(benchmarks, "value", "rerun")
+    return [index for index, each in enumerate(found) if each.state is State.SLOWER]
+
+
+def held(benchmarks: list[dict[str, Any]]) -> list[int]:
+    return [index for index, each in enumerate(judged(benchmarks, "value")) if each.is_gross]
 
 
 if __name__ == "__main__":
-    with fileinput.input() as lines:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*")
+    parser.add_argument("--held", action="store_true")
+    arguments = parser.parse_args()
+    rule = held if arguments.held else regressions
+    with fileinput.input(arguments.files) as lines:
         for pull in map(json.loads, lines):
-            print(json.dumps({"id": pull["id"], "regressions": regressions(pull["benchmarks"])}))
+            print(json.dumps({"id": pull["id"], "regressions": rule(pull["benchmarks"])}))

@@ -27,6 +27,8 @@ class Checkpoint:
     """Its name on Hugging Face, or None for a model with seeded weights."""
     sizes: Sizes | None = None
     """For a seeded model, which has no config.json to give them."""
+    revision: str | None = None
+    """The commit of `repository` that is downloaded, so that every runner has the same weights."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,24 @@ class Variant:
 
 
 CHECKPOINTS = (
-    Checkpoint("bert_base_cased", "bert", "google-bert/bert-base-cased"),
-    Checkpoint("bert_large_uncased", "bert", "google-bert/bert-large-uncased"),
-    Checkpoint("distilgpt2", "gpt2", "distilbert/distilgpt2"),
+    Checkpoint(
+        "bert_base_cased",
+        "bert",
+        "google-bert/bert-base-cased",
+        revision="cd5ef92a9fb2f889e972770a36d4ed042daf221e",
+    ),
+    Checkpoint(
+        "bert_large_uncased",
+        "bert",
+        "google-bert/bert-large-uncased",
+        revision="6da4b6a26a1877e173fca3225479512db81a5e5b",
+    ),
+    Checkpoint(
+        "distilgpt2",
+        "gpt2",
+        "distilbert/distilgpt2",
+        revision="2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    ),
     Checkpoint("seeded_bert_base", "bert", None, Sizes(12, 768, 12, 3072, 28996, 512, 1e-12)),
     Checkpoint("seeded_distilgpt2", "gpt2", None, Sizes(6, 768, 12, 3072, 50257, 1024, 1e-5)),
     Checkpoint("seeded_tiny_bert", "bert", None, Sizes(2, 64, 4, 256, 512, 512, 1e-12)),

@@ -29,6 +29,8 @@ class Build:
     base: str = ""
     merged: bool = False
     """Whether the checkout is the commit merged with `base`."""
+    committed: int | None = None
+    """When the commit was made, in seconds since 1970."""
     job: str = ""
     """Differs each time that the CI runs the job."""
     tests_other_code: bool = False
@@ -50,7 +52,9 @@ def find(variables: Mapping[str, str], commit: str | None = None, pr: int | None
         build = replace(build, pr=pr, branch="")
     base = "" if build.base == build.commit else build.base  # The target has it already.
     merged = bool(base) and (build.merged or base == _merged_with(build.commit))
-    return replace(build, base=base, merged=merged, parent=next(iter(_parents(build.commit)), ""))
+    parent = next(iter(_parents(build.commit)), "")
+    committed = _number(_git("log", "-1", "--format=%ct", "--end-of-options", build.commit))
+    return replace(build, base=base, merged=merged, parent=parent, committed=committed)
 
 
 def resolve(revision: str, flag: str) -> str:

@@ -72,6 +72,15 @@ class Environment(Section):
     timeout: PositiveFloat = 3600
     """Seconds for the set-up, and again for the build."""
 
+    @property
+    def has_python(self) -> bool:
+        """Whether it may give a Python other than ulpgate's own."""
+        return bool(self.setup or self.exec or self.python)
+
+    @property
+    def is_set(self) -> bool:
+        return self.has_python or bool(self.build)
+
 
 class Target(Section):
     """A queue of runners, and the runtime that is tested there."""
@@ -203,9 +212,9 @@ class ReportedSuite(Schedule):
     """A suite whose results are read from the files that another program writes."""
 
     min_effect: Annotated[float, Field(gt=0, le=100)] = 2
-    """The smallest loss in a benchmark, in percent, that is a finding."""
+    """The smallest loss in a gated metric, in percent, that is a finding."""
     slower: Literal["confirm", "wait", "once"] = "confirm"
-    """One bad value is a `suspect` (confirm), holds the verdict (wait), or blocks (once)."""
+    """One slow timing is a `suspect` (confirm), holds the verdict (wait), or blocks (once)."""
     threshold: Annotated[float, Field(gt=0)] | None = None
     """Judge benchmarks by this fixed percentage, and not by their history."""
 

@@ -66,6 +66,8 @@ class OutputDiff(Message):
     infinities: int = 0
     reference_nans: int = 0
     reference_infinities: int = 0
+    wrong_special_values: int = 0
+    """At how many places one side has a NaN or an infinity that the other lacks."""
     would_pass: Line = ""
     """The loosest need of this output, as a `tolerance = {…}` line for ulpgate.toml."""
     histogram: Histogram = Histogram()

@@ -2,20 +2,22 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from filelock import FileLock
 
+from ulpgate import folders
 from ulpgate.errors import UlpgateError
 
 SHA = r"[0-9a-f]{40}|[0-9a-f]{64}"
 TIMEOUT = 1800
+LFS_POINTER = b"version https://git-lfs"
+_SUBMODULE_MODE = "160000"
 _FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head")
 
 
@@ -79,6 +81,11 @@ class Repository:
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    def pull_head(self, number: int) -> str | None:
+        """A pull request's head, on a forge that publishes it as a ref."""
+        names = (f"refs/{kind}/{number}/head" for kind in ("pull", "merge-requests"))
+        return next(filter(None, map(self.resolve, names)), None)
+
     def default_branch(self) -> str | None:
         """The branch that a mirror's remote has checked out."""
         listing = ("for-each-ref", "--points-at=refs/default", "--format=%(refname:strip=2)")
@@ -88,6 +95,9 @@ class Repository:
     def merge_base(self, one: str, other: str) -> str | None:
         return self._maybe("merge-base", "--end-of-options", one, other)
 
+    def contains(self, sha: str, ancestor: str) -> bool:
+        return self.merge_base(sha, ancestor) == ancestor
+
     def is_on_a_branch(self, sha: str) -> bool:
         return bool(self._maybe("for-each-ref", "--count=1", f"--contains={sha}", "refs/heads"))
 
@@ -95,8 +105,31 @@ class Repository:
         """The identity of a file's content at a commit, if the file is there."""
         return self._maybe("rev-parse", "--verify", "--end-of-options", f"{sha}:{path}")
 
+    def followed_blob(self, sha: str, path: str) -> str | None:
+        """As `blob`, but for a symbolic link, that of the file that it leads to."""
+        words = ("cat-file", "--batch-check=%(objectname)", "--follow-symlinks")
+        found = self._run(words, {}, f"{sha}:{path}\n".encode()).decode(errors="replace").strip()
+        return found if re.fullmatch(SHA, found) else None
+
+    def identity(self, sha: str, path: str) -> str | None:
+        """What changes whenever a file's content does. In a submodule, that is its commit."""
+        if found := self.followed_blob(sha, path) or self.blob(sha, path):
+            return found
+        for folder in list(PurePosixPath(path).parents)[:-1]:
+            entry = (self._maybe("ls-tree", sha, "--", str(folder)) or "").split()
+            if entry[:1] == [_SUBMODULE_MODE]:
+                return entry[2]
+        return None
+
+    def lfs_files(self, sha: str, folder: str) -> list[str]:
+        search = ("grep", "-lzI", "--fixed-strings", LFS_POINTER.decode(), sha, "--", folder or ".")
+        return [each.partition(":")[2] for each in (self._maybe(*search) or "").split("\0")[:-1]]
+
+    def content(self, blob: str) -> bytes:
+        return self._run(("cat-file", "-p", blob), {})
+
     def read(self, sha: str, path: str) -> bytes | None:
-        return self._run(("cat-file", "-p", blob), {}) if (blob := self.blob(sha, path)) else None
+        return self.content(blob) if (blob := self.blob(sha, path)) else None
 
     def first_parents(self, sha: str, limit: int) -> list[LogEntry]:
         """A branch's own line of commits, newest first."""
@@ -114,11 +147,20 @@ class Repository:
         """The last commits of a branch's own line that changed a file, newest first."""
         return self.git("rev-list", "--first-parent", "-n100", sha, "--", path).split()
 
+    def commits_between(self, base: str, head: str) -> list[str]:
+        return self.git("rev-list", "-n10000", "--end-of-options", f"{base}..{head}").split()
+
     def depth(self, sha: str) -> int:
         return int(self.git("rev-list", "--first-parent", "--count", "--end-of-options", sha))
 
     def changed_files(self, base: str, head: str) -> list[str]:
-        return self.git("diff", "--name-only", "--no-renames", "-z", base, head).split("\0")[:-1]
+        """A submodule that has moved is listed with a slash after it."""
+        options = ("--raw", "--no-renames", "--ignore-submodules=none", "-z")
+        fields = self.git("diff", *options, base, head).split("\0")[:-1]
+        return [
+            path + "/" * (_SUBMODULE_MODE in modes.lstrip(":").split()[:2])
+            for modes, path in zip(fields[::2], fields[1::2], strict=True)
+        ]
 
     def changed_lines(self, base: str, head: str) -> dict[str, set[int]]:
         """For each file, the lines that head added or altered."""
@@ -136,7 +178,7 @@ class Repository:
 
     def check_out(self, sha: str, folder: Path, origin: str) -> None:
         """Make a clean checkout with its submodules, in place of whatever the folder held."""
-        shutil.rmtree(folder, ignore_errors=True)
+        folders.remove(folder)
         self.git("clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
         checkout = Repository(folder)
         # Relative submodule URLs and LFS files are found through the real origin.
@@ -151,12 +193,12 @@ class Repository:
         except GitError:
             return None
 
-    def _run(self, words: tuple[str, ...], env: dict[str, str]) -> bytes:
+    def _run(self, words: tuple[str, ...], env: dict[str, str], given: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
                 ["git", "-C", str(self.path), *words],
                 env={**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **env},
-                stdin=subprocess.DEVNULL,
+                input=given,
                 capture_output=True,
                 timeout=TIMEOUT,
                 check=False,

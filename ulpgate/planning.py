@@ -1,31 +1,19 @@
 """Works out from a repository what a change requires, before any of it runs."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Literal
+from collections.abc import Iterator
 
-from ulpgate import config_file, policy
+from ulpgate import config_file, model_files, policy, triggers
+from ulpgate.catalogue import known_model
 from ulpgate.config import FILE_NAME, Config, Environment, ModelSuite, Schedule, Suite
 from ulpgate.errors import InputError
 from ulpgate.git import Repository
 from ulpgate.message import Line, Message, digest
 from ulpgate.policy import PolicyChange
 from ulpgate.schema import Cause, Party
+from ulpgate.triggers import Occasion
 
 DEFAULT_TARGET = "default"
 """The target of an upload that names none."""
-
-
-@dataclass(frozen=True)
-class Occasion:
-    """Why a commit is being tested, as far as a suite's triggers care."""
-
-    kind: Literal["pull", "branch", "commit", "nightly"] = "pull"
-    draft: bool = False
-    labels: Sequence[str] | None = None
-    """None where there are none to be had, as in a merge queue: then no label is asked for."""
 
 
 class Revision(Message):
@@ -57,12 +45,42 @@ class Plan(Message):
     problem: Cause | None = None
     """What is wrong with ulpgate.toml."""
     work: tuple[Work, ...] = ()
+    drops_environment: bool = False
+    """Head has no set-up, where base had one."""
+
+    @property
+    def problems(self) -> list[Cause]:
+        dropped = Cause(
+            line="this change drops [environment], so ulpgate's own Python would be tested",
+            signature="no environment",
+            party=Party.SETUP,
+            untested=True,
+        )
+        return [*filter(None, [self.problem]), *[dropped] * self.drops_environment]
+
+    def changed_lines(self, repository: Repository) -> dict[str, set[int]] | None:
+        return repository.changed_lines(self.base.sha, self.head.sha) if self.base else None
+
+    def tests_repository(self, work: Work) -> bool:
+        """Whether anything that a commit holds can alter this work's results."""
+        if not (self.policy and work.recipe) or self.head.environment.is_set:
+            return True
+        suite = self.policy.suites[work.suite]
+        has_files = isinstance(suite, ModelSuite) and any(model.path for model in suite.models)
+        has_adapter = ":" in self.policy.targets[work.target].runtime
+        return suite.kind == "command" or has_files or has_adapter
 
 
 def plan(
-    repository: Repository, head: str, base: str | None, policy_sha: str, occasion: Occasion
+    repository: Repository,
+    head: str,
+    base: str | None,
+    policy_sha: str,
+    occasion: Occasion,
+    saved_policy: Config | None = None,
 ) -> Plan:
-    trusted = _last_usable(repository, policy_sha)
+    """`saved_policy`, from the project's settings, holds until the target branch has a file."""
+    trusted = _last_usable(repository, policy_sha) or saved_policy
     before, _ = _config_at(repository, base) if base else (None, "")
     proposed, fault = _config_at(repository, head)
     inherited = bool(base and repository.blob(base, FILE_NAME) == repository.blob(head, FILE_NAME))
@@ -86,8 +104,12 @@ def plan(
 
     fallback = trusted or config or Config()
     added = config.suites.keys() - (trusted.suites if trusted else ()) if config else ()
+    environment = (proposed or fallback).environment
+    # A commit with no file of its own is built as the target branch says today.
+    borrowed = None if proposed and (before or not base) else fallback.environment
+    work = _work(repository, config, head, base, policy_sha, occasion, borrowed) if config else ()
     return Plan(
-        head=Revision(sha=head, environment=(proposed or fallback).environment),
+        head=Revision(sha=head, environment=environment),
         base=Revision(sha=base, environment=(before or fallback).environment) if base else None,
         policy_sha=policy_sha,
         policy=config,
@@ -95,8 +117,15 @@ def plan(
         added=tuple(sorted(added)),
         deferred=deferred,
         problem=problem,
-        work=tuple(_work(repository, config, head, base, policy_sha, occasion)) if config else (),
+        work=tuple(work),
+        drops_environment=bool(
+            occasion.is_change and before and _drops(before.environment, environment)
+        ),
     )
+
+
+def _drops(before: Environment, after: Environment) -> bool:
+    return (before.is_set and not after.is_set) or (before.has_python and not after.has_python)
 
 
 def awaited_uploads(config: Config | None) -> tuple[Work, ...]:
@@ -110,18 +139,20 @@ def _uploads(name: str, suite: Suite, left_out: str = "") -> Iterator[Work]:
         yield Work(suite=name, target=target, recipe="", not_required=left_out)
 
 
-def policy_files(config: Config | None) -> list[str]:
-    """The files that count as they are on the target branch."""
+def policy_files(repository: Repository, sha: str, config: Config | None) -> list[str]:
+    """The files that count as they are on the target branch: inputs, references, their weights."""
     suites = config.suites.values() if config else ()
     models = [model for suite in suites if isinstance(suite, ModelSuite) for model in suite.models]
-    return sorted({path for model in models for path in (model.reference, model.inputs) if path})
+    references = (model.reference for model in models if model.reference)
+    files = {file for path in references for file in model_files.of_model(repository, sha, path)}
+    return sorted(files | {model.inputs for model in models if model.inputs})
 
 
 def _deferred_files(
     repository: Repository, trusted: Config, head: str, base: str, policy_sha: str
 ) -> Iterator[PolicyChange]:
-    for path in policy_files(trusted):
-        before, after, used = (repository.blob(sha, path) for sha in (base, head, policy_sha))
+    for path in policy_files(repository, policy_sha, trusted):
+        before, after, used = (repository.identity(sha, path) for sha in (base, head, policy_sha))
         if used and before != after != used:
             yield PolicyChange(key=path, before=used[:7], after=after and after[:7])
 
@@ -148,11 +179,12 @@ def _work(
     base: str | None,
     policy_sha: str,
     occasion: Occasion,
+    borrowed: Environment | None,
 ) -> Iterator[Work]:
-    is_change = occasion.kind in ("pull", "branch")
+    is_change = occasion.is_change
     changed = repository.changed_files(base, head) if base and is_change else None
     for name, suite in config.suites.items():
-        left_out = _left_out(suite, occasion, changed)
+        left_out = triggers.left_out(suite, occasion, changed)
         if suite.kind == "upload":
             yield from _uploads(name, suite, left_out)
             continue
@@ -162,6 +194,7 @@ def _work(
             list(_deciding_files(repository, suite, head, base, policy_sha)),
             # A paired timing says nothing about another pair.
             [base, head] if suite.kind == "performance" and is_change else None,
+            borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,
         ]
         for target in suite.targets or config.targets:
             recipe = digest([shared, config.targets[target].model_dump(mode="json")])
@@ -172,30 +205,20 @@ def _deciding_files(
     repository: Repository, suite: Suite, head: str, base: str | None, policy_sha: str
 ) -> Iterator[str | None]:
     """The identities of the references and inputs, from the commits that a worker takes them."""
+
+    def source(path: str, sha: str | None) -> str:
+        return sha if sha and repository.identity(sha, path) else head
+
+    def of_model(path: str, wanted: str | None) -> list[str | None]:
+        sha = source(path, wanted)
+        return [repository.identity(sha, f) for f in model_files.of_model(repository, sha, path)]
+
     for model in suite.models if isinstance(suite, ModelSuite) else ():
-        reference = (model.reference, policy_sha) if model.reference else (model.path, base)
-        for path, sha in (reference, (model.inputs, policy_sha)):
-            if path:
-                yield repository.blob(sha or head, path) or repository.blob(head, path)
-
-
-def _left_out(suite: Suite, occasion: Occasion, changed: list[str] | None) -> str:
-    if suite.nightly and occasion.kind != "nightly":
-        return "runs only at night"
-    if occasion.kind == "branch" and suite.kind != "upload":
-        return "runs on pull requests and tracked branches"
-    if occasion.draft and not suite.drafts:
-        return "does not run on drafts"
-    if suite.label and occasion.labels is not None and suite.label not in occasion.labels:
-        return f"needs the label “{suite.label}”"
-    # ulpgate.toml says how everything is built, so a change to it can affect any suite.
-    globs = (*suite.paths, FILE_NAME)
-    if suite.paths and changed is not None and not any(_matches(path, globs) for path in changed):
-        return f"no changed file matches {', '.join(suite.paths)}"
-    return ""
-
-
-def _matches(path: str, globs: Sequence[str]) -> bool:
-    """`*` crosses folders and a folder's name covers its files: in doubt, a suite runs."""
-    patterns = (re.sub(r"\*\*/", "*", glob).removeprefix("./").strip("/") for glob in globs)
-    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in patterns)
+        if model.path is None:
+            yield known_model(model.name).checkpoint.revision
+            continue
+        yield from of_model(model.reference or model.path, policy_sha if model.reference else base)
+        # The target branch's copy says which precision is meant, and stands in if base has none.
+        yield from of_model(model.path, policy_sha)
+        if model.inputs:
+            yield repository.identity(source(model.inputs, policy_sha), model.inputs)

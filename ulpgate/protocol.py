@@ -1,6 +1,8 @@
 """What a runner and the dashboard say to each other about a job."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import Capability, Suite, Target, TriageRule
@@ -12,8 +14,6 @@ from ulpgate.schema import CaseResult, Fingerprint
 VERSION = 1
 RUN_JOB = "ulpgate.run_job"
 """The runners' one Celery task. Its message holds a job's id and nothing else."""
-BUILD = "(build)"
-"""The case under which a failed set-up or build is reported, in place of a suite's cases."""
 
 
 class Hello(Message):
@@ -22,6 +22,8 @@ class Hello(Message):
     version: int = VERSION
     queues: tuple[Name, ...]
     hardware: dict[Line, Line]
+    harness: Annotated[str, Field(max_length=16)] = ""
+    """The version of its suites. A base that another version ran may lack cases, or differ."""
 
 
 class JobSpec(Message):
@@ -36,10 +38,12 @@ class JobSpec(Message):
     capabilities: tuple[Capability, ...] = ()
     purpose: Literal["test", "locate"] = "test"
     run_base: bool = False
+    is_base_merged: bool = False
+    """Whether base is on a tracked branch, so that a runner may learn its limits from it."""
     only: tuple[str, ...] | None = None
     """The cases to run, if not all."""
     retry: tuple[str, ...] = ()
-    """The cases that have flipped on main, and so get a second try."""
+    """The cases that are flaky on main, and so get a second try."""
 
     @classmethod
     def for_work(cls, repository: str, plan: Plan, work: Work) -> "JobSpec":

@@ -1,11 +1,24 @@
 """Results: what workers and importers report, and the dashboard stores."""
 
+import re
 from enum import StrEnum
 
 from pydantic import FiniteFloat
 
 from ulpgate.evidence import Evidence
 from ulpgate.message import Line, Message, Name, digest
+
+BUILD = "(build)"
+"""The case under which a failed set-up or build is reported, in place of a suite's cases."""
+RUN_CASE = "(run)"
+"""The case that stands for the run as a whole, when no other says how it ended."""
+BUDGET_USED = "budget_used"
+DURATION = "duration"
+
+
+def group_of(case: str) -> str:
+    """The class, file or package that a test is in: its name up to the last dot."""
+    return re.split(r"[\[(<]", case, maxsplit=1)[0].rpartition(".")[0]
 
 
 class Outcome(StrEnum):
@@ -46,6 +59,15 @@ class Category(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Reach(StrEnum):
+    """Which cases a failure may have kept from running, as `pytest -x` and its kin do."""
+
+    ANY = "any"
+    LATER_GROUPS = "later_groups"  # Its own group went on, and was the last.
+    OWN_GROUP = "own_group"  # It was the last of its group, and other groups went on.
+    NONE = "none"
+
+
 class Cause(Message):
     """Why a case failed or was skipped."""
 
@@ -61,6 +83,24 @@ class Cause(Message):
     size: FiniteFloat | None = None
     """How large a mismatch is. Comparable between causes with the same signature."""
     party: Party = Party.CODE
+    per_case: bool = False
+    """Whether the signature holds within one case only. Any two wrong answers look alike."""
+    transient: bool = False
+    """Whether machines cause this too, as they do a kill, so that once proves nothing."""
+    untested: bool = False
+    """Whether it kept the code from being tested at all, as an unreadable model does."""
+    reach: Reach = Reach.ANY
+
+    @property
+    def identity(self) -> str:
+        """Equal for two failures that look alike. A crash and a timeout never do."""
+        return self.signature or self.category
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether a failure that looks alike is very likely the same fault."""
+        is_vague = self.transient or self.category is Category.TIMEOUT
+        return bool(self.signature) and not is_vague
 
     @property
     def summary(self) -> str:

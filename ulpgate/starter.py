@@ -2,8 +2,13 @@
 
 import json
 import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ulpgate.config import FILE_NAME, Model
 
@@ -55,6 +60,12 @@ class Survey:
     is_package: bool
     has_pytest: bool
     has_ctest: bool
+    test_packages: list[str]
+    """What pyproject.toml's dependency groups and extras for testing ask for."""
+
+    @property
+    def tests_repository(self) -> bool:
+        return bool(self.models or self.requirements or self.has_pytest or self.has_ctest)
 
 
 def survey(root: Path, names: list[str]) -> Survey:
@@ -72,7 +83,41 @@ def survey(root: Path, names: list[str]) -> Survey:
         has_ctest=bool(
             re.search(r"(?i)enable_testing|include\s*\(\s*CTest", text("CMakeLists.txt"))
         ),
+        test_packages=_test_packages(text("pyproject.toml")),
     )
+
+
+def _test_packages(pyproject: str) -> list[str]:
+    """Of every list that brings pytest or a plugin of it, or is named for tests."""
+    with suppress(
+        tomllib.TOMLDecodeError, AttributeError, TypeError
+    ):  # pip will say what is wrong.
+        tables = tomllib.loads(pyproject)
+        groups, project = tables.get("dependency-groups", {}), tables.get("project", {})
+        lists = [(name, list(_in_group(name, groups))) for name in groups]
+        lists += project.get("optional-dependencies", {}).items()
+        lists.append(("", tables.get("tool", {}).get("uv", {}).get("dev-dependencies", [])))
+        for name, group in tables.get("tool", {}).get("poetry", {}).get("group", {}).items():
+            lists.append((name, list(group.get("dependencies", {}))))
+        # An extra may include another, as `name[extra]`, which must not be sought in an index.
+        itself = re.compile(rf"^{re.escape(project.get('name', ''))}(?=\[)")
+        return [
+            *dict.fromkeys(
+                itself.sub(".", package)
+                for name, packages in lists
+                if name.startswith("test") or any(each.startswith("pytest") for each in packages)
+                for package in packages
+            )
+        ]
+    return []
+
+
+def _in_group(name: str, groups: dict[str, Any]) -> Iterator[str]:
+    others = {key: value for key, value in groups.items() if key != name}
+    for entry in groups.get(name, ()):
+        yield from (
+            [entry] if isinstance(entry, str) else _in_group(entry.get("include-group"), others)
+        )
 
 
 def draft(found: Survey) -> str:
@@ -96,6 +141,8 @@ def _environment(found: Survey) -> str:
         installs_itself = found.is_package and found.has_pytest
         packages = [f"-r {name}" for name in found.requirements] + ["."] * installs_itself
         packages += ["numpy"] + ["pytest"] * found.has_pytest
+        extra = [each for each in found.test_packages if found.has_pytest and each not in packages]
+        packages += [_quoted(shlex.quote(each))[1:-1] for each in extra]
         lines += [
             'setup = """',
             '"$ULPGATE_PYTHON" -m venv "$ULPGATE_ENV"',

@@ -67,7 +67,10 @@ class Finding(Message):
     """The state that this finding gives the verdict, if it keeps it from passing."""
     excuse: Line = ""
     """Why it does not hold the verdict though its kind would: a waiver, an advisory suite."""
+    advice: Line = ""
+    """What a person can do about it, if it holds the verdict and is not the change's fault."""
     signature: str = ""
+    per_case: bool = False
     size: float | None = None
     category: Category | None = None
     party: Party | None = None
@@ -80,13 +83,28 @@ class Finding(Message):
         return f"{self.suite}/{self.name}" if self.name else self.suite
 
     @property
+    def label(self) -> str:
+        """Its case, with its target if that has a name."""
+        return self.case if self.target in ("", "default") else f"{self.case} on {self.target}"
+
+    @property
     def blocking(self) -> bool:
         return self.holds is State.BLOCKED
 
     @property
+    def rank(self) -> tuple[int, int]:
+        """Less for a finding that matters more."""
+        return (self.holds or State.PASSED).rank, self.kind.rank
+
+    @property
+    def shared_cause(self) -> str:
+        """Its signature, if other cases with that signature are known to have the same fault."""
+        return "" if self.per_case else self.signature
+
+    @property
     def group(self) -> str:
-        """Equal for findings that are shown as one. A generic cause groups nothing."""
-        return f"{self.kind}:{self.holds}:{self.excuse}:{self.signature or self.case}"
+        """Equal for findings that are shown, located and waived as one."""
+        return f"{self.kind}:{self.holds}:{self.excuse}:{self.shared_cause or self.case}"
 
     def public(self) -> dict[str, Any]:
         shown = {"case", "target", "kind", "blocking", "summary"}
@@ -109,6 +127,8 @@ class SuiteSummary(Message):
     progress: Progress
     note: Line = ""
     """What it waits for, why it gave up, or why it is not required."""
+    advice: Line = ""
+    """What a person can do about that."""
     baseline: Line = ""
     """What a reader should know when base is not the merge base on the same hardware."""
     advisory: bool = False
@@ -122,6 +142,8 @@ class SuiteSummary(Message):
 class Verdict(Message):
     state: State
     reason: Line
+    advice: tuple[Line, ...] = ()
+    """What a person can do, when it is pending or undecided."""
     findings: tuple[Finding, ...] = ()
     suites: tuple[SuiteSummary, ...] = ()
     rerun: tuple[str, ...] = ()
@@ -132,6 +154,7 @@ class Verdict(Message):
         return {
             "state": self.state,
             "reason": self.reason,
+            "advice": self.advice,
             "head": head,
             "base": base,
             "rerun": self.rerun,

@@ -23,6 +23,8 @@ class Assignment:
     policy_root: Path | None = None
     """The files at the tip of the target branch."""
     repository: str = ""
+    is_base_merged: bool = True
+    """False for a stacked change, whose base must not set a limit."""
     fingerprint: Fingerprint = field(default_factory=Fingerprint)
     triage_rules: tuple[TriageRule, ...] = ()
     capabilities: tuple[Capability, ...] = ()

@@ -1,7 +1,6 @@
 """Checks out, sets up and builds commits, reusing only what cannot be stale."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ulpgate import paths
+from ulpgate import folders, paths
 from ulpgate.git import Repository
 from ulpgate.message import digest
 from ulpgate.planning import Revision
@@ -45,7 +44,7 @@ class Builder:
     def build(self, revision: Revision) -> Workspace:
         root = self._place("checkouts", revision.sha)
         workspace = Workspace(root, revision.sha, revision.environment)
-        with FileLock(f"{root}.lock"):
+        with workspace.to_ourselves():
             if not revision.environment.setup:
                 return self._prepare(workspace)
             shared = self._place("environments", self.setup_key(revision))
@@ -62,7 +61,8 @@ class Builder:
 
     def setup_key(self, revision: Revision) -> str:
         environment = revision.environment
-        files = [self.repository.blob(revision.sha, path) for path in environment.key]
+        # A key that names no file cannot show that two commits' set-ups are alike.
+        files = [self.repository.identity(revision.sha, p) or revision.sha for p in environment.key]
         return digest([environment.setup, environment.exec, files, sys.version])
 
     def _prepare_shared(self, workspace: Workspace) -> Workspace | None:
@@ -160,7 +160,7 @@ def _mark(folder: Path, stamp: str) -> None:
 
 def _discard(folder: Path) -> None:
     _ready(folder).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    folders.remove(folder)
 
 
 def _mentions(environment: Path, checkout: Path) -> bool:
@@ -173,8 +173,8 @@ def _mentions(environment: Path, checkout: Path) -> bool:
 
 def _contents(folder: Path) -> set[tuple[str, int, int]]:
     found = set()
-    for parent, folders, files in os.walk(folder):
-        folders[:] = (name for name in folders if name != "__pycache__")
+    for parent, inner, files in os.walk(folder):
+        inner[:] = (name for name in inner if name != "__pycache__")
         for path in (Path(parent, name) for name in files):
             status = path.lstat()
             found.add((str(path), status.st_size, status.st_ctime_ns))

@@ -5,12 +5,11 @@ import fcntl
 import logging
 import math
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ulpgate import paths, variables
+from ulpgate import folders, paths, variables
 from workers import process
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ def _trim(room: float) -> None:
         if room < 0:
             log.info("the cache is full; deleting %s", entry)
             Path(f"{entry}.ready").unlink(missing_ok=True)
-            shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
+            folders.remove(entry) if entry.is_dir() else entry.unlink()
 
 
 def _entries() -> list[Path]:

@@ -153,7 +153,7 @@ def _result(case: str, evidence: Evidence, log: str) -> CaseResult:
 
 
 def _mismatch(diff: OutputDiff) -> Cause:
-    size = None if diff.problem else diff.budget_used
+    size = (diff.wrong_special_values or None) if diff.problem else diff.budget_used
     if diff.problem:
         line = f"Output {diff.name} {diff.problem}"
     elif diff.budget_used == tolerance.MOST_BUDGET:
@@ -162,4 +162,6 @@ def _mismatch(diff: OutputDiff) -> Cause:
         times = f"{diff.budget_used:,.0f}" if diff.budget_used >= 100 else f"{diff.budget_used:.3g}"
         line = f"Output {diff.name} is off by {times} times its limit ({diff.rule})"
     signature = digest(["mismatch", diff.problem_kind or "over budget"])
-    return Cause(category=Category.ACCURACY, line=line, signature=signature, size=size)
+    return Cause(
+        category=Category.ACCURACY, line=line, signature=signature, size=size, per_case=True
+    )

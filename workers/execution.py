@@ -1,6 +1,7 @@
 """Carries out one job: builds both sides, runs the suite, and gives its results in batches."""
 
 import base64
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -12,13 +13,13 @@ from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import ModelSuite
 from ulpgate.git import Repository
 from ulpgate.planning import Revision
-from ulpgate.protocol import BUILD, Batch, Diagnosis, JobSpec
-from ulpgate.schema import CaseResult, Fingerprint, Party
+from ulpgate.protocol import Batch, Diagnosis, JobSpec
+from ulpgate.schema import BUILD, CaseResult, Fingerprint, Party
 from workers import fingerprint, numerics
 from workers.assignment import Assignment
 from workers.builds import Builder, BuildError
 from workers.checking import Checker
-from workers.failures import failed_process
+from workers.failures import NoSignalError, failed_process
 from workers.locate import locate
 from workers.suites import accuracy, command, performance, verify
 from workers.workspace import Workspace
@@ -26,6 +27,9 @@ from workers.workspace import Workspace
 BATCH_SECONDS = 1
 BATCH_RESULTS = 1000
 BATCH_LOG_CHARACTERS = 8 * 2**20
+
+ENVIRONMENT = "(environment)"
+"""The case that says that head's set-up left no Python, where base's did."""
 
 SUITES: dict[str, ModuleType] = {
     "accuracy": accuracy,
@@ -96,8 +100,11 @@ class Execution:
         failed = set()
         for workspace, report in self._suite.run(self.spec.settings, assignment):
             is_head = workspace is assignment.head
-            if is_head and isinstance(report, CaseResult) and report.outcome.is_failure:
-                failed.add(report.case)
+            if isinstance(report, CaseResult) and report.outcome.is_failure:
+                if damage := workspace.damage():
+                    report = NoSignalError(damage, Party.RUNNER, report.log).result(report.case)
+                elif is_head:
+                    failed.add(report.case)
             yield "head" if is_head else "base", report
 
         if again := frozenset(failed.intersection(self.spec.retry)):
@@ -116,6 +123,10 @@ class Execution:
         if head is None:
             return None, failures[::-1]
 
+        if self._has_lost_its_python(head, base):
+            why = "the set-up left no bin/python, so ulpgate's own Python was tested"
+            failures.append(("head", NoSignalError(why).result(ENVIRONMENT)))
+
         models = spec.settings.models if isinstance(spec.settings, ModelSuite) else ()
         needs_files = any(model.path for model in models)
         assignment = Assignment(
@@ -125,6 +136,7 @@ class Execution:
             base_root=self._builder.files(spec.base.sha) if needs_files and spec.base else None,
             policy_root=self._builder.files(spec.policy_sha) if needs_files else None,
             repository=spec.repository,
+            is_base_merged=spec.is_base_merged,
             fingerprint=self._fingerprints["head"],
             triage_rules=spec.triage,
             capabilities=spec.capabilities,
@@ -135,14 +147,23 @@ class Execution:
             self._learn_arithmetic(assignment)
         return assignment, failures
 
+    def _has_lost_its_python(self, head: Workspace, base: Workspace | None) -> bool:
+        """A set-up that never gave a Python is the project's choice. One that stops is a fault."""
+        spec = self.spec
+        is_suspect = head.python == sys.executable and head.environment.setup
+        if not (is_suspect and spec.base) or spec.head.sha == spec.policy_sha:
+            return False
+        base = base or self._build("base", spec.base, [])
+        return bool(base and base.python != sys.executable)
+
     def _learn_arithmetic(self, assignment: Assignment) -> None:
         """It widens the limits, so it is measured only on code that has been merged."""
         spec, head = self.spec, assignment.head
         if not numerics.is_known(assignment):
-            is_merged = spec.head.sha == spec.policy_sha
-            merged = head if is_merged else spec.base and self._build("base", spec.base, [])
-            if merged:
-                numerics.learn(merged, assignment)
+            if spec.head.sha == spec.policy_sha and (spec.is_base_merged or not spec.base):
+                numerics.learn(head, assignment)
+            elif spec.base and spec.is_base_merged and (base := self._build("base", spec.base, [])):
+                numerics.learn(base, assignment)
 
     def _build(self, side: Side, revision: Revision, failures: list[Report]) -> Workspace | None:
         try:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ulpgate.analysis.findings import FELL_BACK
-from ulpgate.analysis.triage import triage
+from ulpgate.analysis.triage import blame, triage
 from ulpgate.config import TriageRule
 from ulpgate.errors import InputError, UlpgateError
+from ulpgate.judge.baseline import FELL_BACK
 from ulpgate.message import digest
-from ulpgate.schema import CaseResult, Category, Cause, Outcome, Party
+from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome, Party
 from workers.process import Finished
 
 
@@ -29,12 +29,8 @@ def failed_process(
     case: str, finished: Finished, rules: Sequence[TriageRule], party: Party = Party.CODE
 ) -> CaseResult:
     cause = triage(finished.log, finished.exit_code, rules=rules)
-    return CaseResult(
-        case=case,
-        outcome=Outcome.ERROR,
-        cause=cause.model_copy(update={"party": party}),
-        log=finished.log,
-    )
+    cause = blame(cause.model_copy(update={"party": party}), is_whole_run=case in (BUILD, RUN_CASE))
+    return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause, log=finished.log)
 
 
 def stated(category: Category, line: str) -> Cause:
@@ -43,7 +39,8 @@ def stated(category: Category, line: str) -> Cause:
 
 
 def unusable_file(error: InputError, checkout: Path) -> Cause:
-    return stated(Category.MODEL_LOAD, str(error).replace(f"{checkout}/", ""))
+    cause = stated(Category.MODEL_LOAD, str(error).replace(f"{checkout}/", ""))
+    return cause.model_copy(update={"untested": True})
 
 
 def fallback(reason: str) -> Cause:

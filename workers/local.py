@@ -1,19 +1,21 @@
 """The gate's suites and verdict in a checkout, with no server."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 
 from ulpgate import planning
-from ulpgate.analysis import coverage
-from ulpgate.analysis.benchmarks import history_of
-from ulpgate.analysis.judge import SuiteResults, judge
-from ulpgate.config import FILE_NAME
+from ulpgate.config import FILE_NAME, ReportedSuite
 from ulpgate.errors import InputError
 from ulpgate.git import Repository
-from ulpgate.planning import Occasion, Plan, Work
-from ulpgate.protocol import BUILD, JobSpec
-from ulpgate.schema import CaseResult
+from ulpgate.judge.attempts import RunResults
+from ulpgate.judge.gathering import BaseRuns, CoverageGoal, gather, unreported_coverage
+from ulpgate.judge.suite import Status, SuiteResults
+from ulpgate.judge.verdicts import RUNS_OF_A_JOB, judge, second_runs
+from ulpgate.planning import Plan, Work
+from ulpgate.protocol import JobSpec
+from ulpgate.schema import BUILD
+from ulpgate.triggers import Occasion
 from ulpgate.verdict import Progress, Verdict
 from workers.execution import Execution
 
@@ -46,9 +48,34 @@ def run(
     announce: Callable[[str], None],
 ) -> Verdict:
     assert plan.policy
-    wanted = defaultdict(list)
+    goal = CoverageGoal(plan.policy.coverage, lambda: plan.changed_lines(repository))
+    suites = []
+    for work, only in _selected(plan, cases, targets):
+        suite = SuiteResults(work.suite, work.target, plan.policy.suites[work.suite])
+        suite = replace(suite, tests_repository=plan.tests_repository(work))
+        left_out = "" if cases else work.not_required
+        if suite.settings.kind == "upload" or left_out:
+            why = Status(Progress.NOT_REQUIRED, left_out or "runs in your own CI")
+            suites.append(replace(suite, status=why))
+        else:
+            job = _Job(repository, _spec(repository, plan, work, only), announce)
+            suites.append(job.settle(suite, goal))
+    # A suite that was left out here may be the one that reports coverage.
+    ran = {(each.suite, each.target) for each in suites if each.status.progress is Progress.DONE}
+    others = (work for work in plan.work if (work.suite, work.target) not in ran)
+    if not any(isinstance(plan.policy.suites[work.suite], ReportedSuite) for work in others):
+        suites += filter(None, [None if cases else unreported_coverage(suites, goal)])
+    return judge(suites, config_problems=plan.problems)
+
+
+def _selected(
+    plan: Plan, cases: Sequence[str], targets: Sequence[str]
+) -> list[tuple[Work, tuple[str, ...] | None]]:
+    """The work that was asked for, each with its cases if not all. Every request must be met."""
+    assert plan.policy
+    wanted: dict[str, list[str]] = {}
     for suite, _, name in (case.partition("/") for case in cases):
-        wanted[suite].append(name)
+        wanted.setdefault(suite, []).append(name)
     for flag, asked, known in (
         ("--case", wanted, plan.policy.suites),
         ("--target", targets, plan.policy.targets),
@@ -56,60 +83,63 @@ def run(
         if unknown := set(asked) - set(known):
             raise InputError(f"{flag} {min(unknown)}: {FILE_NAME} has {', '.join(known)}")
 
-    suites = []
-    for work in plan.work:
-        if (wanted and work.suite not in wanted) or (targets and work.target not in targets):
-            continue
-        settings = plan.policy.suites[work.suite]
-        left_out = "" if wanted else work.not_required
-        if settings.kind == "upload" or left_out:
-            why = left_out or "runs in your own CI"
-            suites.append(
-                SuiteResults(work.suite, work.target, settings, Progress.NOT_REQUIRED, why)
-            )
-        else:
-            names = wanted.get(work.suite, [""])
-            only = None if {"", BUILD} & set(names) else tuple(names)
-            suites.append(_run_suite(repository, plan, work, only, announce))
-    return judge(suites)
+    chosen = [
+        work
+        for work in plan.work
+        if (not wanted or work.suite in wanted) and (not targets or work.target in targets)
+    ]
+    runnable = [work for work in chosen if work.recipe]
+    for suite in sorted(wanted.keys() - {work.suite for work in runnable}):
+        if plan.policy.suites[suite].kind == "upload":
+            raise InputError(f"--case {suite}: that suite runs in your own CI")
+        raise InputError(f"--case {suite}: it does not run on {', '.join(targets)}")
+    if idle := set(targets) - {work.target for work in runnable}:
+        raise InputError(f"--target {min(idle)}: no suite that was asked for runs there")
+    if not runnable:
+        raise InputError(f"every suite in {FILE_NAME} runs in your own CI")
+    names = {work: wanted.get(work.suite, [""]) for work in chosen}
+    return [(w, None if {"", BUILD} & set(each) else tuple(each)) for w, each in names.items()]
 
 
-def _run_suite(
-    repository: Repository,
-    plan: Plan,
-    work: Work,
-    only: tuple[str, ...] | None,
-    announce: Callable[[str], None],
-) -> SuiteResults:
-    assert plan.policy
+def _spec(repository: Repository, plan: Plan, work: Work, only: tuple[str, ...] | None) -> JobSpec:
+    trunks = list(filter(None, map(repository.resolve, _USUAL_BASES))) or [plan.policy_sha]
+    is_merged = any(repository.contains(tip, plan.base.sha) for tip in trunks if plan.base)
     spec = JobSpec.for_work(str(repository.path), plan, work)
-    spec = spec.model_copy(update={"run_base": True, "only": only})
-    results = {side: defaultdict[str, list[CaseResult]](list) for side in ("base", "head")}
-    covered = {}
-    execution = Execution(spec, repository, lambda activity: announce(f"{work.suite}: {activity}"))
-    for batch in execution.test():
-        for result in batch.results:
-            results[batch.side][result.case].append(result)
-        if batch.coverage:
-            covered[batch.side] = batch.coverage
+    return spec.model_copy(update={"run_base": True, "is_base_merged": is_merged, "only": only})
 
-    head, base = results["head"], results["base"]
-    if BUILD not in head and (unknown := set(only or ()) - head.keys() - base.keys()):
-        raise InputError(f"--case {work.suite}/{min(unknown)}: the suite has no such case")
-    summary = None
-    if "head" in covered:
-        changed = repository.changed_lines(plan.base.sha, plan.head.sha) if plan.base else None
-        policy = plan.policy.coverage
-        summary = coverage.compare(covered["head"], covered.get("base"), changed, policy)
-    return SuiteResults(
-        work.suite,
-        work.target,
-        spec.settings,
-        head=dict(head),
-        base=dict(base),
-        history=history_of(base),
-        coverage=summary,
-    )
+
+@dataclass
+class _Job:
+    repository: Repository
+    spec: JobSpec
+    announce: Callable[[str], None]
+    head: list[RunResults] = field(default_factory=list)
+    base: list[RunResults] = field(default_factory=list)
+
+    def settle(self, blank: SuiteResults, goal: CoverageGoal) -> SuiteResults:
+        """Run the suite, and once more if that would end a doubt, as the site has a runner do."""
+        for number in range(1, RUNS_OF_A_JOB + 1):
+            self._run()
+            blank = replace(blank, is_final=number == RUNS_OF_A_JOB)
+            suite = gather(blank, self.head, BaseRuns(self.base), goal)
+            if not second_runs(judge([suite]).findings, [suite]):
+                break
+        unknown = set(self.spec.only or ()) - suite.head.keys() - suite.base.attempts.keys()
+        if unknown and not any(run.failure for run in self.head):
+            raise InputError(f"--case {suite.suite}/{min(unknown)}: the suite has no such case")
+        return suite
+
+    def _run(self) -> None:
+        runs: dict[tuple[str, int], RunResults] = {}
+        execution = Execution(
+            self.spec, self.repository, lambda doing: self.announce(f"{self.spec.suite}: {doing}")
+        )
+        for batch in execution.test():
+            before = runs.get((batch.side, batch.attempt), RunResults())
+            results = {**before.results, **{result.case: result for result in batch.results}}
+            runs[batch.side, batch.attempt] = RunResults(results, batch.coverage or before.coverage)
+        for side, attempt in sorted(runs):
+            (self.head if side == "head" else self.base).append(runs[side, attempt])
 
 
 def _snapshot(repository: Repository) -> str:

@@ -1,7 +1,7 @@
 """Finds how a target multiplies: what it sums fp16 in, and whether its fp32 is TF32.
 
-Both widen a budget, so neither is ever measured on head: a change that made the arithmetic worse
-would be given the room to pass.
+Both widen a budget, so neither is ever measured on code that has not been merged: a change that
+made the arithmetic worse would be given the room to pass, and would give it to others.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ def arithmetic(assignment: Assignment) -> Arithmetic:
     stated = assignment.target.model_dump(include={"accumulator", "tf32"}, exclude_none=True)
     if len(stated) == 2:
         return Arithmetic(**stated)
-    if assignment.base:
+    if assignment.base and assignment.is_base_merged:
         learn(assignment.base, assignment)
     known = _recall(assignment)
     found = known.arithmetic if known else _in_own_python(assignment)
@@ -136,7 +136,9 @@ def _in_own_python(assignment: Assignment) -> Arithmetic | None:
     target = assignment.target
     if target.runtime not in BUILT_IN:
         root = assignment.base_root or assignment.policy_root
-        return measure(Workspace(root, extra=assignment.head.extra), target) if root else None
+        if not (root and assignment.is_base_merged):
+            return None
+        return measure(Workspace(root, extra=assignment.head.extra), target)
     with TemporaryDirectory(prefix="ulpgate-") as empty:
         return measure(Workspace(Path(empty), extra=assignment.head.extra), target)
 

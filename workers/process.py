@@ -1,22 +1,28 @@
 """Subprocesses for code under test: no secrets, a time limit, and nothing left behind."""
 
 import contextlib
+import math
 import os
 import re
-import signal
+import socket
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from filelock import FileLock, Timeout
+
 POLL_SECONDS = 0.1
 MAX_LOG_BYTES = 4 * 2**20
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 # A runner adds to these with ULPGATE_PASS_ENV.
 _PASSED_ON = """
@@ -70,28 +76,43 @@ def ticks(seconds: float) -> Iterator[float]:
         yield min(left, POLL_SECONDS)
 
 
+@contextlib.contextmanager
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Hold a lock that other processes share. A cancelled job stops waiting for it."""
+    lock = FileLock(path)
+    for seconds in ticks(math.inf):
+        with contextlib.suppress(Timeout):
+            lock.acquire(seconds)
+            break
+        on_wait()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class Tethered(subprocess.Popen[bytes]):
-    """A process in a session of its own, which ends with this one even after a SIGKILL."""
+    """A command under a supervisor, which ends all that it started, even if we are killed."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
-        gate, release = os.pipe()
-        with os.fdopen(gate, "rb"), os.fdopen(release, "wb") as go:
-            # The command waits for its watchdog, and never starts if we die before that.
-            held = ["/bin/sh", "-c", f'read _ </dev/fd/{gate} && exec "$@"', "sh", *command]
-            super().__init__(held, start_new_session=True, pass_fds=[gate], **options)
-            # Its input ends when the kernel closes our end of the pipe, however we die.
-            watch = ["/bin/sh", "-c", f"read _; kill -9 -{self.pid} 2>/dev/null"]
-            self.watchdog = subprocess.Popen(watch, stdin=subprocess.PIPE, start_new_session=True)
-            go.write(b"\n")
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            supervised = [sys.executable, "-ISB", str(SUPERVISOR), str(theirs.fileno()), *command]
+            try:
+                super().__init__(
+                    supervised, start_new_session=True, pass_fds=[theirs.fileno()], **options
+                )
+            except BaseException:
+                self._line.close()
+                raise
 
+    @cached_property
+    def command_pid(self) -> int:
+        return int(self._line.recv(32) or self.pid)
 
-def kill_group(process: Tethered) -> int:
-    """End a process, and all that it started."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    with process.watchdog:
-        process.watchdog.kill()
-    return process.wait()
+    def end(self) -> None:
+        self._line.close()
+        self.wait()
 
 
 def read_log(file: IO[bytes], start: int = 0) -> str:
@@ -117,5 +138,5 @@ def run(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: floa
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     return Finished(process.wait(seconds), read_log(log))
         finally:
-            kill_group(process)
+            process.end()
         return Finished(124, read_log(log), timed_out=True)

@@ -54,7 +54,7 @@ class Remote:
         self.close()
 
     def close(self) -> None:
-        process.kill_group(self.process)
+        self.process.end()
         for file in (self.process.stdin, self.process.stdout, self._log):
             assert file
             file.close()
@@ -90,5 +90,5 @@ class Remote:
                 return reply
             if (exit_code := self.process.poll()) is not None:
                 raise ProbeError(step, process.Finished(exit_code, self.log))
-        process.kill_group(self.process)
+        self.process.end()
         raise ProbeError(step, process.Finished(124, self.log, timed_out=True))

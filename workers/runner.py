@@ -7,14 +7,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from filelock import FileLock, Timeout
-
 from ulpgate import paths
 from ulpgate.errors import UlpgateError
 from ulpgate.git import Repository
 from ulpgate.message import digest
 from ulpgate.protocol import Ending, Heartbeat, Hello, JobSpec, Lease
-from workers import cache, fingerprint, process
+from workers import cache, fingerprint, harness, process
 from workers.execution import Execution
 from workers.gpus import gpus
 from workers.process import CancelledError
@@ -38,7 +36,8 @@ class Runner:
         self.capacity = self._idle.qsize()
 
     def hello(self, device: int | None = None) -> Hello:
-        return Hello(queues=self.queues, hardware=fingerprint.hardware(device))
+        hardware = fingerprint.hardware(device)
+        return Hello(queues=self.queues, hardware=hardware, harness=harness.version())
 
     def stay_present(self) -> None:
         while True:
@@ -137,16 +136,9 @@ class Job:
             yield
             return
         paths.cache().mkdir(parents=True, exist_ok=True)
-        lock = FileLock(paths.cache() / f"device-{self.device or 0}.lock")
-        for seconds in process.ticks(float("inf")):
-            with contextlib.suppress(Timeout):
-                lock.acquire(seconds)
-                break
-            self._announce("waiting for the GPU")
-        try:
+        lock = paths.cache() / f"device-{self.device or 0}.lock"
+        with process.locked(lock, lambda: self._announce("waiting for the GPU")):
             yield
-        finally:
-            lock.release()
 
 
 def _mirror(spec: JobSpec) -> Repository:

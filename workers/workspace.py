@@ -1,12 +1,16 @@
 """A commit that is checked out, set up and built: the place where code under test runs."""
 
 import os
+import shutil
 import sys
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulpgate.config import Environment
 from workers import process
+
+FULL_DISK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,17 @@ class Workspace:
             "ULPGATE_COMMIT": self.sha,
             **dict(self.extra),
         }
+
+    def to_ourselves(self) -> AbstractContextManager[None]:
+        """Runners that share a cache share a checkout, and take turns at writing to it."""
+        return process.locked(Path(f"{self.root}.lock"))
+
+    def damage(self) -> str:
+        """What has happened to the runner's disk that would make any code fail here."""
+        if not all(folder.is_dir() for folder in (self.root, self.env_folder) if folder):
+            return "the runner's cache was deleted while the job ran"
+        is_full = shutil.disk_usage(self.root).free < FULL_DISK_BYTES
+        return "the runner's disk is full" if is_full else ""
 
     def command(self, *words: str) -> list[str]:
         return [*self.environment.exec, *words]

@@ -59,7 +59,7 @@ def upload(request: Any, slug: str, parameters: Query[Parameters]) -> Status[Rec
         better=parameters.better,
         rules=_triage_rules(project),
     )
-    key = parameters.run or _content_key(files, parameters)
+    key = _key(files, parameters)
     trial, is_new = uploads.accept(project, parameters, key, report)
     notes = list(report.notes)
     if trial.kind == Trial.Kind.BRANCH:
@@ -111,16 +111,17 @@ def _body(request: HttpRequest, limit: int) -> bytes:
     return body
 
 
-def _content_key(files: list[tuple[str, bytes]], parameters: Parameters) -> str:
+def _key(files: list[tuple[str, bytes]], parameters: Parameters) -> str:
+    """Only the same files under the same `run` are a repeat. Any others are stored."""
     digests = sorted(hashlib.sha256(content).digest() for _, content in files)
     reading = f"{parameters.exit_code or 0} {parameters.better}".encode()
-    return hashlib.sha256(b"".join([*digests, reading])).hexdigest()
+    content = hashlib.sha256(b"".join([*digests, reading])).hexdigest()
+    return f"{parameters.run} {content[:32]}" if parameters.run else content
 
 
 def _triage_rules(project: Project) -> tuple[TriageRule, ...]:
     """Those of the default branch, so that base and head are read by the same rules."""
-    if not project.repository:
-        return project.own_policy.triage if project.own_policy else ()
     planned = project.trials.filter(kind=Trial.Kind.COMMIT, branch=project.default_branch)
-    latest = planned.exclude(plan=None).order_by("pk").last()
-    return latest.policy.triage if latest and latest.policy else ()
+    latest = planned.exclude(plan=None).order_by("pk").last() if project.repository else None
+    policy = latest.policy if latest else project.own_policy
+    return policy.triage if policy else ()

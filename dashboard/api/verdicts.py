@@ -34,6 +34,7 @@ class FindingOut(BaseModel):
 class VerdictOut(BaseModel):
     state: State = Field(description="Only `passed` lets a merge through.")
     reason: str
+    advice: list[str] = Field(description="What a person can do, if it is pending or undecided.")
     head: str
     base: str | None
     url: str

@@ -8,6 +8,7 @@ from dashboard.forges.events import Pushed
 from dashboard.forges.forge import Forge
 from dashboard.forges.models import Connection
 from dashboard.jobs.models import Trial
+from dashboard.projects import history
 from dashboard.projects.models import Pull
 
 DOUBTS_AT_ONCE = 50
@@ -31,8 +32,11 @@ def with_forge(forge: Forge) -> None:
     tested = project.trials.filter(kind=Trial.Kind.COMMIT)
     for branch in sorted(filter(project.tracks, filter(None, branches))):
         tip = forge.tip(branch)
-        if tip and not tested.filter(branch=branch, head__sha=tip).exists():
-            deliveries.accept(project, f"tip {tip} {branch}"[:255], Pushed(branch=branch, head=tip))
+        last = history.line(project, branch).first() if project.repository else None
+        has_moved = last and last.sha != tip  # Perhaps back to a commit that is known.
+        if tip and (has_moved or not tested.filter(branch=branch, head__sha=tip).exists()):
+            key = f"tip {tip} after {last and last.short} {branch}"
+            deliveries.accept(project, key[:255], Pushed(branch=branch, head=tip))
 
 
 @transaction.atomic

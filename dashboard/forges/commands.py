@@ -33,7 +33,7 @@ class UsageError(InputError):
     pass
 
 
-def obey(forge: Forge, comment: Commented) -> None:
+def obey(forge: Forge, comment: Commented, mark_done: Callable[[], None]) -> None:
     """Raises InputError or RefusedError if it did not, after replying with why."""
     project = forge.connection.project
     pull = project.pulls.filter(number=comment.number)
@@ -44,6 +44,7 @@ def obey(forge: Forge, comment: Commented) -> None:
         with transaction.atomic():
             project.lock()
             _run(pull.first(), comment)
+            mark_done()  # In the same transaction, so that a crash cannot have it obeyed twice.
     except (InputError, RefusedError) as error:
         why = (
             "the forge would not let ulpgate check it" if isinstance(error, RefusedError) else error
@@ -94,11 +95,14 @@ def _waive(pull: Pull, comment: Commented, rest: str) -> None:
     words = _WAIVER.fullmatch(rest)
     if not words or not words["reason"]:
         raise UsageError("name a case, a suite or all, and give a reason")
-    holding = actions.holding(pull)
-    trial = verdicts.of_pull(pull)
-    if holding and trial and trial.pk != comment.seen:
+    name, trial = words["quoted"] or words["bare"], verdicts.of_pull(pull)
+    # A wait is waived only by its suite's name: `all` must not pass a change that is half tested.
+    waits = [each for each in actions.waits(pull) if each.suite == name]
+    chosen = []
+    if trial and trial.pk == comment.seen:
+        chosen = _named(actions.holding(pull, comment.seen_serial), name) + waits
+    if not chosen and (waits or _named(actions.holding(pull), name)):
         raise InputError(f"the findings of {pull.head.short} came after your comment")
-    chosen = _named(holding, words["quoted"] or words["bare"])
     days = int(words["days"] or actions.DEFAULT_DAYS)
     actions.waive(pull, Actor(comment.author.login), chosen, words["reason"], days)
 

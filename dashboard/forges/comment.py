@@ -12,6 +12,7 @@ from dashboard.projects import links
 from dashboard.results import diagnoses
 from ulpgate.analysis.coverage import CoverageSummary
 from ulpgate.config import FILE_NAME
+from ulpgate.judge.verdicts import waivable_wait
 from ulpgate.planning import DEFAULT_TARGET
 from ulpgate.verdict import Finding, Kind, Progress, State, Verdict
 from ulpgate.wording import count, listing, percent
@@ -64,7 +65,7 @@ class _Draft:
     def text(self) -> str:
         holding = [each for each in self.verdict.findings if each.holds]
         notes = "\n".join(f"- {note}" for note in self.notes())
-        if sections := [*self.approval(), *self.causes(holding), *self.tables()]:
+        if sections := [*self.approval(), *self.causes(holding), *self.tables(), *self.advice()]:
             parts = [self.opening(), *sections, notes]
         else:
             parts = [f"{self.opening()}\n{notes}".rstrip()]
@@ -82,6 +83,10 @@ class _Draft:
                 "This code is from a fork, and nothing runs until someone with write access has "
                 f"read it and comments `/ulpgate approve {self.trial.head.sha}`"
             )
+
+    def advice(self) -> Iterator[str]:
+        if self.verdict.advice and not _awaits_approval(self.trial):
+            yield "**What to do**\n" + "\n".join(f"- {prose(each)}" for each in self.verdict.advice)
 
     def causes(self, holding: Sequence[Finding]) -> Iterator[str]:
         by_cause = defaultdict(list)
@@ -161,7 +166,9 @@ class _Draft:
 
     def commands(self, holding: Sequence[Finding]) -> str:
         if not holding:
-            return ""
+            waits = [each.suite for each in self.verdict.suites if waivable_wait(each)]
+            command = f"`/ulpgate waive {waits[0]} REASON`" if waits else ""
+            return command and f"With write access, {command} ends the wait for that suite."
         case = holding[0].case
         is_simple = len({each.case for each in holding}) == 1 and code(case) == f"`{case}`"
         name = "CASE" if not is_simple or '"' in case else f'"{case}"' if " " in case else case

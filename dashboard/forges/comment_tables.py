@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dashboard.forges.markdown import code, prose
 from ulpgate import wording
-from ulpgate.analysis.findings import BUDGET_USED
+from ulpgate.schema import BUDGET_USED
 from ulpgate.verdict import Change, Finding
 
 Cells = tuple[str, ...]

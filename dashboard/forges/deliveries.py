@@ -21,6 +21,7 @@ from dashboard.forges.events import (
 )
 from dashboard.forges.models import Connection, Delivery, Heads
 from dashboard.gate import verdicts
+from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import trials
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
@@ -39,8 +40,8 @@ def accept(project: Project, key: str, event: Event) -> None:
     if isinstance(event, Commented | PipelineChanged):
         # However many deliveries tell of it, it must take effect once.
         key = f"{event.kind} {event.id}"[:255]
-    if isinstance(event, Commented):
-        event = event.model_copy(update={"seen": _trial_seen(project, event)})
+    if isinstance(event, Commented) and (seen := _verdict_seen(project, event)):
+        event = event.model_copy(update={"seen": seen.pk, "seen_serial": seen.serial})
     fields = {"description": shorten(str(event), 200), "event": StoredEvent(event)}
     delivery, is_new = project.deliveries.get_or_create(key=key, defaults=fields)
     if is_new:
@@ -74,6 +75,10 @@ def replay(delivery: Delivery) -> None:
     if delivery.event is None:
         raise InputError("this delivery holds nothing to act on")
     delivery.project.lock()
+    delivery.refresh_from_db()
+    assert delivery.event
+    if isinstance(delivery.event.root, Commented) and delivery.status == Delivery.Status.DONE:
+        raise InputError("a command is obeyed once; give it again in a new comment")
     _apply(delivery, delivery.event.root)
 
 
@@ -91,9 +96,16 @@ def _apply(delivery: Delivery, event: Event) -> None:
             if pulls.hear(project, event):
                 doubt(project, event.number)
         case Pushed() if project.tracks(event.branch):
-            trials.open_for_commit(history.commit(project, event.head), event.branch)
+            head = history.commit(project, event.head)
+            is_known = head.trials.filter(kind=Trial.Kind.COMMIT, plan__isnull=False).exists()
+            trial = trials.open_for_commit(head, event.branch)
+            if is_known and head != history.line(project, event.branch).first():
+                trials.replan(trial)  # A force-push may have gone back to it.
         case Pushed():
-            delivery.status = Delivery.Status.SKIPPED
+            stacked = Trial.objects.filter(project=project, branch=event.branch).open()
+            for trial in stacked:
+                trials.replan(trial)
+            delivery.status = Delivery.Status.DONE if stacked else Delivery.Status.SKIPPED
         case Queued():
             _follow_queue(project, event)
         case PipelineChanged():
@@ -113,19 +125,22 @@ def _follow_queue(project: Project, event: Queued) -> None:
     known = head.trials.filter(kind=Trial.Kind.QUEUE, branch=event.branch).first()
     # A queue never takes a commit back, so a request that arrives after its end is only late.
     trial = known or trials.open_for_commit(head, event.branch, Trial.Kind.QUEUE)
-    if not known and not project.repository:
-        trials.move_base(trial, history.commit(project, event.base))
+    if not known:
+        base, numbers = history.commit(project, event.base), [event.number] if event.number else []
+        Trial.objects.filter(pk=trial.pk).update(queue_base=base, queue_pulls=numbers)
+        Trial.objects.filter(queue_base=head, active=True).touch()
+        if not project.repository:
+            trials.move_base(trial, base)
     if event.is_over:
         trials.retire(trial)
 
 
-def _trial_seen(project: Project, comment: Commented) -> int | None:
+def _verdict_seen(project: Project, comment: Commented) -> StoredVerdict | None:
     pull = project.pulls.filter(number=comment.number).first()
     if pull is None or Heads.objects.filter(pull=pull, changed_at__gt=comment.time).exists():
         return None
     trial = verdicts.of_pull(pull)
-    verdict = trial and verdicts.stored(trial)
-    return verdict.pk if verdict and verdict.findings.exists() else None
+    return verdicts.stored(trial) if trial else None
 
 
 def _is_connected(project: Project) -> bool:

@@ -70,6 +70,8 @@ class Queued(Message):
     base: Sha
     branch: Branch
     is_over: bool
+    number: Number | None = None
+    """The pull request that it adds to `base`."""
 
     def __str__(self) -> str:
         return f"{self.head[:7]} {'left' if self.is_over else 'entered'} the merge queue"
@@ -98,7 +100,8 @@ class Commented(Message):
     command: Line
     time: Time
     seen: int | None = None
-    """The trial whose findings its author can have read, noted when it arrives."""
+    seen_serial: int = 0
+    """The trial, and its verdict's serial, that its author can have read. Noted on arrival."""
 
     def __str__(self) -> str:
         return f"{self.author.login} on #{self.number}: {self.command}"

@@ -24,6 +24,8 @@ LEASE = timedelta(seconds=3 * TIMEOUT)
 """Outlasts any one request, so that a turn is taken over only from a worker that has died."""
 ERRANDS_A_TURN = 20
 CATCH_UP_EVERY = timedelta(minutes=5)
+LONGEST_PAUSE = timedelta(hours=2)
+"""No forge asks for more, so a turn that ends later was set by a wrong clock."""
 AFTER_A_REFUSAL = timedelta(minutes=5)
 
 
@@ -66,7 +68,8 @@ def _with_work(resting: set[int]) -> list[Connection]:
         | Q(project__in=Post.objects.filter(due_at__lte=now).values("project"))
         | Exists(Trial.objects.filter(own, pk__gt=OuterRef("last_trial")))
     )
-    free = Connection.objects.filter(has_work, busy_until__lte=now).exclude(pk__in=resting)
+    is_free = Q(busy_until__lte=now) | Q(busy_until__gt=now + LONGEST_PAUSE)
+    free = Connection.objects.filter(has_work, is_free).exclude(pk__in=resting)
     return list(free.select_related("project"))
 
 
@@ -126,7 +129,7 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
             case Doubt():
                 pulls.refresh(forge, event.number)
             case Commented():
-                commands.obey(forge, event)
+                commands.obey(forge, event, finish)
             case RerunPressed():
                 commands.rerun_commit(forge, event)
     except (InputError, RefusedError) as error:

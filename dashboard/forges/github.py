@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -192,4 +193,12 @@ def _commented(number: int, comment: Any) -> Commented | None:
 
 def _queued(group: Any, is_over: bool) -> Queued:
     branch = group["base_ref"].removeprefix("refs/heads/")
-    return Queued(head=group["head_sha"], base=group["base_sha"], branch=branch, is_over=is_over)
+    # The queue's branch is gh-readonly-queue/BRANCH/pr-NUMBER-SHA.
+    named = re.search(r"/pr-(\d+)-\w+$", group.get("head_ref") or "")
+    return Queued(
+        head=group["head_sha"],
+        base=group["base_sha"],
+        branch=branch,
+        is_over=is_over,
+        number=int(named[1]) if named else None,
+    )

@@ -10,12 +10,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from dashboard.gate import verdicts
-from dashboard.gate.models import Exemption
+from dashboard.gate.models import Exemption, StoredFinding
 from dashboard.jobs import trials
 from dashboard.jobs.models import Trial, TrialQuerySet
 from dashboard.projects.models import Project, Pull
 from dashboard.results.models import Case
 from ulpgate.errors import InputError
+from ulpgate.judge.verdicts import waivable_wait
 from ulpgate.message import shorten, storable
 from ulpgate.verdict import Finding
 from ulpgate.wording import count, listing
@@ -44,9 +45,16 @@ def approve(pull: Pull, actor: Actor, sha: str) -> None:
         trials.approve(pull, sha)
 
 
-def holding(pull: Pull) -> list[Finding]:
-    """The findings that a waiver could lift."""
-    return [each for each in verdicts.whole(_present_trial(pull)).findings if each.holds]
+def holding(pull: Pull, seen: int | None = None) -> list[Finding]:
+    """The findings that a waiver could lift. With `seen`, those that were in that serial too."""
+    stored = StoredFinding.objects.filter(verdict=_present_trial(pull).pk)
+    stored = stored if seen is None else stored.filter(since__lte=seen)
+    return [each for each in stored.values_list("finding", flat=True) if each.holds]
+
+
+def waits(pull: Pull) -> list[Finding]:
+    """The waits for uploads that a waiver could end."""
+    return [*filter(None, map(waivable_wait, verdicts.summary(_present_trial(pull)).suites))]
 
 
 def waive(
@@ -65,6 +73,7 @@ def waive(
             for each in findings
         )
         pull.trials.filter(active=True).touch()
+        _awaited(pull.project).filter(kind=Trial.Kind.QUEUE).touch()
 
 
 def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int) -> None:

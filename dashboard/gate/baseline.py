@@ -1,66 +1,107 @@
-"""Which runs stand for base."""
+"""Finds the runs that stand for base. What they are worth is for `ulpgate.judge.baseline`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from django.db.models import QuerySet
 
-from dashboard.gate.progress import absent_parts
 from dashboard.jobs.models import Trial
+from dashboard.projects import history
 from dashboard.projects.models import Commit
+from dashboard.results import reading
+from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
 from dashboard.results.series import Stream
+from ulpgate.judge.attempts import RunResults, absent_parts
+from ulpgate.judge.baseline import Comparability
+from ulpgate.judge.gathering import BaseRuns
 from ulpgate.wording import count
+
+MAX_INCOMPLETE = 3
+"""How many half-uploaded commits are passed over in the search for a whole one."""
+
+_UNKNOWN = "base is unknown, so no failure is excused"
 
 
 @dataclass(frozen=True)
-class Baseline:
+class FoundBase:
     commit: Commit | None = None
-    runs: tuple[int, ...] = ()
-    caveat: str = ""
-    """How it differs from the merge base on the same hardware, if it does."""
-    same_cases: bool = True
+    run_ids: tuple[int, ...] = ()
+    results: BaseRuns = field(
+        default_factory=lambda: BaseRuns(comparability=Comparability.UNKNOWN, caveat=_UNKNOWN)
+    )
 
 
-UNKNOWN = Baseline(caveat="base is unknown, so no failure is excused")
-
-
-def measured_alike(trial: Trial, stream: Stream, recipe: str) -> Baseline:
+def of_job(trial: Trial, stream: Stream, recipe: str, harness: str) -> FoundBase:
     """For a change on a runner, whose job runs the merge base itself if nobody has."""
-    runs = Run.objects.filter(
-        commit=trial.base_id or 0,
-        suite__name=stream.suite,
-        target=stream.target,
-        recipe=recipe,
-        machine__hardware_key=stream.hardware_key,
+    if trial.base is None:
+        return FoundBase()
+    runs = trial.base.runs.measured_alike(
+        stream.suite, stream.target, recipe, stream.hardware_key or "", harness
     )
-    return Baseline(trial.base, ids(runs)) if trial.base else UNKNOWN
+    return _found(trial.base, runs, stream)
 
 
-def nearest(trial: Trial, stream: Stream, recipe: str = "") -> Baseline:
-    """For an upload, or a commit of a tracked branch: the last ancestor that has results."""
-    base = trial.base
-    if not recipe and (merged := trial.merged_with) and base and merged.branch == base.branch:
-        base = max(base, merged, key=lambda commit: commit.position or 0)
-    if base is None or base.position is None:
-        return UNKNOWN
-    newest_first = stream.runs(base).select_related("commit").order_by("-commit__position", "-pk")
-    found = newest_first.defer("coverage").first()
-    if found is None:
-        return UNKNOWN
-    if found.parts > 1 and absent_parts(newest_first.filter(commit=found.commit)):
-        # Half a suite would excuse too little, and expect too little.
-        found = newest_first.exclude(commit=found.commit).first() or found
-    runs = stream.runs(base).filter(commit=found.commit)
-    alike = runs.filter(recipe=recipe)
-    distance = base.position - (found.commit.position or 0)
-    caveat = f"compared with {found.commit.short}, {count(distance, 'commit')} before base"
-    return Baseline(
-        commit=found.commit,
-        runs=ids(alike) or ids(runs.filter(recipe=found.recipe)),
-        caveat=caveat if distance else "",
-        same_cases=alike.exists(),
+def of_history(trial: Trial, base: Commit | None, stream: Stream, recipe: str) -> FoundBase:
+    """For an upload, or a merged commit: base's runs, or else those of the nearest ancestor."""
+    is_known = base is not None and base.position is not None
+    start = base if is_known else _target_tip(trial)
+    found = _last_complete(stream, start, recipe) if start else None
+    if not (start and found and found.commit):
+        return FoundBase()
+
+    distance = (start.position or 0) - (found.commit.position or 0)
+    results, caveat = found.results, ""
+    if distance:
+        caveat = f"compared with {found.commit.short}, {count(distance, 'commit')} before base"
+    elif absent_parts(results.runs):
+        caveat = "base's results are incomplete"
+    if not is_known:
+        results = replace(results, comparability=Comparability.UNKNOWN, caveat=_UNKNOWN)
+    elif caveat:
+        # A merged commit has no base of its own to wait for: the last measured one is its base.
+        comparability = Comparability.STAND_IN if trial.is_change else Comparability.APPROXIMATE
+        successor = _latest_after(stream, start) if trial.is_change else []
+        results = replace(results, comparability=comparability, caveat=caveat, successor=successor)
+    return replace(found, results=results)
+
+
+def _latest_after(stream: Stream, base: Commit) -> list[RunResults]:
+    tip = history.line(base.project, base.branch)[0]
+    later = stream.runs(tip).filter(commit__position__gt=base.position or 0)
+    last = later.order_by("-commit__position").values("commit")[:1]
+    return reading.runs(list(later.filter(commit__in=last).order_by("pk")))
+
+
+def _target_tip(trial: Trial) -> Commit | None:
+    """With no base, the target branch still says which cases and metrics to expect."""
+    if not trial.is_change:
+        return None
+    project = trial.project
+    lines = (history.line(project, name) for name in (trial.branch, project.default_branch) if name)
+    return next(filter(None, (line.exclude(pk=trial.head_id).first() for line in lines)), None)
+
+
+def _last_complete(stream: Stream, start: Commit, recipe: str) -> FoundBase | None:
+    """Half a suite would expect too little. If nothing better is near, it must do."""
+    newest_first = stream.runs(start).select_related("commit").order_by("-commit__position", "-pk")
+    passed_over: list[FoundBase] = []
+    while len(passed_over) < MAX_INCOMPLETE and (last := newest_first.defer("coverage").first()):
+        runs = stream.runs(start).filter(commit=last.commit)
+        same_cases = not recipe or runs.filter(recipe=recipe).exists()
+        found = _found(
+            last.commit, runs.filter(recipe=recipe if same_cases else last.recipe), stream
+        )
+        found = replace(found, results=replace(found.results, same_cases=same_cases))
+        if any(run.results for run in found.results.runs) and not absent_parts(found.results.runs):
+            return found
+        passed_over.append(found)
+        newest_first = newest_first.exclude(commit=last.commit)
+    return next(iter(passed_over), None)
+
+
+def _found(commit: Commit, runs: QuerySet[Run], stream: Stream) -> FoundBase:
+    stored = list(runs.order_by("pk"))
+    results = BaseRuns(
+        reading.runs(stored, is_base=True), branch=BranchReader.up_to(stream, commit)
     )
-
-
-def ids(runs: QuerySet[Run]) -> tuple[int, ...]:
-    return tuple(runs.order_by("pk").values_list("pk", flat=True))
+    return FoundBase(commit, tuple(run.pk for run in stored), results)

@@ -1,40 +1,44 @@
 """The work that a verdict sets going: held suites, second runs, locating, a later commit's."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-from django.db.models import F, Max
+from django.db.models import Max
 
 from dashboard.jobs import dispatch
 from dashboard.jobs.models import Job, Trial
-from ulpgate.protocol import BUILD
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.judge.verdicts import RUNS_OF_A_JOB, second_runs
+from ulpgate.schema import BUILD
 from ulpgate.verdict import Kind, Progress, State, Verdict
 
-MAX_LOCATED = 4
+MAX_LOCATED = 16
 """How many causes are located in one suite on one target, each in its first case."""
 
 
-def start_what_waited(trial: Trial, verdict: Verdict) -> None:
+def start_what_waited(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
     unfinished = {s.suite for s in verdict.suites if s.progress is Progress.WAITING}
     not_passed = {s.suite for s in verdict.suites if s.state is not State.PASSED}
     held = trial.held_suites()
     dispatch.release(trial, {s.suite for s in verdict.suites} - unfinished - not_passed - held)
     if trial.is_change:
-        _run_suspects_again(trial, verdict)
+        _run_again(trial, verdict, suites)
     if not unfinished and trial.is_change:
         _locate(trial, verdict)
     elif not unfinished and trial.kind == Trial.Kind.COMMIT:
         _judge_successor_again(trial)
 
 
-def _run_suspects_again(trial: Trial, verdict: Verdict) -> None:
-    """A command's slow value is confirmed or cleared by one more run, as an upload's is."""
-    suspects = {(f.suite, f.target) for f in verdict.findings if f.kind is Kind.SUSPECT}
-    for suite in verdict.suites:
-        if suite.kind == "command" and (suite.suite, suite.target) in suspects:
-            jobs = trial.jobs.filter(suite=suite.suite, target=suite.target, status=Job.Status.DONE)
-            for job in jobs.filter(claims__lte=F("failures") + 1):
-                dispatch.enqueue(job)
-                trial.touch()
+def _run_again(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
+    """One more run, on the same hardware, confirms or clears a slow value or a doubtful excuse."""
+    done = trial.jobs.filter(purpose=Job.Purpose.TEST, status=Job.Status.DONE)
+    recipes = [work.recipe for work in trial.plan.work] if trial.plan else []
+    done = done.filter(completions__lt=RUNS_OF_A_JOB, recipe__in=recipes)
+    for suite, target in second_runs(verdict.findings, suites):
+        for job in done.filter(suite=suite, target=target):
+            job.hardware_key, job.failures = job.ran_on, 0
+            dispatch.enqueue(job)
+            trial.touch()
 
 
 def _judge_successor_again(trial: Trial) -> None:

@@ -1,26 +1,29 @@
-"""Collects from the database all that the judge needs to know of a trial."""
+"""Reads from the database the runs that a trial is judged on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 
 from django.utils import timezone
 
 from dashboard.gate import baseline, progress, required
-from dashboard.gate.baseline import Baseline
+from dashboard.gate.baseline import FoundBase
 from dashboard.gate.models import Source
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
-from dashboard.results import reading, series
+from dashboard.projects.models import Commit
+from dashboard.results import reading
 from dashboard.results.models import Run
 from dashboard.results.series import Stream
-from ulpgate.analysis import coverage
-from ulpgate.analysis.coverage import CoverageSummary, LineCoverage
-from ulpgate.analysis.judge import SuiteResults
-from ulpgate.config import Config, ReportedSuite, Suite, UploadSuite
+from ulpgate.config import Config, Suite, UploadSuite
+from ulpgate.judge import gathering
+from ulpgate.judge.attempts import Attempts, by_case
+from ulpgate.judge.baseline import Baseline
+from ulpgate.judge.gathering import CoverageGoal
+from ulpgate.judge.suite import Status, SuiteResults
+from ulpgate.judge.verdicts import RUNS_OF_A_JOB
 from ulpgate.planning import Work
-from ulpgate.protocol import BUILD
-from ulpgate.schema import CaseResult, Outcome
 from ulpgate.verdict import Progress
 
 Gathered = tuple[SuiteResults, Source]
@@ -33,133 +36,142 @@ def gather(trial: Trial) -> list[Gathered]:
         return []
     # Jobs are read before results: a job that is done has all its results stored.
     jobs = {(j.suite, j.target, j.recipe): j for j in trial.jobs.filter(purpose=Job.Purpose.TEST)}
-    live_queues = runners.live_queues()
+    plan = trial.plan
+    changed_lines = cache(lambda: plan.changed_lines(mirror(trial.project)) if plan else None)
+    reader = _Reader(
+        trial,
+        CoverageGoal((trial.policy or Config()).coverage, changed_lines),
+        runners.live_queues(),
+        is_late=timezone.now() >= trial.started_at + trial.patience,
+    )
     gathered = [
-        _suite(trial, work, jobs.get((work.suite, work.target, work.recipe)), live_queues)
+        reader.suite(work, jobs.get((work.suite, work.target, work.recipe)))
         for work in required.work_for(trial)
     ]
-    return gathered or [_placeholder("results", progress.of_upload(trial, []))]
+    if not gathered:
+        return [_placeholder("results", gathering.awaited("not uploaded", reader.is_late))]
+    suites = [suite for suite, _ in gathered]
+    lacking = gathering.unreported_coverage(suites, reader.goal)
+    if lacking and not _has_left_coverage_out(trial, suites):
+        gathered.append(_placeholder(lacking.suite, lacking.status))
+    return gathered
 
 
-def _placeholder(awaited: str, standing: progress.Standing) -> Gathered:
-    return SuiteResults(awaited, "", UploadSuite(), *standing), Source(suite=awaited, target="")
+def _placeholder(awaited: str, status: Status) -> Gathered:
+    return SuiteResults(awaited, "", UploadSuite(), status), Source(suite=awaited, target="")
 
 
-def _suite(trial: Trial, work: Work, job: Job | None, live_queues: set[str]) -> Gathered:
-    source = Source(suite=work.suite, target=work.target)
-    suite = SuiteResults(work.suite, work.target, _settings(trial, work))
-    runs = _head_runs(trial, work)
-    if work.not_required and (work.recipe or not runs):
-        return replace(suite, progress=Progress.NOT_REQUIRED, note=work.not_required), source
-
-    standing = progress.of_job(trial, job, live_queues) if work.recipe else None
-    state, note = standing or progress.of_upload(trial, runs)
-    suite = replace(suite, progress=state, note=note)
-    if not runs:
-        return suite, source
-
-    machine = runs[-1].machine
-    stream = Stream(work.suite, work.target, machine.hardware_key if machine else None)
-    if work.recipe and trial.is_change:
-        base = baseline.measured_alike(trial, stream, work.recipe)
-    else:
-        base = baseline.nearest(trial, stream, work.recipe)
-    run_ids = tuple(run.pk for run in runs)
-    after, before = _attempts(run_ids), _attempts(base.runs)
-    before |= _base_where_head_failed(trial, work, runs, stream)
-    if job and job.runs_base and state is Progress.WAITING:
-        # Until base has answered too, a failure cannot be laid at the change's door.
-        after = {name: results for name, results in after.items() if name in before}
-
-    suite = replace(
-        suite,
-        head=after,
-        base=before,
-        substitute=base.caveat,
-        same_cases=base.same_cases,
-        is_late=timezone.now() >= trial.started_at + trial.patience,
-        coverage=_coverage(trial, runs, base),
-    )
-    if state is Progress.DONE and (lacking := _lacking(trial, suite, base)):
-        gave_up = (Progress.GAVE_UP, f"{lacking} not written")
-        state, note = gave_up if job else progress.awaited(trial, f"{lacking} not uploaded")
-        suite = replace(suite, progress=state, note=note)
-    if base.commit and base.commit.branch:
-        if any(map(_is_mixed, after.values())):
-            suite = replace(suite, flipped=series.flipped(stream, base.commit))
-        if isinstance(suite.settings, ReportedSuite) and any(map(_is_gated, after.values())):
-            suite = replace(suite, history=series.gated_history(stream, base.commit))
-    used = {"head": run_ids, "base": base.runs, "base_sha": base.commit and base.commit.sha}
-    return suite, source.model_copy(update=used)
+def _has_left_coverage_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
+    """Whether the suite that reports coverage on the branch is not required of this change."""
+    left_out = [each.suite for each in suites if each.status.progress is Progress.NOT_REQUIRED]
+    runs = Run.objects.filter(suite__project=trial.project, suite__name__in=left_out, trusted=True)
+    return runs.exclude(coverage=None).exists()
 
 
-def _base_where_head_failed(
-    trial: Trial, work: Work, runs: Sequence[Run], latest: Stream
-) -> dict[str, list[CaseResult]]:
-    """After a rerun on other hardware, an earlier failure still stands beside its own base."""
-    found: dict[str, list[CaseResult]] = {}
-    for run in runs if trial.is_change else ():
-        if run.machine and run.machine.hardware_key != latest.hardware_key:
-            failed = run.results.exclude(signature=None).values_list("case__name", flat=True)
-            stream = replace(latest, hardware_key=run.machine.hardware_key)
-            base = reading.attempts(baseline.measured_alike(trial, stream, work.recipe).runs)
-            found |= {name: base.get(name, []) for name in failed}
-    return found
+@dataclass(frozen=True)
+class _Reader:
+    trial: Trial
+    goal: CoverageGoal
+    live_queues: set[str]
+    is_late: bool
+
+    def suite(self, work: Work, job: Job | None) -> Gathered:
+        trial = self.trial
+        suite = SuiteResults(
+            work.suite,
+            work.target,
+            _settings(trial, work),
+            is_merged=not trial.is_change,
+            tests_repository=not trial.plan or trial.plan.tests_repository(work),
+        )
+        own = trial.head_runs().filter(suite__name=work.suite, target=work.target)
+        runs = list(own.filter(recipe=work.recipe).select_related("machine", "merge__base"))
+        if work.not_required and (work.recipe or not runs):
+            left_out = Status(Progress.NOT_REQUIRED, work.not_required)
+            return replace(suite, status=left_out), Source(suite=work.suite, target=work.target)
+        if work.recipe:
+            return self._of_job(suite, work, job, runs)
+        return self._of_uploads(replace(suite, is_final=self.is_late), runs)
+
+    def _of_uploads(self, suite: SuiteResults, runs: list[Run]) -> Gathered:
+        if not runs:
+            status = gathering.awaited("not uploaded", self.is_late)
+            return replace(suite, status=status), Source(suite=suite.suite, target=suite.target)
+        runs, base = _on_newest_base(self.trial, runs)
+        found = baseline.of_history(self.trial, base, Stream(suite.suite, suite.target), "")
+        return self._gathered(suite, runs, found)
+
+    def _of_job(
+        self, suite: SuiteResults, work: Work, job: Job | None, runs: list[Run]
+    ) -> Gathered:
+        trial = self.trial
+        may_run_again = job and trial.is_change and job.completions < RUNS_OF_A_JOB
+        status = progress.of_job(trial, job, self.live_queues)
+        suite = replace(suite, status=status, is_final=not may_run_again)
+        if not runs:
+            return suite, Source(suite=suite.suite, target=suite.target)
+
+        # Only runs on one kind of hardware, by one version of ulpgate, are set beside one base.
+        latest = (job.ran_on, job.harness) if job and job.ran_on else runs[-1].conditions
+        groups = {each: [r for r in runs if r.conditions == each] for each in _conditions(runs)}
+        found = self._base(work, *latest)
+        is_cached = bool(job and trial.is_change and not job.runs_base)
+        found = replace(found, results=replace(found.results, is_cached=is_cached))
+        suite, source = self._gathered(suite, groups.pop(latest, []), found)
+        if job and job.runs_base and status.progress is Progress.WAITING:
+            suite = replace(suite, head=_answered_by(suite.base, suite.head))
+        others = [self._elsewhere(work, each) for each in groups.values()]
+        every_run = tuple(run.pk for run in sorted(runs, key=lambda r: r.conditions == latest))
+        return replace(suite, elsewhere=others), source.model_copy(update={"head": every_run})
+
+    def _base(self, work: Work, hardware_key: str, harness: str) -> FoundBase:
+        stream = Stream(work.suite, work.target, hardware_key)
+        if self.trial.is_change:
+            return baseline.of_job(self.trial, stream, work.recipe, harness)
+        return baseline.of_history(self.trial, self.trial.base, stream, work.recipe)
+
+    def _elsewhere(self, work: Work, runs: list[Run]) -> tuple[Attempts, Baseline]:
+        head, found = by_case(reading.runs(runs)), self._base(work, *runs[0].conditions)
+        base = gathering.baseline(found.results, head, _settings(self.trial, work))
+        is_whole = Run.objects.filter(pk__in=found.run_ids, whole=True).exists()
+        return head if is_whole else _answered_by(base, head), base
+
+    def _gathered(self, suite: SuiteResults, runs: Sequence[Run], base: FoundBase) -> Gathered:
+        source = Source(
+            suite=suite.suite,
+            target=suite.target,
+            head=tuple(run.pk for run in runs),
+            base=base.run_ids,
+            base_sha=base.commit and base.commit.sha,
+        )
+        return gathering.gather(suite, reading.runs(runs), base.results, self.goal), source
 
 
-def _lacking(trial: Trial, suite: SuiteResults, base: Baseline) -> str:
-    """Tests and coverage may come in two files, and neither can stand for the other."""
-    if suite.base and not suite.head:
-        return "test results"
-    goal = (trial.policy or Config()).coverage
-    if suite.coverage or (goal.target is None and goal.patch is None):
-        return ""
-    return (
-        "coverage" if Run.objects.filter(pk__in=base.runs).exclude(coverage=None).exists() else ""
-    )
+def _conditions(runs: Sequence[Run]) -> list[tuple[str, str]]:
+    return list(dict.fromkeys(run.conditions for run in runs))
+
+
+def _answered_by(base: Baseline, head: Attempts) -> Attempts:
+    """Until base has answered a case too, its failure cannot be laid at the change's door."""
+    return {name: attempts for name, attempts in head.items() if name in base.attempts}
+
+
+def _on_newest_base(trial: Trial, runs: list[Run]) -> tuple[list[Run], Commit | None]:
+    """Where a CI merged head before it ran, only the attempts on the newest merge count."""
+    merged_with = {run.pk: run.merge.base for run in runs if hasattr(run, "merge")}
+    newest = next(reversed(merged_with.values()), trial.merged_with)
+    if all(commit.position is not None for commit in merged_with.values()):
+        newest = max(merged_with.values(), key=lambda each: each.position or 0, default=newest)
+    counted = [run for run in runs if merged_with.get(run.pk, newest) == newest]
+    base = trial.base
+    if not trial.project.repository:
+        return counted, newest or base
+    if newest and base and newest.branch == base.branch:  # The repository vouches for it.
+        base = max(base, newest, key=lambda commit: commit.position or 0)
+    return counted, base
 
 
 def _settings(trial: Trial, work: Work) -> Suite:
     settings = trial.policy.suites.get(work.suite) if trial.policy else None
     is_meant = settings and (work.recipe or settings.kind == "upload")
     return settings if settings and is_meant else UploadSuite()
-
-
-def _head_runs(trial: Trial, work: Work) -> list[Run]:
-    runs = trial.head.runs.filter(suite__name=work.suite, target=work.target, recipe=work.recipe)
-    if not trial.is_change:
-        runs = runs.filter(trusted=True)
-    return list(runs.select_related("machine").order_by("pk"))
-
-
-def _attempts(runs: Sequence[int]) -> dict[str, list[CaseResult]]:
-    found = reading.attempts(runs, brief=True)
-    # A build that has since succeeded is no longer a result.
-    if BUILD in found and not reading.attempts(runs[-1:], [BUILD]):
-        del found[BUILD]
-    return found
-
-
-def _is_mixed(attempts: Sequence[CaseResult]) -> bool:
-    outcomes = {result.outcome for result in attempts}
-    return Outcome.PASSED in outcomes and len(outcomes) > 1
-
-
-def _is_gated(attempts: Sequence[CaseResult]) -> bool:
-    return any(metric.gated for result in attempts for metric in result.metrics)
-
-
-def _coverage(trial: Trial, runs: Sequence[Run], base: Baseline) -> CoverageSummary | None:
-    after = _merged(runs)
-    if after is None:
-        return None
-    changed = None
-    if trial.plan and trial.plan.base:
-        changed = mirror(trial.project).changed_lines(trial.plan.base.sha, trial.head.sha)
-    before = _merged(list(Run.objects.filter(pk__in=base.runs)))
-    return coverage.compare(after, before, changed, (trial.policy or Config()).coverage)
-
-
-def _merged(runs: Sequence[Run]) -> LineCoverage | None:
-    shards = [run.coverage for run in runs if run.coverage]
-    return LineCoverage.merge(shards) if shards else None

@@ -8,7 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from dashboard import bulk
@@ -16,20 +17,22 @@ from dashboard.background import Step, wake
 from dashboard.gate import follow_up, verdicts
 from dashboard.gate.gathering import gather
 from dashboard.gate.models import Basis, Exemption, StoredFinding, StoredVerdict
-from dashboard.jobs.models import Trial
+from dashboard.jobs.models import MAX_PAUSE, Trial
 from dashboard.results.models import Run
-from ulpgate.analysis import judge as rules
-from ulpgate.analysis.judge import SuiteResults
+from ulpgate.judge import verdicts as rules
+from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.message import digest
 from ulpgate.verdict import Progress, State, Verdict
 
 log = logging.getLogger(__name__)
 
+RULES = 2
+"""Raise it when a change to the rules can turn a stored pass into a hold."""
 BACKLOG_BATCH = 16
 BACKLOG_TURN_SECONDS = 5
 BACKFILL_GAP_SECONDS = 1
 _CHANGES = (Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH)
-_FINDING_COLUMNS = ("verdict_id", "case", "target", "kind", "group", "finding")
+_FINDING_COLUMNS = ("verdict_id", "case", "target", "kind", "group", "since", "finding")
 
 
 def behind() -> QuerySet[Trial]:
@@ -37,6 +40,8 @@ def behind() -> QuerySet[Trial]:
         Q(verdict=None)
         | ~Q(verdict__revision=F("present_revision"))
         | Q(verdict__expires_at__lte=timezone.now())
+        | Q(verdict__judged_at__gt=timezone.now() + MAX_PAUSE)  # By a wrong clock.
+        | Q(verdict__rules__lt=RULES, active=True, kind__in=_CHANGES)
     )
 
 
@@ -98,17 +103,23 @@ def judge(trial_id: int) -> None:
     suites = [suite for suite, _ in gathered]
     granted = list(Exemption.objects.for_trial(trial).in_force())
     exemptions = [rules.Exemption(each.case, each.label, each.finding) for each in granted]
-    problem = trial.plan.problem if trial.plan and not trial.plan_due else None
+    problems = trial.plan.problems if trial.plan and not trial.plan_due else []
 
-    verdict = rules.judge(suites, exemptions, problem)
+    verdict = rules.judge(suites, exemptions, problems)
     if (settled := _without_stuck(trial, suites, verdict)) is not None:
-        verdict = rules.judge(settled, exemptions, problem)
+        verdict = rules.judge(settled, exemptions, problems)
 
     ends = [each.until for each in granted if trial.active and trial.is_change]
     if (deadline := trial.started_at + trial.patience) > started and _is_waiting(verdict):
         ends.append(deadline)
     basis = Basis(sources=tuple(source for _, source in gathered))
-    _store(trial, revision, verdict, basis, min(ends, default=None))
+    with transaction.atomic():
+        if _store(trial, revision, verdict, basis, min(ends, default=None)):
+            trial.project.lock()
+            present = verdicts.with_revision(Trial.objects.filter(pk=trial.pk, active=True))
+            if present.filter(Q(present_revision=revision)).exists():
+                follow_up.start_what_waited(trial, verdict, suites)
+            wake(Step.POST)
 
 
 def _is_waiting(verdict: Verdict) -> bool:
@@ -128,17 +139,19 @@ def _without_stuck(
     if not behind_stuck:
         return None
     return [
-        replace(suite, progress=Progress.NOT_REQUIRED) if suite.suite in behind_stuck else suite
+        replace(suite, status=Status(Progress.NOT_REQUIRED, suite.status.note))
+        if suite.suite in behind_stuck
+        else suite
         for suite in suites
     ]
 
 
-@transaction.atomic
 def _store(
     trial: Trial, revision: int, verdict: Verdict, basis: Basis, expires_at: datetime | None
-) -> None:
+) -> bool:
     fields = {
         "revision": revision,
+        "rules": RULES,
         "state": verdict.state,
         "summary": verdict.model_copy(update={"findings": ()}),
         "basis": basis,
@@ -146,18 +159,18 @@ def _store(
         "expires_at": expires_at,
     }
     if not _replace(trial, fields):
-        return
-    StoredFinding.objects.filter(verdict=trial.pk).delete()
+        return False
+    serial = read.serial + 1 if (read := verdicts.stored(trial)) else 1
+    old = StoredFinding.objects.filter(verdict=trial.pk)
+    since = dict(old.values_list(Cast("finding", TextField()), "since"))
+    old.delete()
+    texts = ((finding, finding.model_dump_json()) for finding in verdict.findings)
     rows = (
-        (trial.pk, f.case, f.target, f.kind.value, digest(f.group), f.model_dump_json())
-        for f in verdict.findings
+        (trial.pk, f.case, f.target, f.kind.value, digest(f.group), since.get(text, serial), text)
+        for f, text in texts
     )
     bulk.insert(StoredFinding, _FINDING_COLUMNS, rows)
-    trial.project.lock()
-    present = verdicts.with_revision(Trial.objects.filter(pk=trial.pk, active=True))
-    if present.filter(Q(present_revision=revision)).exists():
-        follow_up.start_what_waited(trial, verdict)
-    wake(Step.POST)
+    return True
 
 
 def _replace(trial: Trial, fields: dict[str, Any]) -> bool:

@@ -31,6 +31,8 @@ class StoredVerdict(models.Model):
     """The sum of the trial's, head's and base's revisions when it was judged."""
     serial = models.IntegerField(default=1)
     """Rises with every judging, so that upper layers can tell what they have yet to show."""
+    rules = models.SmallIntegerField(default=1)
+    """The version of the rules that gave it. Open changes are judged again by newer ones."""
     state = models.CharField(max_length=10)
     summary = MessageField[Verdict](Verdict)
     """Without its findings, which may be many and are rows of their own."""
@@ -48,6 +50,8 @@ class StoredFinding(models.Model):
     kind = models.CharField(max_length=10)
     group = models.CharField(max_length=16)
     """Equal for findings that are shown as one."""
+    since = models.IntegerField(default=0)
+    """The serial of the first verdict that had it, so that only what was seen is waived."""
     finding = MessageField[Finding](Finding)
 
     class Meta:
@@ -60,9 +64,8 @@ class ExemptionQuerySet(models.QuerySet["Exemption"]):
 
     def for_trial(self, trial: Trial) -> "ExemptionQuerySet":
         own = self.filter(project=trial.project_id)
-        if trial.kind == Trial.Kind.QUEUE:  # Its commit holds several pulls, each of which passed.
-            into = Q(pull__target_branch=trial.branch) & ~Q(pull__status=Pull.Status.CLOSED)
-            return own.filter(Q(pull=None) | into)
+        if trial.kind == Trial.Kind.QUEUE:
+            return own.filter(Q(pull=None) | Q(pull__number__in=trial.queued_pulls()))
         return own.filter(Q(pull=None) | Q(pull=trial.pull_id or 0))
 
 

@@ -1,70 +1,49 @@
-"""Whether a suite's answer is in, and if not, what it waits for."""
+"""Whether a plan or a job has its answer, and if not, what it waits for."""
 
-from collections.abc import Collection, Iterable, Sequence
-
-from django.utils import timezone
+from collections.abc import Collection
 
 from dashboard.jobs.models import Job, Trial
-from dashboard.results.models import Run
+from ulpgate.judge import advice
+from ulpgate.judge.suite import Status
 from ulpgate.verdict import Progress
 from ulpgate.wording import listing
-
-Standing = tuple[Progress, str]
 
 PLAN_TRIES = 4
 
 
-def of_plan(trial: Trial) -> Standing:
+def of_plan(trial: Trial) -> Status:
     if trial.plan_tries >= PLAN_TRIES:
-        return Progress.GAVE_UP, trial.plan_error
-    return _waiting(trial, trial.plan_error or "reading it")
+        return Status(Progress.GAVE_UP, trial.plan_error, advice.REPOSITORY)
+    if not trial.active:
+        return Status(Progress.GAVE_UP, "cancelled")
+    if trial.plan_error:
+        return Status(Progress.WAITING, trial.plan_error, advice.REPOSITORY)
+    return Status(Progress.WAITING, "reading it")
 
 
-def of_job(trial: Trial, job: Job | None, live_queues: Collection[str]) -> Standing:
+def of_job(trial: Trial, job: Job | None, live_queues: Collection[str]) -> Status:
     match job and job.status:
         case Job.Status.DONE:
-            return Progress.DONE, ""
+            return Status()
         case Job.Status.GAVE_UP if job:
-            return Progress.GAVE_UP, job.note
+            return Status(Progress.GAVE_UP, job.note, advice.RUN_AGAIN)
         case Job.Status.RUNNING:
-            return Progress.WAITING, "running"
+            return Status(Progress.WAITING, "running")
+        case Job.Status.QUEUED if job and job.is_overdue:
+            return Status(Progress.GAVE_UP, job.note, advice.START_RUNNER)
         case Job.Status.QUEUED if job and job.queue not in live_queues:
-            return Progress.WAITING, f"no runner is listening to the queue “{job.queue}”"
+            note = f"no runner is listening to the queue “{job.queue}”"
+            return Status(Progress.WAITING, note, advice.START_RUNNER)
+        case Job.Status.QUEUED if job and job.hardware_key:
+            note = "queued for a second run on the same hardware"
+            return Status(Progress.WAITING, note, advice.ANY_RUNNER)
         case Job.Status.QUEUED:
-            return Progress.WAITING, "queued"
+            return Status(Progress.WAITING, "queued")
         case Job.Status.HELD if trial.needs_approval:
-            return Progress.WAITING, f"a maintainer must approve {trial.head.short}, from a fork"
+            note = f"a maintainer must approve {trial.head.short}, from a fork"
+            return Status(Progress.WAITING, note, advice.APPROVE)
         case Job.Status.HELD if job and trial.policy:
             after = trial.policy.suites[job.suite].after
-            return (
-                Progress.WAITING,
-                f"runs only after a pass of {listing(after)}" if after else "queued",
-            )
-    return Progress.GAVE_UP, "cancelled before it finished"
-
-
-def of_upload(trial: Trial, runs: Sequence[Run]) -> Standing:
-    if not runs:
-        return awaited(trial, "not uploaded")
-    if absent := absent_parts(runs):
-        return awaited(trial, f"{absent} not uploaded")
-    return Progress.DONE, ""
-
-
-def absent_parts(runs: Iterable[Run]) -> str:
-    """Each way of splitting the suite must be whole, or one early file could stand for them all."""
-    arrived = {(run.part, run.parts) for run in runs}
-    for parts in sorted({parts for _, parts in arrived}):
-        if absent := [str(part) for part in range(1, parts + 1) if (part, parts) not in arrived]:
-            return f"part {listing(absent)} of {parts}"
-    return ""
-
-
-def awaited(trial: Trial, what: str) -> Standing:
-    if timezone.now() >= trial.started_at + trial.patience:
-        return Progress.GAVE_UP, f"{what} in time"
-    return Progress.WAITING, f"{what} yet"
-
-
-def _waiting(trial: Trial, note: str) -> Standing:
-    return (Progress.WAITING, note) if trial.active else (Progress.GAVE_UP, "cancelled")
+            note = f"runs only after a pass of {listing(after)}" if after else "queued"
+            return Status(Progress.WAITING, note)
+    return Status(Progress.GAVE_UP, "cancelled before it finished", advice.RUN_AGAIN)

@@ -63,7 +63,8 @@ def summary(trial: Trial) -> Verdict:
     if is_behind(trial):
         # Results stream in while a suite runs, and what is awaited then is the better reason.
         reason = verdict.summary.reason if verdict.state == State.PENDING else _JUDGING
-        update = {"state": State.PENDING, "reason": reason, "rerun": ()}
+        advice = verdict.summary.advice if verdict.state == State.PENDING else ()
+        update = {"state": State.PENDING, "reason": reason, "advice": advice, "rerun": ()}
         return verdict.summary.model_copy(update=update)
     return verdict.summary
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from celery import Celery
-from django.db.models import Max, Min
+from django.db.models import Max, Min, Q
 from django.utils import timezone
 
 from dashboard.background import Step, send, wake
@@ -30,8 +30,9 @@ def release(trial: Trial, passed: Collection[str]) -> None:
             trial.touch()
 
 
-def enqueue(job: Job) -> None:
+def enqueue(job: Job, pause: timedelta | None = None) -> None:
     job.status, job.queued_at, job.woken_at = Job.Status.QUEUED, timezone.now(), None
+    job.not_before, job.is_overdue = timezone.now() + pause if pause else None, False
     job.save()
     wake(Step.DISPATCH)
 
@@ -39,12 +40,12 @@ def enqueue(job: Job) -> None:
 def wake_runners() -> None:
     """One message for each new job, and one for each queue whose messages may have been lost."""
     now = timezone.now()
-    queued = Job.objects.filter(status=Job.Status.QUEUED)
+    queued = Job.objects.ready()
     quiet = (
         queued.filter(queue__in=runners.live_queues())
         .values("queue")
         .annotate(first=Min("pk"), last_woken=Max("woken_at"))
-        .filter(last_woken__lt=now - WAKE_AGAIN)
+        .filter(Q(last_woken__lt=now - WAKE_AGAIN) | Q(last_woken__gt=now + WAKE_AGAIN))
     )
     due = {*queued.filter(woken_at=None).values_list("pk", "queue")}
     for pk, queue in sorted(due.union(quiet.values_list("first", "queue"))):

@@ -7,15 +7,16 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.jobs import dispatch, specs
-from dashboard.jobs.models import Job, Runner
+from dashboard.jobs.models import MAX_PAUSE, Job, Runner, Trial
 from dashboard.projects import tokens
 from dashboard.results.models import Result, Run
 from ulpgate.errors import UlpgateError
-from ulpgate.protocol import BUILD, Ending, Hello, Lease
-from ulpgate.schema import Fingerprint, Outcome
+from ulpgate.protocol import Ending, Hello, Lease
+from ulpgate.schema import BUILD, Fingerprint, Outcome
 
 MAX_TRIES = 3
 
@@ -27,19 +28,18 @@ class LostLeaseError(UlpgateError):
 def claim(runner: Runner, hello: Hello) -> Lease | None:
     """The most urgent job in the runner's queues, so that no broker needs priorities."""
     hardware = Fingerprint(hardware=hello.hardware).hardware_key
-    waiting = Job.objects.filter(
-        status=Job.Status.QUEUED, queue__in=hello.queues, hardware_key__in=["", hardware]
-    )
+    waiting = Job.objects.ready().filter(queue__in=hello.queues, hardware_key__in=["", hardware])
     while candidate := waiting.order_by("priority", "trial", "pk").first():
         with _locked(candidate) as job:
             if job.status != Job.Status.QUEUED:
                 continue
-            if specs.is_already_answered(job, hardware):
+            job.ran_on, job.harness, job.is_overdue = hardware, hello.harness, False
+            if specs.is_already_answered(job):
                 job.status, job.finished_at = Job.Status.DONE, timezone.now()
                 job.save()
                 job.trial.touch()
                 continue
-            spec = specs.for_job(job, hardware)
+            spec = specs.for_job(job)
             secret = tokens.new_secret("job")
             job.status, job.runner, job.digest = Job.Status.RUNNING, runner, tokens.digest(secret)
             job.claims, job.runs_base, job.note = job.claims + 1, spec.run_base, ""
@@ -75,28 +75,33 @@ def end(presented: Job, ending: Ending) -> None:
         job.digest = ""
         if ending.how == "done":
             job.status, job.note, job.finished_at = Job.Status.DONE, "", timezone.now()
+            job.completions += 1
             _mark_whole(job)
         elif ending.how == "released":
             dispatch.enqueue(job)
         else:
-            _fail(job, ending.error)
+            # Such as a git remote that is away, which a try at once would meet again.
+            pause = timedelta(seconds=settings.LEASE_SECONDS * 4**job.failures / 2)
+            _fail(job, ending.error, min(pause, MAX_PAUSE / 2))
         job.trial.touch()
 
 
 def expire() -> None:
-    """Take back the jobs of silent runners, and give up on those that nobody has started."""
+    """Take back the jobs of silent runners, and note those that nobody has started in time."""
     now = timezone.now()
-    for late in Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=now):
+    lapsed = Q(lease_until__lt=now) | Q(lease_until__gt=_lease_end() + MAX_PAUSE)  # A wrong clock.
+    for late in Job.objects.filter(lapsed, status=Job.Status.RUNNING):
         with _locked(late) as job:
             if job.status == Job.Status.RUNNING and job.lease_until == late.lease_until:
                 _fail(job, "its runner went silent" + (f" while {job.note}" if job.note else ""))
                 job.trial.touch()
 
-    for waiting in Job.objects.filter(status=Job.Status.QUEUED).select_related("trial"):
+    queued = Job.objects.filter(status=Job.Status.QUEUED, is_overdue=False)
+    for waiting in queued.select_related("trial"):
         if waiting.queued_at and waiting.queued_at + waiting.trial.patience < now:
             with _locked(waiting) as job:
                 if job.status == Job.Status.QUEUED:
-                    _give_up(job, f"no runner took it from the queue “{job.queue}” in time")
+                    _overdue(job)
                     job.trial.touch()
 
 
@@ -111,12 +116,23 @@ def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
-def _fail(job: Job, why: str) -> None:
+def _fail(job: Job, why: str, pause: timedelta | None = None) -> None:
     job.failures, job.note = job.failures + 1, why
     if job.failures < MAX_TRIES:
-        dispatch.enqueue(job)
+        dispatch.enqueue(job, pause)
     else:
         _give_up(job, f"gave up after {MAX_TRIES} tries: {why}")
+
+
+def _overdue(job: Job) -> None:
+    """The verdict stops waiting. A job that it needs stays queued, for a runner that comes late."""
+    why = f"no runner took it from the queue “{job.queue}” in time"
+    is_background = job.trial.kind in (Trial.Kind.BISECT, Trial.Kind.NIGHTLY)
+    if is_background or job.purpose != Job.Purpose.TEST:
+        _give_up(job, why)
+    else:
+        job.is_overdue, job.note = True, why
+        job.save()
 
 
 def _give_up(job: Job, why: str) -> None:

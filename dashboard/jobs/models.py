@@ -9,8 +9,11 @@ from django.utils import timezone
 from dashboard.background import Step, wake
 from dashboard.fields import MessageField
 from dashboard.projects.models import Commit, Project, Pull
+from dashboard.results.models import Run, RunQuerySet
 from ulpgate.config import Config
 from ulpgate.planning import Plan
+
+MAX_PAUSE = timedelta(minutes=10)
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
@@ -44,7 +47,11 @@ class Trial(models.Model):
     head = models.ForeignKey(Commit, models.CASCADE, related_name="trials")
     base = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
     merged_with = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
-    """The commit that a CI merged head with before it ran what it uploaded."""
+    """The commit that a CI last merged head with. See `Merge` for each upload's own."""
+    queue_base = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
+    """What a merge queue built this commit on: the branch's tip, or the entry ahead of it."""
+    queue_pulls = models.JSONField(default=list)
+    """The numbers of the pull requests that a merge queue put on top of that."""
     branch = models.CharField(max_length=255, blank=True)
     """The branch that head would be merged into, or is on."""
     night = models.DateField(null=True)
@@ -98,11 +105,35 @@ class Trial(models.Model):
     def needs_approval(self) -> bool:
         return bool(self.pull and self.pull.from_fork and self.pull.approved_sha != self.head.sha)
 
+    def head_runs(self) -> RunQuerySet:
+        """The runs that count for it, from first to last."""
+        runs = Run.objects.filter(Q(merge=None) | Q(merge__trial=self), commit=self.head_id)
+        return (runs if self.is_change else runs.filter(trusted=True)).order_by("pk")
+
+    def queued_pulls(self) -> set[int]:
+        """The numbers of all the pull requests in a merge queue's commit."""
+        entries = Trial.objects.filter(kind=Trial.Kind.QUEUE, branch=self.branch).defer("plan")
+        numbers, seen = set(), set()
+        entry: Trial | None = self
+        while entry and entry.pk not in seen:
+            numbers.update(entry.queue_pulls)
+            seen.add(entry.pk)
+            entry = entries.filter(head=entry.queue_base_id or 0, head__branch="").first()
+        return numbers
+
     def held_suites(self) -> set[str]:
         return set(self.jobs.filter(status=Job.Status.HELD).values_list("suite", flat=True))
 
     def touch(self) -> None:
         Trial.objects.filter(pk=self.pk).touch()
+
+
+class Merge(models.Model):
+    """An upload that ran head merged with another commit. It counts in one trial alone."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="merge")
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="merges")
+    base = models.ForeignKey(Commit, models.CASCADE, related_name="+")
 
 
 class Runner(models.Model):
@@ -121,6 +152,14 @@ class Presence(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["runner", "queue"], name="one_presence")]
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def ready(self) -> "JobQuerySet":
+        """Those that a runner may take now. A pause that is too long was set by a wrong clock."""
+        now = timezone.now()
+        pausing = Q(not_before__gt=now, not_before__lt=now + MAX_PAUSE)
+        return self.filter(status=Job.Status.QUEUED).exclude(pausing)
 
 
 class Job(models.Model):
@@ -162,15 +201,26 @@ class Job(models.Model):
     """What its runner is doing, or why its last try failed."""
     claims = models.IntegerField(default=0)
     failures = models.SmallIntegerField(default=0)
+    completions = models.SmallIntegerField(default=0)
+    """How often it has run to its end since a person or a new plan last asked for it."""
     runs_base = models.BooleanField(default=False)
+    ran_on = models.CharField(max_length=16, blank=True)
+    harness = models.CharField(max_length=16, blank=True)
+    """The hardware and the version of the runner that last took it."""
+    is_overdue = models.BooleanField(default=False)
+    """No runner has taken it within the deadline. One that comes later still does."""
     runner = models.ForeignKey(Runner, models.SET_NULL, null=True, related_name="jobs")
     digest = models.CharField(max_length=64, blank=True)
     """Of the token that its present runner holds."""
     queued_at = models.DateTimeField(null=True)
+    not_before = models.DateTimeField(null=True)
+    """After a try that failed, when the next may start."""
     woken_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.jobs import dispatch, trials
-from dashboard.jobs.models import Job, Trial
+from dashboard.jobs import dispatch, pull_heads, trials
+from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
 from ulpgate import planning
-from ulpgate.config import FILE_NAME
+from ulpgate.config import FILE_NAME, Config
 from ulpgate.errors import UlpgateError
 from ulpgate.git import GitError, Repository
-from ulpgate.planning import Occasion, Plan, Work
+from ulpgate.planning import Plan, Work
+from ulpgate.triggers import Occasion
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +32,9 @@ _PRIORITIES = {
 
 def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
     """`authorization` gives the HTTP header's value with which a private repository is fetched."""
-    due = Trial.objects.filter(plan_due__lte=timezone.now(), plan_tries__lt=MAX_TRIES)
+    now = timezone.now()
+    is_due = Q(plan_due__lte=now) | Q(plan_due__gt=now + 2 * MAX_PAUSE)  # Or set by a wrong clock.
+    due = Trial.objects.filter(is_due, plan_tries__lt=MAX_TRIES)
     for project in Project.objects.filter(pk__in=due.values("project")):
         waiting = list(due.filter(project=project).select_related("head", "pull").order_by("pk"))
         try:
@@ -66,13 +71,13 @@ def _read(trial: Trial, repository: Repository) -> Plan:
         base = repository.merge_base(head, tip)
         if base == head and trial.plan and trial.plan.base:
             base = trial.plan.base.sha
-        return planning.plan(repository, head, base, tip, occasion)
+        return planning.plan(repository, head, base, tip, occasion, trial.project.own_policy)
 
     if repository.merge_base(head, tip) != head:
         raise GitError(f"commit {head[:12]} is not on the branch {branch!r}")
     parent = repository.first_parents(head, 1)[0].parent
     occasion = Occasion("nightly" if trial.kind == Trial.Kind.NIGHTLY else "commit")
-    return planning.plan(repository, head, parent, head, occasion)
+    return planning.plan(repository, head, parent, head, occasion, trial.project.own_policy)
 
 
 @transaction.atomic
@@ -87,6 +92,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
         # No forge has said whose code this is. What no branch here holds is a fork's.
         pull.from_fork = not repository.is_on_a_branch(trial.head.sha)
         pull.save(update_fields=["from_fork"])
+        pull_heads.correct(pull, repository)
     old_base = trial.base_id
     trial.plan, trial.base = plan, history.commit(project, plan.base.sha) if plan.base else None
 
@@ -96,7 +102,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     trials.move_base(trial, trial.base)
     if trial.is_change and old_base and old_base != trial.base_id:
         # What has run was set beside another base.
-        trials.hold(trial.jobs.filter(purpose=Job.Purpose.TEST).exclude(claims=0))
+        trials.hold(trial.jobs.filter(purpose=Job.Purpose.TEST))
     needed = [work for work in plan.work if work.recipe and not work.not_required]
     for work in needed:
         _require_job(trial, plan, work)
@@ -107,7 +113,11 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     dispatch.release(trial, passed=() if trial.is_change else [work.suite for work in plan.work])
     trial.touch()
     if trial.kind == Trial.Kind.COMMIT:
-        _apply_new_policy(trial, repository)
+        _replan_outdated(project, trial.branch, trial.policy, repository)
+    elif trial.kind == Trial.Kind.QUEUE and plan.base:
+        _note_queued_pulls(trial, repository.commits_between(plan.base.sha, plan.head.sha))
+    elif trial.pull and trial.pull.source_branch and not trial.pull.from_fork:
+        _replan_outdated(project, trial.pull.source_branch, trial.policy, repository)
 
 
 def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
@@ -127,22 +137,40 @@ def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
         job.save(update_fields=["status"])
 
 
-def _apply_new_policy(pushed: Trial, repository: Repository) -> None:
-    """A policy counts once merged, for the pull requests that are open too."""
-    paths = [FILE_NAME, *planning.policy_files(pushed.policy)]
+def _replan_outdated(
+    project: Project, branch: str, policy: Config | None, repository: Repository
+) -> None:
+    """Once a branch has moved, the open pull requests into it may have a new policy or base.
 
-    def blobs(revision: str) -> list[str | None]:
-        return [repository.blob(revision, path) for path in paths]
+    The merge base moves when the branch is force-pushed, or takes in the lower part of a stack.
+    """
+    waiting = Trial.objects.filter(project=project, branch=branch, plan_due=None).open()
+    if not (waiting and (tip := repository.tip(branch))):
+        return
+    paths = [FILE_NAME, *planning.policy_files(repository, tip, policy)]
 
-    present = blobs(f"refs/heads/{pushed.branch}")
-    for trial in Trial.objects.filter(project=pushed.project, branch=pushed.branch).open():
-        if trial.plan and blobs(trial.plan.policy_sha) != present:
-            trials.replan(trial)
+    @cache
+    def files(sha: str) -> list[str | None]:
+        return [repository.identity(sha, path) for path in paths]
+
+    for trial in waiting:
+        if (plan := trial.plan) and plan.policy_sha != tip:
+            base = repository.merge_base(plan.head.sha, tip)
+            has_moved = base not in (plan.head.sha, plan.base and plan.base.sha)
+            if has_moved or files(plan.policy_sha) != files(tip):
+                trials.replan(trial)
+
+
+def _note_queued_pulls(trial: Trial, commits: list[str]) -> None:
+    """A queue that merges, and does not squash, has each pull request's head in its commit."""
+    inside = trial.project.pulls.filter(head__sha__in=commits, target_branch=trial.branch)
+    numbers = {*trial.queue_pulls, *inside.values_list("number", flat=True)}
+    Trial.objects.filter(pk=trial.pk).update(queue_pulls=sorted(numbers))
 
 
 @transaction.atomic
 def _postpone(trial: Trial, error: str) -> None:
-    pause = timedelta(seconds=min(2 * 2**trial.plan_tries, 600))
+    pause = timedelta(seconds=min(2 * 2**trial.plan_tries, MAX_PAUSE.total_seconds()))
     Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due).update(
         plan_due=timezone.now() + pause, plan_tries=trial.plan_tries + 1, plan_error=error
     )

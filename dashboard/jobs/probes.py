@@ -8,11 +8,12 @@ from dashboard.results.series import Stream
 from ulpgate import planning
 from ulpgate.errors import InputError
 from ulpgate.message import digest
+from ulpgate.triggers import Occasion
 
 
 def start(stream: Stream, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
     """One case on two commits, under a third one's ulpgate.toml, on the stream's hardware."""
-    repository, occasion = mirror(head.project), planning.Occasion("nightly")
+    repository, occasion = mirror(head.project), Occasion("nightly")
     plan = planning.plan(repository, head.sha, base.sha, policy.sha, occasion)
     work = {(each.suite, each.target): each for each in plan.work}.get(
         (stream.suite, stream.target)

@@ -9,8 +9,8 @@ from dashboard.jobs import trials
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project
 
-_PLANNED_FROM = {"repository", "default_branch", "other_branches"}
-_JUDGED_FROM = {"required_suites", "policy_toml"}
+_PLANNED_FROM = {"repository", "default_branch", "other_branches", "policy_toml"}
+_JUDGED_FROM = {"required_suites"}
 
 
 @transaction.atomic

@@ -18,11 +18,13 @@ def store_batch(job: Job, batch: Batch) -> None:
     if commit is None or job.purpose != Job.Purpose.TEST:
         raise InputError(f"this job was not asked for results on {batch.side}")
     suite, _ = trial.project.suites.get_or_create(name=job.suite)
+    is_merged = bool(commit.branch) if batch.side == "base" else not trial.is_change
     source = {
         "recipe": job.recipe,
         "machine": ingest.machine(batch.fingerprint),
         "runner": job.runner.name if job.runner else "",
-        "trusted": not trial.is_probe,
+        "harness": job.harness,
+        "trusted": is_merged and not trial.is_probe,
     }
     with transaction.atomic():
         ingest.lock(suite)

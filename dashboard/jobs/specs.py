@@ -1,48 +1,59 @@
 """What a runner is told when it claims a job."""
 
 from dashboard.jobs.models import Job, Trial
-from dashboard.results import series
-from dashboard.results.models import Run
+from dashboard.results.branch import BranchReader
+from dashboard.results.models import Result, Run, RunQuerySet
+from dashboard.results.series import Stream
+from ulpgate.judge.baseline import can_be_reused
 from ulpgate.planning import Work
 from ulpgate.protocol import JobSpec
+from ulpgate.schema import Cause
 
 
-def for_job(job: Job, hardware_key: str) -> JobSpec:
+def for_job(job: Job) -> JobSpec:
     trial = job.trial
     assert trial.plan
     work = Work(suite=job.suite, target=job.target, recipe=job.recipe)
     spec = JobSpec.for_work(trial.project.repository, trial.plan, work)
 
-    retry: set[str] = set()
-    if trial.base and trial.base.branch:
-        retry = series.flipped(series.Stream(job.suite, job.target, hardware_key), trial.base)
+    branch = BranchReader.up_to(Stream(job.suite, job.target, job.ran_on), trial.base)
+    flaky = branch.flaky_and_repeated()[0] if branch else set()
     is_paired = spec.settings.kind == "performance" or job.purpose == Job.Purpose.LOCATE
-    needs_base = trial.is_change and (is_paired or not _is_known(job, trial.base_id, hardware_key))
+    # Whoever runs a failure again doubts it, and base may be as much in doubt as head.
+    is_in_doubt = job.finished_at and _failures(_runs(job, trial.head_id))
+    needs_base = is_paired or is_in_doubt or not _is_known(job, trial.base_id)
     return spec.model_copy(
         update={
             "purpose": job.purpose,
             "only": None if job.only is None else tuple(job.only),
-            "run_base": bool(trial.base and needs_base),
-            "retry": tuple(sorted(retry)),
+            "run_base": bool(trial.is_change and trial.base and needs_base),
+            "is_base_merged": bool(trial.base and trial.base.branch),
+            "retry": tuple(sorted({name for name, _ in flaky})),
         }
     )
 
 
-def is_already_answered(job: Job, hardware_key: str) -> bool:
+def is_already_answered(job: Job) -> bool:
     """Whether head has been run this way before: as another's base, or in another pull request."""
+    trial = job.trial
     is_first_time = job.purpose == Job.Purpose.TEST and not job.finished_at and not job.claims
-    if not is_first_time or job.trial.kind == Trial.Kind.NIGHTLY:
+    if not is_first_time or trial.kind == Trial.Kind.NIGHTLY:
         return False
-    has_base = not job.trial.is_change or _is_known(job, job.trial.base_id, hardware_key)
-    return has_base and _is_known(job, job.trial.head_id, hardware_key)
+    if not trial.is_change:
+        return _runs(job, trial.head_id).filter(whole=True, trusted=True).exists()
+    return _is_known(job, trial.base_id) and _is_known(job, trial.head_id)
 
 
-def _is_known(job: Job, commit: int | None, hardware_key: str) -> bool:
-    return Run.objects.filter(
-        commit=commit or 0,
-        suite__name=job.suite,
-        target=job.target,
-        recipe=job.recipe,
-        machine__hardware_key=hardware_key,
-        whole=True,
-    ).exists()
+def _is_known(job: Job, commit: int | None) -> bool:
+    whole = _runs(job, commit).filter(whole=True)
+    return can_be_reused(_failures(whole), whole.count())
+
+
+def _runs(job: Job, commit: int | None) -> RunQuerySet:
+    runs = Run.objects.filter(commit=commit or 0)
+    return runs.measured_alike(job.suite, job.target, job.recipe, job.ran_on, job.harness)
+
+
+def _failures(runs: RunQuerySet) -> list[Cause]:
+    failed = Result.objects.filter(run__in=runs, signature__isnull=False)
+    return [cause or Cause() for cause in failed.values_list("cause", flat=True)]

@@ -1,6 +1,6 @@
 """Opens, retires and repeats trials. Every caller holds the project's lock."""
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.background import Step, wake
@@ -50,7 +50,9 @@ def cancel(jobs: QuerySet[Job]) -> None:
 
 def hold(jobs: QuerySet[Job]) -> None:
     """Have them run anew once they are released, with all their tries."""
-    jobs.update(status=Job.Status.HELD, failures=0, note="", digest="")
+    jobs.update(
+        status=Job.Status.HELD, failures=0, completions=0, hardware_key="", note="", digest=""
+    )
 
 
 def replan(trial: Trial) -> None:
@@ -67,7 +69,8 @@ def rerun(trial: Trial, suite: str | None = None) -> None:
     jobs = trial.jobs.filter(purpose=Job.Purpose.TEST)
     if suite and not (jobs := jobs.filter(suite=suite)).exists():
         raise InputError(f"no suite called {suite!r} runs on ulpgate's runners for this commit")
-    hold(jobs.filter(status__in=[Job.Status.DONE, Job.Status.GAVE_UP]))
+    is_stuck = Q(status=Job.Status.QUEUED) & (Q(is_overdue=True) | ~Q(hardware_key=""))
+    hold(jobs.filter(Q(status__in=[Job.Status.DONE, Job.Status.GAVE_UP]) | is_stuck))
     Trial.objects.filter(pk=trial.pk).update(started_at=timezone.now())
     replan(trial)
 

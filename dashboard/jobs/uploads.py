@@ -1,15 +1,15 @@
 """Takes results from a project's own CI, and works out which trial they are for."""
 
 import re
-from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from dashboard.jobs import trials
-from dashboard.jobs.models import Trial
+from dashboard.jobs import pull_heads, trials
+from dashboard.jobs.models import Merge, Trial
 from dashboard.projects import history
 from dashboard.projects.models import USUAL_BRANCHES, Commit, Project
 from dashboard.results import ingest
@@ -17,7 +17,7 @@ from dashboard.results.models import Run
 from ulpgate.config import Identifier
 from ulpgate.git import SHA
 from ulpgate.importers import Report
-from ulpgate.message import Message
+from ulpgate.message import Message, digest
 from ulpgate.planning import DEFAULT_TARGET
 
 MAX_SUBSTITUTE_DISTANCE = 100
@@ -45,6 +45,8 @@ class Origin(Message):
     base: Sha | None = None
     merged: bool = False
     """Whether what ran was `commit` merged with `base`."""
+    committed: Annotated[int, Field(ge=0, lt=2**37)] | None = None
+    """When `commit` was made, in seconds since 1970."""
     part: Annotated[str, Field(pattern=r"^[0-9]{1,4}/[0-9]{1,4}$")] = "1/1"
     run: Label | None = None
 
@@ -87,14 +89,21 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
     identity = {"commit": commit, "suite": suite, "target": origin.target, "part": part}
     identity |= {"parts": parts, "trusted": bool(origin.tracked_branch(project))}
 
+    merged_with = base if origin.merged and origin.pr else None
+    if merged_with:
+        key = digest([key, origin.pr, merged_with.sha])
+
     with transaction.atomic():
         ingest.lock(suite)
-        if is_new := not Run.objects.filter(**identity, key=key).exists():
+        earlier_keys = list(Run.objects.filter(**identity).values_list("key", flat=True))
+        stored = []
+        if is_new := key not in earlier_keys:
             if report.earlier:
-                earlier = Run.objects.create(**identity, key=f"{key}\nearlier", whole=True)
-                ingest.store(earlier, report.earlier)
-            run = Run.objects.create(**identity, key=key, whole=True, coverage=report.coverage)
-            ingest.store(run, report.results)
+                stored.append(Run.objects.create(**identity, key=f"{key}\nearlier", whole=True))
+                ingest.store(stored[-1], report.earlier)
+            fields = {"key": key, "whole": True, "coverage": report.coverage}
+            stored.append(Run.objects.create(**identity, **fields))
+            ingest.store(stored[-1], report.results)
 
         project.lock()
         commit.refresh_from_db()
@@ -102,9 +111,13 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
             commit.parent = parent
             commit.save(update_fields=["parent"])
         if origin.pr:
-            trial = _for_pull(project, origin, commit, base)
+            trial = _for_pull(project, origin, commit, base, is_rerun=bool(earlier_keys))
         else:
             trial = _for_commit(project, origin, commit, base)
+        if merged_with:
+            Merge.objects.bulk_create(
+                Merge(run=run, trial=trial, base=merged_with) for run in stored
+            )
         if is_new:
             ingest.announce(commit)
     return trial, is_new
@@ -120,18 +133,22 @@ def _for_commit(project: Project, origin: Origin, commit: Commit, base: Commit |
         return _with_base(trial, base)
 
     Trial.objects.filter(merged_with=commit).touch()
+    Trial.objects.filter(merges__base=commit).touch()
     is_parent_new = bool(commit.parent and not commit.parent.branch)
     if not project.repository:
         if not project.default_branch and branch in USUAL_BRANCHES:
             project.default_branch = branch
             project.save(update_fields=["default_branch"])
-        history.place(project, commit, branch)
+        _place(commit, branch)
     if commit.position is not None:
         # These results may be a nearer substitute for a base that has none.
         first = commit.position - 1 if is_parent_new else commit.position + 1
         last = commit.position + MAX_SUBSTITUTE_DISTANCE
         near = Q(base__position__range=(first, last))
         near |= Q(merged_with__position__range=(commit.position + 1, last))
+        near |= Q(base__position=None)
+        own = Run.objects.filter(suite__name=origin.suite, target=origin.target, trusted=True)
+        near |= Q(~Exists(own.filter(commit=OuterRef("base"))), base__position__lt=commit.position)
         awaited = Q(active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.BRANCH])
         Trial.objects.filter(near, awaited, project=project).touch()
     trial = trials.open_for_commit(commit, branch)
@@ -139,11 +156,27 @@ def _for_commit(project: Project, origin: Origin, commit: Commit, base: Commit |
     return _with_base(trial, commit.parent or before)
 
 
-def _for_pull(project: Project, origin: Origin, commit: Commit, base: Commit | None) -> Trial:
+def _place(commit: Commit, branch: str) -> None:
+    """With no repository, uploads are all that tells of a branch's commits and force-pushes."""
+    if not commit.branch and commit.trials.filter(kind=Trial.Kind.COMMIT).exists():
+        return  # A force-push dropped it, and this upload is late.
+    dropped = [
+        pk
+        for each in filter(None, (commit.parent, commit))
+        for pk in history.drop_replaced(each, branch)
+    ]
+    Trial.objects.filter(Q(base__in=dropped) | Q(merges__base__in=dropped), active=True).touch()
+    history.place(commit.project, commit, branch)
+
+
+def _for_pull(
+    project: Project, origin: Origin, commit: Commit, base: Commit | None, is_rerun: bool
+) -> Trial:
     assert origin.pr
     defaults = {"head": commit, "source_branch": origin.branch or ""}
     pull, _ = project.pulls.get_or_create(number=origin.pr, defaults=defaults)
     trial = pull.trials.filter(head=commit).order_by("active", "pk").last()
+    is_first = trial is None
     if trial is None:
         trial = pull.trials.create(
             project=project,
@@ -152,11 +185,9 @@ def _for_pull(project: Project, origin: Origin, commit: Commit, base: Commit | N
             branch=pull.target_branch,
             active=False,
         )
-        # A forge says where the head is. Without one, a commit not seen before is the new head.
-        if pull.forge_time is None and commit not in _ancestors(pull.head):
-            pull.head = commit
-            pull.save()
-            trials.follow(pull)
+    committed = datetime.fromtimestamp(origin.committed, UTC) if origin.committed else None
+    trial.head = commit
+    pull_heads.hear_upload(trial, committed, is_first=is_first, is_rerun=is_rerun)
     if origin.merged and base and project.repository and trial.merged_with != base:
         Trial.objects.filter(pk=trial.pk).update(merged_with=base)
         trials.replan(trial)  # The repository says whether that commit is the target branch's.
@@ -174,16 +205,9 @@ def _with_base(trial: Trial, named: Commit | None) -> Trial:
 def _branch_point(head: Commit) -> Commit | None:
     """The first tracked ancestor, or the base of an earlier push, or else the oldest ancestor."""
     found = None
-    for found in _ancestors(head):
+    for found in history.ancestors(head):
         if found.branch:
             break
         if earlier := found.trials.exclude(base=None).order_by("pk").last():
             return earlier.base
     return found
-
-
-def _ancestors(commit: Commit) -> Iterator[Commit]:
-    for _ in range(MAX_SUBSTITUTE_DISTANCE):
-        if commit.parent is None:
-            return
-        yield (commit := commit.parent)

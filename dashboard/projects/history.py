@@ -1,6 +1,7 @@
 """Keeps a tracked branch's commits in their own order, whatever order they arrive in."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
@@ -9,6 +10,7 @@ from ulpgate.git import LogEntry, Repository
 from ulpgate.message import storable
 
 MAX_IMPORTED = 5000
+MAX_ANCESTORS = 100
 
 
 def commit(project: Project, sha: str) -> Commit:
@@ -24,6 +26,27 @@ def up_to(last: Commit) -> QuerySet[Commit]:
     """A tracked commit and those before it, newest first."""
     earlier = Commit.objects.filter(project=last.project_id, branch=last.branch)
     return earlier.filter(position__lte=last.position or 0).order_by("-position")
+
+
+def ancestors(start: Commit) -> Iterator[Commit]:
+    """Its first parents, nearest first, as far as they are known."""
+    for _ in range(MAX_ANCESTORS):
+        if start.parent is None:
+            return
+        yield (start := start.parent)
+
+
+def drop_replaced(added: Commit, branch: str) -> list[int]:
+    """With no mirror: a second child of a commit means that a force-push dropped the first."""
+    if added.branch or added.parent_id is None:
+        return []
+    dropped: list[int] = []
+    parents = [added.parent_id]
+    own = Commit.objects.filter(project=added.project_id, branch=branch)
+    while parents := list(own.filter(parent__in=parents).values_list("pk", flat=True)):
+        own.filter(pk__in=parents).update(branch="", position=None)
+        dropped += parents
+    return dropped
 
 
 def describe(target: Commit, repository: Repository) -> None:

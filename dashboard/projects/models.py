@@ -22,7 +22,7 @@ class Project(models.Model):
     required_suites = models.JSONField(default=list, blank=True)
     """`suite` or `suite@target`, for a project with no ulpgate.toml."""
     policy_toml = models.TextField(blank=True)
-    """Stands for ulpgate.toml in a project with no repository."""
+    """Stands for ulpgate.toml while the target branch has none, or there is no repository."""
     allow_own_waivers = models.BooleanField(default=True)
     webhook_secret = EncryptedField()
     created_at = models.DateTimeField(default=timezone.now)
@@ -32,7 +32,7 @@ class Project(models.Model):
 
     @property
     def own_policy(self) -> Config | None:
-        return _parsed(self.policy_toml) if self.policy_toml and not self.repository else None
+        return _parsed(self.policy_toml) if self.policy_toml else None
 
     def tracks(self, branch: str) -> bool:
         usual = [self.default_branch] if self.default_branch else USUAL_BRANCHES
@@ -89,6 +89,8 @@ class Pull(models.Model):
     draft = models.BooleanField(default=False)
     labels = models.JSONField(default=list)
     head = models.ForeignKey(Commit, models.CASCADE, related_name="+")
+    head_committed_at = models.DateTimeField(null=True)
+    """As an upload gave it. With no webhook, it tells a late upload from a new head."""
     source_branch = models.CharField(max_length=255, blank=True)
     target_branch = models.CharField(max_length=255, blank=True)
     from_fork = models.BooleanField(default=False)

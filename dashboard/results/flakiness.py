@@ -1,54 +1,106 @@
-"""Ranks the cases whose outcome on the default branch comes and goes."""
+"""The one definition of a flaky case, for the gate, the runners and the Flaky page.
+
+A case is flaky with a cause if it has both passed and failed that way on one commit, or has flipped
+between the two more than twice. Breaking once and being mended is two flips.
+"""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+
+from django.db.models import QuerySet
 
 from dashboard.projects import history
 from dashboard.projects.models import Project
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import WINDOW
-from ulpgate.schema import Outcome
+from ulpgate.schema import RUN_CASE, Outcome
 
 MAX_CASES = 2000
 
 
 @dataclass(frozen=True)
-class Flaky:
-    case: str
+class FailureRecord:
+    """How one case has fared on one target, as far as one cause goes."""
+
+    suite: str
+    name: str
     target: str
+    identity: str
     attempts: int
     failures: int
     flips: int
     split_commits: int
     """On how many commits it both passed and failed."""
+    is_repeated: bool
+    """Whether its last two attempts both failed this way."""
+
+    @property
+    def case(self) -> str:
+        return f"{self.suite}/{self.name}"
+
+    @property
+    def is_flaky(self) -> bool:
+        return bool(self.split_commits) or self.flips > 2
 
 
-def ranking(project: Project) -> list[Flaky]:
-    """Breaking once and being mended is two flips, and is not counted as flaky."""
-    commits = list(
-        history.line(project, project.default_branch).values_list("pk", flat=True)[:WINDOW]
-    )
-    runs = Run.objects.filter(commit__in=commits, trusted=True)
-    columns = ("pk", "commit__position", "target", "machine__hardware_key")
+@dataclass(frozen=True, order=True)
+class _Attempt:
+    position: int
+    run: int
+    recipe: str
+    identity: str
+    """Empty for a pass."""
+
+
+def ranking(project: Project) -> list[FailureRecord]:
+    commits = history.line(project, project.default_branch).values_list("pk", flat=True)[:WINDOW]
+    found = records(Run.objects.filter(commit__in=list(commits), trusted=True))
+    flaky = (each for each in found if each.is_flaky)
+    return sorted(flaky, key=lambda each: (-each.flips, each.case))
+
+
+def records(runs: QuerySet[Run], names: Collection[str] | None = None) -> Iterator[FailureRecord]:
+    """For each cause with which one of these cases has failed in these runs."""
+    columns = ("pk", "commit__position", "recipe", "target", "machine__hardware_key", "part")
     places = {pk: place for pk, *place in runs.values_list(*columns)}
     results = Result.objects.filter(run__in=places)
-    failing = results.filter(signature__isnull=False).values_list("case", flat=True).distinct()
-    cases = Case.objects.select_related("suite").in_bulk(list(failing[:MAX_CASES]))
+    failed = results.filter(signature__isnull=False)
+    if names is not None and len(names) <= MAX_CASES:
+        failed = failed.filter(case__name__in=names)
+    failing = failed.values_list("case", flat=True).distinct()[:MAX_CASES]
+    cases = Case.objects.select_related("suite").in_bulk(list(failing))
 
+    vague = failed.filter(case__in=cases, signature="").values_list("run", "case", "cause")
+    identities = {(run, case): cause.identity if cause else "unknown" for run, case, cause in vague}
     lines = defaultdict(list)
     rows = results.filter(case__in=cases).values_list("run", "case", "outcome", "signature")
     for run, case, outcome, signature in rows:
-        position, target, hardware = places[run]
+        position, recipe, target, hardware, part = places[run]
         if outcome == Outcome.PASSED or signature is not None:
-            lines[case, target, hardware].append((position, run, signature is not None))
+            shard = part if cases[case].name == RUN_CASE else None
+            identity = signature or identities.get((run, case), "")
+            lines[case, target, hardware, shard].append(_Attempt(position, run, recipe, identity))
+    for (case, target, *_), line in lines.items():
+        for identity in sorted({each.identity for each in line} - {""}):
+            yield _record(cases[case], target, identity, sorted(line))
 
-    found = []
-    for (case, target, _), line in lines.items():
-        flips = [(a[0], b[0]) for a, b in pairwise(sorted(line)) if a[2] != b[2]]
-        split = {before for before, after in flips if before == after}
-        if split or len(flips) > 2:
-            name = f"{cases[case].suite.name}/{cases[case].name}"
-            failures = sum(has_failed for *_, has_failed in line)
-            found.append(Flaky(name, target, len(line), failures, len(flips), len(split)))
-    return sorted(found, key=lambda each: (-each.flips, each.case))
+
+def _record(case: Case, target: str, identity: str, line: list[_Attempt]) -> FailureRecord:
+    alike = [each for each in line if each.identity in ("", identity)]
+    passed, failed = (
+        {(each.position, each.recipe) for each in alike if each.identity == wanted}
+        for wanted in ("", identity)
+    )
+    return FailureRecord(
+        suite=case.suite.name,
+        name=case.name,
+        target=target,
+        identity=identity,
+        attempts=len(line),
+        failures=sum(bool(each.identity) for each in alike),
+        flips=sum(a.identity != b.identity for a, b in pairwise(alike)),
+        split_commits=len({position for position, _ in passed & failed}),
+        is_repeated=[each.identity for each in line[-2:]] == [identity] * 2,
+    )

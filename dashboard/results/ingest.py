@@ -13,7 +13,7 @@ from dashboard.background import Step, wake
 from dashboard.projects.models import Commit
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Case, Machine, Result, Run, Suite
-from ulpgate.analysis.findings import cause_of, has_signal
+from ulpgate.judge.attempts import cause_of, has_signal
 from ulpgate.message import digest, storable
 from ulpgate.schema import CaseResult, Fingerprint, Outcome
 
@@ -86,12 +86,14 @@ def _register_cases(
     run: Run, results: Sequence[CaseResult], known: Known
 ) -> tuple[dict[str, int], dict[str, bytes]]:
     """Each case's id and packed values, once the suite knows every case and metric here."""
-    ids, packed, new, changed = {}, {}, {}, defaultdict(list)
+    ids, packed, new, gates, changed = {}, {}, {}, {}, defaultdict(list)
     for result in results:
         name = result.case
         pk, before = known.get(name) or (None, [])
         layout = list(before)
         packed[name] = packing.pack(result.metrics, layout, may_redefine=run.trusted)
+        if not run.trusted and (own := packing.own_gates(result.metrics, layout)):
+            gates[name] = own
         if pk is None:
             new[name] = (run.suite_id, name, json.dumps(layout))
             continue
@@ -99,6 +101,9 @@ def _register_cases(
         if layout != before:
             changed[json.dumps(layout)].append(pk)
 
+    if gates:
+        run.own_gates = (run.own_gates or {}) | gates
+        run.save(update_fields=["own_gates"])
     cases = Case.objects.filter(suite=run.suite_id)
     for text, alike in changed.items():
         cases.filter(pk__in=alike).update(metrics=json.loads(text))

@@ -38,6 +38,20 @@ class Machine(models.Model):
     fingerprint = MessageField[Fingerprint](Fingerprint)
 
 
+class RunQuerySet(models.QuerySet["Run"]):
+    def measured_alike(
+        self, suite: str, target: str, recipe: str, hardware_key: str, harness: str
+    ) -> "RunQuerySet":
+        """The runs that a runner's results can be compared with, or be replaced by."""
+        return self.filter(
+            suite__name=suite,
+            target=target,
+            recipe=recipe,
+            machine__hardware_key=hardware_key,
+            harness=harness,
+        )
+
+
 class Run(models.Model):
     """One attempt at a suite on a commit and a target: an upload, or one side of a job."""
 
@@ -52,12 +66,18 @@ class Run(models.Model):
     """See `planning.Work.recipe`. Empty for an upload."""
     machine = models.ForeignKey(Machine, models.PROTECT, null=True, db_index=False)
     runner = models.CharField(max_length=100, blank=True)
+    harness = models.CharField(max_length=16, blank=True)
+    """See `protocol.Hello.harness`."""
     trusted = models.BooleanField(default=True)
-    """False for a pull request's upload, which never speaks for a tracked branch."""
+    """Whether it speaks for a tracked branch. Only such runs define metrics and make history."""
+    own_gates = models.JSONField(null=True)
+    """By case, what this run gated and no tracked branch does: `[name, unit, better]`."""
     whole = models.BooleanField(default=False)
     """Whether every case was run and gave a signal, so that base need not be run again."""
     coverage = MessageField[LineCoverage | None](LineCoverage, null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = RunQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -66,6 +86,11 @@ class Run(models.Model):
                 name="one_run",
             )
         ]
+
+    @property
+    def conditions(self) -> tuple[str, str]:
+        """Its hardware, and the version of ulpgate that ran it."""
+        return self.machine.hardware_key if self.machine else "", self.harness
 
 
 class Result(models.Model):

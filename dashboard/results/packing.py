@@ -28,7 +28,7 @@ def layout(text: str) -> Layout:
 
 
 def pack(metrics: Sequence[Metric], layout: Layout, may_redefine: bool) -> bytes:
-    """Extends the layout as needed. A pull request cannot change how main's metric is judged."""
+    """Extends the layout as needed. Only merged commits say how a metric is judged."""
     columns = [[metric.name, metric.unit, metric.better, metric.gated] for metric in metrics]
     if columns == layout:
         return struct.pack(f"<{len(metrics)}d", *[metric.value for metric in metrics])
@@ -36,13 +36,26 @@ def pack(metrics: Sequence[Metric], layout: Layout, may_redefine: bool) -> bytes
     for metric, column in zip(metrics, columns, strict=True):
         index = next((i for i, known in enumerate(layout) if known[:2] == column[:2]), None)
         if index is None:
-            layout.append(column)
+            layout.append(column if may_redefine else [*column[:3], False])
             values.append(metric.value)
             continue
         values[index] = metric.value
-        if metric.better and (may_redefine or layout[index][2] is None):
+        if may_redefine and (metric.better or not layout[index][3]):
             layout[index] = column
     return struct.pack(f"<{len(values)}d", *values)
+
+
+def own_gates(metrics: Sequence[Metric], layout: Layout) -> list[list[Any]]:
+    """The metrics that are gated in a result, and not in its case's layout."""
+    gated = [column[:2] for column in layout if column[3]]
+    return [
+        [m.name, m.unit, m.better] for m in metrics if m.gated and [m.name, m.unit] not in gated
+    ]
+
+
+def with_gates(layout: Layout, gates: Sequence[list[Any]]) -> Layout:
+    own = {(name, unit): [name, unit, better, True] for name, unit, better in gates}
+    return [each if each[3] else own.get((each[0], each[1]), each) for each in layout]
 
 
 def numbers(packed: bytes | memoryview) -> tuple[float, ...]:

@@ -1,40 +1,62 @@
 """Reads stored results back as the messages that they came in as."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from typing import Any
+
+from django.db.models import QuerySet
 
 from dashboard.results import artifacts, packing
-from dashboard.results.models import Artifact, Result
-from ulpgate.analysis.findings import DURATION
-from ulpgate.schema import CaseResult, Outcome
+from dashboard.results.models import Artifact, Result, Run
+from ulpgate.judge.attempts import RunResults
+from ulpgate.schema import DURATION, CaseResult, Outcome
 
 _PLAIN_PASS = CaseResult(case="(any)", outcome=Outcome.PASSED)
 
 
 def attempts(
-    runs: Sequence[int], names: Collection[str] | None = None, *, brief: bool = False
+    run_ids: Sequence[int], names: Collection[str] | None = None
 ) -> dict[str, list[CaseResult]]:
-    """For each case, its results in these runs from first to last, without their logs.
-
-    With `brief`, one nameless object stands for every pass that has nothing but its duration.
-    That is all that a judge needs of it, and a large unit suite then takes far less memory.
-    """
-    rows = Result.objects.filter(run__in=runs).order_by("run", "case")
+    """For each case, its results in these runs from first to last, without their logs."""
+    rows = Result.objects.filter(run__in=run_ids)
     if names is not None:
         rows = rows.filter(case__name__in=names)
-    layout = packing.layout_text("case__metrics")
-    columns = rows.values_list("case__name", layout, "outcome", "values", "cause", "evidence")
     found = defaultdict(list)
-    for name, text, outcome, values, cause, evidence in columns.iterator(5000):
-        if brief and outcome == Outcome.PASSED and not evidence and _is_only_timed(text):
-            found[name].append(_PLAIN_PASS)
-            continue
-        metrics = packing.unpack(values, packing.layout(text))
-        found[name].append(
-            CaseResult(case=name, outcome=outcome, metrics=metrics, cause=cause, evidence=evidence)
-        )
+    for _, name, text, *stored in _columns(rows):
+        found[name].append(_result(name, packing.layout(text), *stored))
     return dict(found)
+
+
+def runs(stored_runs: Sequence[Run], *, is_base: bool = False) -> list[RunResults]:
+    """All that the judge needs of these runs. A base that is not merged keeps its own gates.
+
+    One nameless object stands for every pass that has nothing but its duration, so a large unit
+    suite takes far less memory.
+    """
+    found: dict[int, dict[str, CaseResult]] = {run.pk: {} for run in stored_runs}
+    gates = {run.pk: (is_base and run.own_gates) or {} for run in stored_runs}
+    for run, name, text, *stored in _columns(Result.objects.filter(run__in=list(found))):
+        outcome, _, _, evidence = stored
+        if own := gates[run].get(name):
+            found[run][name] = _result(name, packing.with_gates(packing.layout(text), own), *stored)
+        elif outcome == Outcome.PASSED and not evidence and _is_only_timed(text):
+            found[run][name] = _PLAIN_PASS
+        else:
+            found[run][name] = _result(name, packing.layout(text), *stored)
+    return [RunResults(found[run.pk], run.coverage, run.part, run.parts) for run in stored_runs]
+
+
+def _columns(rows: QuerySet[Result]) -> Iterator[tuple[Any, ...]]:
+    layout = packing.layout_text("case__metrics")
+    columns = ("run", "case__name", layout, "outcome", "values", "cause", "evidence")
+    return rows.order_by("run", "case").values_list(*columns).iterator(5000)
+
+
+def _result(name: str, layout: packing.Layout, *stored: Any) -> CaseResult:
+    outcome, values, cause, evidence = stored
+    metrics = packing.unpack(values, layout)
+    return CaseResult(case=name, outcome=outcome, metrics=metrics, cause=cause, evidence=evidence)
 
 
 @lru_cache(maxsize=1024)

@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from django.db.models import QuerySet
 
 from dashboard.projects import history
 from dashboard.projects.models import Commit
-from dashboard.results import matrix, packing
-from dashboard.results.models import Case, Result, Run
-from ulpgate.analysis.benchmarks import History
-from ulpgate.schema import Outcome
+from dashboard.results.models import Run
 
 WINDOW = 100
 
@@ -39,29 +35,3 @@ class Stream:
         positions = runs.order_by("-commit__position").values_list("commit__position", flat=True)
         window = runs.filter(commit__position__in=list(positions.distinct()[:commits]))
         return {pk: position or 0 for pk, position in window.values_list("pk", "commit__position")}
-
-
-def flipped(stream: Stream, last: Commit) -> set[str]:
-    """The cases that have both failed and passed of late."""
-    results = Result.objects.filter(run__in=list(stream.recent(last)))
-    failed = set(results.filter(signature__isnull=False).values_list("case", flat=True))
-    passed = results.filter(case__in=failed, outcome=Outcome.PASSED)
-    return set(passed.values_list("case__name", flat=True).distinct())
-
-
-def gated_history(stream: Stream, last: Commit) -> History:
-    """Each judged metric's value on each recent commit: its last run's, or NaN for a gap."""
-    cases = Case.objects.filter(suite__project=last.project_id, suite__name=stream.suite)
-    places = {
-        (name, metric, unit): (pk, index)
-        for pk, name, text in cases.values_list("pk", "name", packing.layout_text("metrics"))
-        for index, (metric, unit, _, gated) in enumerate(packing.layout(text))
-        if gated
-    }
-    runs = dict(sorted(stream.recent(last).items())) if places else {}
-    columns = {position: i for i, position in enumerate(sorted(set(runs.values())))}
-    table = np.full((len(places), len(columns)), np.nan)
-    measured = matrix.columns(list(runs), list(places.values()))
-    for position, values in zip(runs.values(), measured, strict=True):
-        np.copyto(table[:, columns[position]], values, where=~np.isnan(values))
-    return dict(zip(places, table, strict=True))

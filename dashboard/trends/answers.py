@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from dashboard.trends import metrics
 from dashboard.trends.models import Change, Probe
 from ulpgate import wording
-from ulpgate.analysis.findings import cause_of, deciding, has_signal
-from ulpgate.analysis.judge import Attempts
 from ulpgate.evidence import Comparison
-from ulpgate.protocol import BUILD
-from ulpgate.schema import CaseResult, Outcome
+from ulpgate.judge.attempts import Attempts, cause_of, deciding, has_signal
+from ulpgate.schema import BUILD, CaseResult, Outcome
 
 Answer = Probe.Answer
 

@@ -13,12 +13,12 @@ from dashboard.jobs.models import Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Commit, Project
 from dashboard.results import reading
-from dashboard.results.models import Run
+from dashboard.results.models import Result, Run
 from dashboard.results.series import Stream
 from dashboard.trends import answers
 from dashboard.trends.models import LARGEST_FIRST, Change, Probe, Scan
 from ulpgate.errors import UlpgateError
-from ulpgate.protocol import BUILD
+from ulpgate.schema import BUILD
 
 Answer, Search = Probe.Answer, Change.Search
 
@@ -188,7 +188,7 @@ def _end(change: Change, search: Change.Search, note: str) -> None:
     change.save()
     if search == Search.DISMISSED and change.metric:  # The next value now reads otherwise.
         Scan.objects.filter(project=change.project_id).update(stamp="", streams={})
-    if search == Search.DONE and change.signature:
+    if search == Search.DONE and change.signature and not _is_mismatch(change):
         same_cause = _in_same_range(change).filter(
             signature=change.signature, search=Search.WAITING
         )
@@ -198,3 +198,12 @@ def _end(change: Change, search: Change.Search, note: str) -> None:
             first_bad=change.first_bad,
             note=f"has the same cause as {change.case.name}, which was bisected",
         )
+
+
+def _is_mismatch(change: Change) -> bool:
+    """All wrong answers look alike, so the commit that made one wrong need not explain another."""
+    failure = Result.objects.filter(
+        case=change.case_id, signature=change.signature, signature__gt=""
+    )
+    cause = failure.values_list("cause", flat=True).first()
+    return bool(cause and cause.per_case)

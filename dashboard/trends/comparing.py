@@ -6,12 +6,16 @@ from dataclasses import replace
 
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit
-from dashboard.results import reading, series
+from dashboard.results import reading
+from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
 from dashboard.results.series import Stream
-from ulpgate.analysis.benchmarks import history_of
-from ulpgate.analysis.judge import Attempts, SuiteResults
-from ulpgate.config import Config, ReportedSuite, UploadSuite
+from ulpgate.config import Config, UploadSuite, VerifySuite
+from ulpgate.judge import gathering
+from ulpgate.judge.attempts import Attempts, RunResults
+from ulpgate.judge.baseline import Comparability
+from ulpgate.judge.gathering import BaseRuns, CoverageGoal
+from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.schema import CaseResult
 from ulpgate.verdict import Progress
 
@@ -31,15 +35,23 @@ class Sides:
             _likeness(base, head) if base and head else (True, False, False)
         )
 
-    def read(self, names: Sequence[str] | None = None) -> tuple[Attempts, Attempts]:
-        """Base's and head's results: these cases in full, or all of them in brief."""
+    def read(self, names: Sequence[str]) -> tuple[Attempts, Attempts]:
+        """Base's and head's results of these cases."""
         base, head = (
-            reading.attempts([run.pk for run in runs], names, brief=names is None)
-            for runs in (self.base, self.head)
+            reading.attempts([run.pk for run in runs], names) for runs in (self.base, self.head)
         )
         if not self.same_job:
             head = {name: [*map(_without_pairing, results)] for name, results in head.items()}
         return base, head
+
+    def head_runs(self) -> list[RunResults]:
+        runs = reading.runs(self.head)
+        if self.same_job:
+            return runs
+        return [
+            replace(run, results={name: _without_pairing(r) for name, r in run.results.items()})
+            for run in runs
+        ]
 
 
 def sides(base: Commit, head: Commit) -> dict[tuple[str, str], Sides]:
@@ -54,27 +66,33 @@ def gather(base: Commit, head: Commit, found: dict[tuple[str, str], Sides]) -> l
 
 
 def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -> SuiteResults:
-    suite = SuiteResults(name, target, policy.suites.get(name) or UploadSuite())
+    settings = policy.suites.get(name) or UploadSuite()
+    # Nobody waits for this comparison, or runs anything again for it.
+    suite = SuiteResults(name, target, settings, is_merged=True, is_final=True)
     if not (found.base and found.head):
         note = f"{'head' if found.base else 'base'} has no results, so it is not compared"
-        return replace(suite, progress=Progress.NOT_REQUIRED, note=note)
+        return replace(suite, status=Status(Progress.NOT_REQUIRED, note))
 
-    before, after = found.read()
-    is_timed = any(r.evidence and r.evidence.samples for each in after.values() for r in each)
-    suite = replace(suite, base=before, head=after, same_cases=found.same_recipe)
+    head = found.head_runs()
+    before = BaseRuns(
+        reading.runs(found.base, is_base=True),
+        same_cases=found.same_recipe,
+        branch=BranchReader.up_to(Stream(name, target, _hardware(found.base[-1])), base),
+    )
+    results = (result for run in head for result in run.results.values())
+    is_timed = any(result.evidence and result.evidence.samples for result in results)
     if not found.same_hardware:
-        suite = replace(suite, substitute="the two were run on different hardware")
+        caveat = "the two were run on different hardware"
+        before = replace(before, comparability=Comparability.APPROXIMATE, caveat=caveat)
     elif is_timed and not found.same_job:
-        suite = replace(suite, note=UNPAIRED)
-    if isinstance(suite.settings, ReportedSuite) and not is_timed:
-        stream = Stream(name, target, _hardware(found.base[-1]))
-        past = series.gated_history(stream, base) if base.position is not None else None
-        suite = replace(suite, history=past or history_of(before))
-    return suite
+        suite = replace(suite, status=Status(note=UNPAIRED))
+    if is_timed and isinstance(settings, UploadSuite):  # The policy no longer has the suite.
+        suite = replace(suite, settings=VerifySuite())
+    return gathering.gather(suite, head, before, CoverageGoal())
 
 
 def _runs(commit: Commit) -> defaultdict[tuple[str, str], list[Run]]:
-    runs = commit.runs.select_related("suite", "machine").defer("coverage").order_by("pk")
+    runs = commit.runs.select_related("suite", "machine").order_by("pk")
     found = defaultdict(list)
     # On a tracked branch, what is not trusted is a stranger's upload or a step of a bisection.
     for run in runs.filter(trusted=True) if commit.branch else runs:

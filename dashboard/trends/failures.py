@@ -8,8 +8,7 @@ from dashboard.results.models import Result
 from dashboard.trends.models import Change
 from dashboard.trends.stretch import Stretch
 from ulpgate.analysis import changes
-from ulpgate.protocol import BUILD
-from ulpgate.schema import Outcome
+from ulpgate.schema import BUILD, Outcome
 
 MOST_FAILING = 2000
 FLAKY_STREAKS = 3

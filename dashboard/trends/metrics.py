@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from dashboard.results.packing import Layout
 from ulpgate import wording
-from ulpgate.analysis.findings import BUDGET_USED, DURATION
-from ulpgate.schema import Better
+from ulpgate.schema import BUDGET_USED, DURATION, Better
 
 MEMORY = ("peak_memory", "device_memory")
 

@@ -13,9 +13,10 @@ from dashboard.trends.metrics import Column
 from dashboard.trends.models import Change
 from dashboard.trends.stretch import Stretch
 from ulpgate.analysis import changes, rows
-from ulpgate.analysis.findings import BUDGET_USED, GROWTH
 from ulpgate.analysis.rows import Floats
 from ulpgate.config import PerformanceSuite, ReportedSuite
+from ulpgate.judge.baseline import GROWTH
+from ulpgate.schema import BUDGET_USED
 
 JUMP, RECENT_JUMPS = 0.1, 10
 """The least jump that is worth a paired measurement, and how far back one is looked for."""

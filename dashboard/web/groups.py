@@ -12,6 +12,7 @@ from dashboard.projects import links
 from dashboard.results import diagnoses
 from dashboard.results.diagnoses import Diagnosis
 from dashboard.web.suites import JudgedSuite
+from ulpgate.message import digest
 from ulpgate.verdict import Finding
 
 MAX_GROUPS = 12
@@ -59,6 +60,11 @@ def groups(trial: Trial, suites: Sequence[JudgedSuite]) -> tuple[list[Group], in
         made.append(Group(key, size, members, reproduce.command(trial, first), found))
     unlisted = stored.count() - sum(group.size for group in made) if len(made) == MAX_GROUPS else 0
     return made, unlisted
+
+
+def wait_key(wait: Finding) -> str:
+    """What a form calls the wait for one suite on one target."""
+    return digest([wait.group, wait.suite, wait.target])
 
 
 def _url(trial: Trial, finding: Finding) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ulpgate import wording
-from ulpgate.analysis.findings import BUDGET_USED, DURATION, deciding, standing
 from ulpgate.evidence import Comparison
-from ulpgate.schema import Better, CaseResult, Metric, Outcome
+from ulpgate.judge.attempts import deciding, standing
+from ulpgate.schema import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
 from ulpgate.verdict import Change, Finding
 
 Attempts = Mapping[str, Sequence[CaseResult]]

@@ -17,8 +17,8 @@ from dashboard.web.figures import Figure
 from dashboard.web.trend_series import Mark, Series
 from ulpgate import wording
 from ulpgate.analysis import changes
-from ulpgate.analysis.findings import BUDGET_USED
 from ulpgate.message import shorten
+from ulpgate.schema import BUDGET_USED
 
 Trace = dict[str, Any]
 

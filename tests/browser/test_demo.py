@@ -70,12 +70,12 @@ def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
 
     page.get_by_role("link", name=re.compile("Raise LayerNorm")).click()
     expect(page.get_by_role("heading", name="Blocked: this may not merge")).to_be_in_viewport()
-    expect(page.get_by_text("4 cases, one cause")).to_be_in_viewport()
-    expect(page.get_by_text("embeddings/LayerNorm")).to_be_visible()
+    expect(page.get_by_text("one cause")).to_have_count(0)
+    expect(page.get_by_text("embeddings/LayerNorm").first).to_be_visible()
     assert page.evaluate("typeof Plotly") == "undefined"
     audit()
 
-    page.get_by_role("link", name="accuracy/seeded_tiny_bert_fp16").click()
+    page.get_by_role("link", name="accuracy/seeded_tiny_bert_fp16", exact=True).click()
     expect(page.get_by_text("It would have passed with").first).to_be_visible()
     expect(page.locator(".chart .heatmaplayer image").first).to_be_attached()
     audit()

@@ -5,20 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.in_process import failed, passed
-from ulpgate.analysis.findings import FELL_BACK
-from ulpgate.analysis.judge import SuiteResults, judge
 from ulpgate.config import PerformanceSuite, UploadSuite, VerifySuite
 from ulpgate.evidence import Comparison, Evidence, OutputDiff
+from ulpgate.judge.baseline import FELL_BACK, Baseline, BranchRecord, Comparability, MetricHistory
+from ulpgate.judge.suite import Status, SuiteResults
+from ulpgate.judge.verdicts import judge
 from ulpgate.schema import CaseResult, Metric
 from ulpgate.verdict import Progress
 
 
-def suite(head, base=(), target="cpu", settings=None, **more):
+def suite(head, base=(), target="cpu", settings=None, progress=Progress.DONE, **more):
     def by_case(results):
         return {each.case: [r for r in results if r.case == each.case] for each in results}
 
+    metrics = {key: MetricHistory("lower", past) for key, past in more.pop("history", {}).items()}
+    comparability = more.pop("comparability", Comparability.SAME)
+    before = Baseline(by_case(base), comparability, record=BranchRecord(metrics))
     settings = settings or VerifySuite()
-    return SuiteResults("s", target, settings, head=by_case(head), base=by_case(base), **more)
+    return SuiteResults("s", target, settings, Status(progress), by_case(head), before, **more)
 
 
 def outcome(*suites):
@@ -31,10 +35,9 @@ def erring(used, **evidence):
     return passed("a", evidence=Evidence(outputs=[diff], **evidence))
 
 
-def timed(**flags):
-    pair = Comparison(
-        metric="latency", base=1, head=2, ratio=2, low=1.9, high=2.1, detectable=0.1, **flags
-    )
+def timed(ratio=2, **flags):
+    interval = {"ratio": ratio, "low": ratio - 0.1, "high": ratio + 0.1}
+    pair = Comparison(metric="latency", base=1, head=ratio, detectable=0.1, **interval, **flags)
     return passed("a", evidence=Evidence(comparisons=[pair]))
 
 
@@ -51,13 +54,14 @@ def silent(category):
         (erring(0.4, fused=True), erring(0.4, fused=False), ("blocked", ["worse"])),
         (failed("a", size=3), failed("a", size=4), ("passed", ["existing"])),
         (failed("a", size=3), failed("a", size=4000), ("blocked", ["worse"])),
-        (silent("crash"), silent("crash"), ("passed", ["existing"])),
+        (silent("crash"), silent("crash"), ("undecided", ["no_signal"])),
         (silent("crash"), silent("timeout"), ("blocked", ["worse"])),
         (silent("crash"), failed("a"), ("blocked", ["worse"])),
         (failed("a", party="reference"), failed("a"), ("blocked", ["broken"])),
         (passed("a"), failed("a", party="reference"), ("undecided", ["no_signal"])),
         (passed("a"), timed(confirmed=True), ("blocked", ["slower"])),
-        (passed("a"), timed(suspect=True), ("passed", ["suspect"])),
+        (passed("a"), timed(suspect=True), ("pending", ["suspect"])),
+        (passed("a"), timed(1.2, suspect=True), ("passed", ["suspect"])),
         (passed("a"), timed(improved=True), ("passed", ["faster"])),
     ],
 )
@@ -123,7 +127,8 @@ def test_a_suite_in_which_nothing_ran_is_no_pass():
 
 def test_tests_lost_to_a_crash_are_not_taken_for_removed():
     crash = failed("(run)")
-    assert outcome(suite([crash], [crash, passed("a")])) == ("blocked", ["missing", "existing"])
+    found = outcome(suite([crash, passed("b")], [crash, passed("a"), passed("b")]))
+    assert found == ("undecided", ["missing", "no_signal"])
 
 
 def test_an_advisory_suite_holds_nothing():
@@ -142,20 +147,22 @@ def test_a_failure_on_one_target_only_is_hardware_specific():
 
 
 @pytest.mark.parametrize(
-    ("slower", "substitute", "expected"),
+    ("slower", "base", "expected"),
     [
-        ("confirm", "", ("passed", ["suspect"])),
-        ("wait", "", ("pending", ["suspect"])),
-        ("once", "", ("blocked", ["slower"])),
-        ("once", "2 commits before base", ("passed", ["suspect"])),
+        ("confirm", Comparability.SAME, ("passed", ["suspect"])),
+        ("wait", Comparability.SAME, ("pending", ["suspect"])),
+        ("once", Comparability.SAME, ("blocked", ["slower"])),
+        ("once", Comparability.APPROXIMATE, ("passed", ["suspect"])),
+        ("once", Comparability.STAND_IN, ("pending", ["suspect"])),
     ],
 )
-def test_one_slow_value(slower, substitute, expected):
-    slow = passed("a", metrics=[Metric(name="time", value=2, unit="s", better="lower", gated=True)])
+def test_one_slow_value(slower, base, expected):
+    slow = passed(
+        "a", metrics=[Metric(name="time", value=1.3, unit="s", better="lower", gated=True)]
+    )
     settings, history = UploadSuite(slower=slower, threshold=5), {("a", "time", "s"): [1.0]}
     assert (
-        outcome(suite([slow], settings=settings, history=history, substitute=substitute))
-        == expected
+        outcome(suite([slow], settings=settings, history=history, comparability=base)) == expected
     )
 
 
@@ -165,7 +172,7 @@ def test_a_second_run_is_not_awaited_past_the_deadline():
         [slow],
         settings=UploadSuite(slower="wait"),
         history={("a", "time", ""): [1.0]},
-        is_late=True,
+        is_final=True,
     )
     assert outcome(late) == ("undecided", ["suspect"])
 
@@ -178,8 +185,8 @@ RESULTS = st.lists(
 @given(st.lists(st.builds(suite, RESULTS, RESULTS, progress=st.sampled_from(Progress)), min_size=1))
 def test_a_pass_needs_an_answer_from_all_that_is_required(suites):
     verdict = judge(suites)
-    required = [each for each in suites if each.progress is not Progress.NOT_REQUIRED]
+    required = [each for each in suites if each.status.progress is not Progress.NOT_REQUIRED]
     assert verdict.reason.endswith(".")
     assert (verdict.state == "blocked") == any(finding.blocking for finding in verdict.findings)
     if verdict.state == "passed":
-        assert all(each.progress is Progress.DONE and each.head for each in required)
+        assert all(each.status.progress is Progress.DONE and each.head for each in required)

@@ -4,7 +4,7 @@ import pytest
 
 from ulpgate import planning
 from ulpgate.git import Repository
-from ulpgate.planning import Occasion
+from ulpgate.triggers import Occasion
 
 TRUSTED = """
 [suites.accuracy]

@@ -82,6 +82,7 @@ def test_the_same_run_is_a_repeat_and_a_new_one_is_an_attempt(gate):
 
 def test_a_pass_on_retry_is_flaky_only_if_main_has_flipped(gate):
     gate.upload(junit(a=None, b=WRONG), sha("older"), **MAIN)
+    gate.upload(junit(a=None, b=None), sha("older"), **MAIN)
     gate.upload(junit(a=None, b=None), BASE, parent=sha("older"), **MAIN)
     gate.upload(junit(a=WRONG, b=WRONG), HEAD, **PULL)
     gate.upload(junit(a=None, b=None), HEAD, **PULL)
@@ -101,7 +102,7 @@ def test_the_nearest_ancestor_stands_in_until_base_reports(gate):
     gate.upload(junit(z=None), BASE, "lint", parent=sha("older"), **MAIN)
     gate.upload(junit(z=None), HEAD, "lint", **PULL)
     gate.upload(junit(a=WRONG), HEAD, **PULL)
-    assert gate.outcome() == ("passed", {"unit/a": "existing"})
+    assert gate.outcome() == ("pending", {"unit/a": "no_signal"})
     gate.upload(junit(a=None), BASE, **MAIN)
     assert gate.outcome() == ("blocked", {"unit/a": "broken"})
 
@@ -110,6 +111,8 @@ def test_a_base_that_is_half_uploaded_is_not_yet_used(gate):
     gate.upload(junit(a=None, b=WRONG), sha("older"), **MAIN)
     gate.upload(junit(a=None), BASE, part="1/2", parent=sha("older"), **MAIN)
     gate.upload(junit(a=None, b=WRONG), HEAD, **PULL)
+    assert gate.outcome() == ("pending", {"unit/b": "no_signal"})
+    gate.upload(junit(b=WRONG), BASE, part="2/2", **MAIN)
     assert gate.outcome() == ("passed", {"unit/b": "existing"})
 
 

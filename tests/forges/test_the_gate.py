@@ -88,6 +88,7 @@ def test_the_merge_queue_gets_a_check_that_honours_waivers(team):
     team.report(team.propose(A), a="known")
     team.say("maintainer", "/ulpgate waive unit/a it is meant")
     group = {"head_sha": MERGE, "base_sha": sha("base"), "base_ref": "refs/heads/main"}
+    group["head_ref"] = f"refs/heads/gh-readonly-queue/main/pr-1-{sha('base')}"
     entered = team.forge.hook("merge_group", action="checks_requested", merge_group=group)
     team.deliver(entered)
     assert team.shows(MERGE, "pending")

@@ -1,9 +1,10 @@
 import pytest
 
 from ulpgate.analysis.coverage import LineCoverage, compare
-from ulpgate.analysis.judge import Exemption, SuiteResults, judge
 from ulpgate.analysis.path_matching import match_paths
 from ulpgate.config import Coverage, UploadSuite
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.judge.verdicts import Exemption, judge
 
 
 def coverage(covered, lines, path="/ci/repo/src/a.c"):

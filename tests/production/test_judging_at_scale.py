@@ -11,6 +11,7 @@ from dashboard.gate import judging
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Trial
 from dashboard.results import series
+from dashboard.results.branch import BranchReader
 from tests.support.in_process import settle
 from tests.support.payloads import benchmarks, junit, sha
 
@@ -57,8 +58,8 @@ def test_history_has_each_commits_last_value_and_gaps(gate):
     upload(1, ("b", "passed", {"y": 5}))
     upload(2, ("a", "failed", {"x": 6}))
     last = gate.project.commits.get(sha=sha(2))
-    history = series.gated_history(series.Stream("unit", "default"), last)
-    assert {key[:2]: list(values) for key, values in history.items()} == {
+    history = BranchReader(series.Stream("unit", "default"), last).gated_metrics()
+    assert {key[:2]: list(each.values) for key, each in history.items()} == {
         ("a", "x"): pytest.approx([math.nan, 2, math.nan], nan_ok=True),
         ("b", "x"): pytest.approx([1, 4, math.nan], nan_ok=True),
         ("b", "y"): pytest.approx([math.nan, 5, math.nan], nan_ok=True),

@@ -1,10 +1,17 @@
 """The fixtures that tests of several areas share."""
 
-import pytest
+from datetime import datetime, timedelta
 
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from tests.forges import stand_ins
 from tests.support.deployment import Deployment
 from tests.support.repo import Repo
 from tests.support.services import Postgres, Redis
+
+STAND_INS = {"github": stand_ins.GitHub, "app": stand_ins.GitHubApp, "gitlab": stand_ins.GitLab}
 
 
 @pytest.fixture
@@ -62,3 +69,58 @@ def deployment(request, tmp_path):
     running = Deployment(tmp_path / "deployment", **variables)
     yield running
     running.close()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    class Clock(datetime):
+        ahead = timedelta()
+
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + cls.ahead
+
+    monkeypatch.setattr(timezone, "datetime", Clock)
+    return Clock
+
+
+@pytest.fixture
+def forge(request):
+    """GitHub with a token, unless the test is marked `on("gitlab", …)`."""
+    stand_in = STAND_INS[getattr(request, "param", "github")]()
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture
+def new_team(forge, clock):
+    from tests.forges.team import Team  # Django is not set up when this file is read.
+
+    return lambda gate: Team(gate, forge, clock)
+
+
+@pytest.fixture
+def team(gate, new_team):
+    """Its results come by upload."""
+    return new_team(gate)
+
+
+@pytest.fixture
+def team_with_runners(new_gate, new_team, repo):
+    repo.commit({"ulpgate.toml": stand_ins.POLICY})
+    return new_team(new_gate(repo=repo))
+
+
+@pytest.fixture
+def person(django_user_model):
+    """Makes a signed-in client, given a name and perhaps a role in a project."""
+
+    def signed_in(name, project=None, role=None, site_admin=False):
+        client = Client()
+        client.user = django_user_model.objects.create(username=name, is_superuser=site_admin)
+        if role:
+            project.members.create(user=client.user, role=role)
+        client.force_login(client.user)
+        return client
+
+    return signed_in

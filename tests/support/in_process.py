@@ -6,6 +6,7 @@ from django.test import Client
 
 from dashboard import tasks
 from dashboard.jobs import runners
+from dashboard.jobs.models import Job
 from dashboard.projects.registration import add_project
 from tests.support import payloads
 from ulpgate.protocol import Batch, Ending, Heartbeat, Hello, Lease
@@ -17,6 +18,11 @@ def settle():
     for functions in tasks.STEPS.values():
         for function in functions:
             function()
+
+
+def skip_pauses():
+    """As if the pause after a job's failed try were over."""
+    Job.objects.update(not_before=None)
 
 
 def passed(case, **more):
@@ -64,9 +70,9 @@ class Gate:
 class ScriptedRunner:
     """Speaks the runners' protocol, and reports what the test tells it to."""
 
-    def __init__(self, name="runner", queues=("cpu",), cpu="one chip"):
+    def __init__(self, name="runner", queues=("cpu",), cpu="one chip", harness=""):
         self.token = runners.register(name)
-        self.hello = Hello(queues=queues, hardware={"cpu": cpu})
+        self.hello = Hello(queues=queues, hardware={"cpu": cpu}, harness=harness)
 
     def post(self, path, token, message):
         headers = {"Authorization": f"Bearer {token}"}

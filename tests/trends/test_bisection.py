@@ -10,8 +10,7 @@ from tests.support.in_process import ScriptedRunner, failed, passed, settle
 from tests.support.payloads import pull_request, push
 from ulpgate.analysis import paired
 from ulpgate.evidence import Evidence
-from ulpgate.protocol import BUILD
-from ulpgate.schema import Metric
+from ulpgate.schema import BUILD, Metric
 
 ACCURACY = '[suites.accuracy]\nmodels = ["distilgpt2_fp16"]\n'
 SPEED = '[suites.performance]\nmodels = ["distilgpt2_fp16"]\nmin_effect = 5\n'
@@ -246,6 +245,7 @@ def test_a_probe_that_no_runner_can_finish_ends_the_search(history):
     main.measure(fails_from(5), 0, 8)
     while lease := main.runner.claim():
         main.runner.end(lease, "failed", "the disk is full")
+        skip_pauses()
     assert main.named() == [(0, 8)]
     assert "the disk is full" in main.gate.client.get("/runtime/changes").text
 

@@ -1,32 +1,32 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.production.cluster import is_gone
 from tests.support.services import wait_for
 from workers import process
 
-DIES_BEFORE_THE_WATCHDOG = """
-import os, subprocess
-from workers.process import Tethered
 
-def die(*_, **__):
-    os._exit(9)
-
-subprocess.Popen = die
-Tethered(["echo", "ran unwatched"])
-"""
-
-
-def test_a_command_never_runs_without_its_watchdog():
-    worker = subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_WATCHDOG], capture_output=True)
-    assert (worker.returncode, worker.stdout) == (9, b"")
-
-
-def test_a_command_that_kills_its_worker_at_once_is_ended_too(tmp_path):
-    script = f"echo $$ > {tmp_path}/pid; kill -9 $PPID; sleep 60"
-    start = f"from workers.process import Tethered; Tethered(['sh', '-c', {script!r}]).wait()"
+def test_a_command_and_its_daemon_end_with_a_worker_that_is_killed(tmp_path):
+    script = (
+        f"echo $$ > {tmp_path}/command; setsid sleep 60 & echo $! > {tmp_path}/daemon; "
+        "kill -9 $0; sleep 60"
+    )
+    start = (
+        "import os; from workers.process import Tethered; "
+        f"Tethered(['sh', '-c', {script!r}, str(os.getpid())]).wait()"
+    )
     assert subprocess.run([sys.executable, "-c", start]).returncode == -9
-    wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())), 30)
+    for name in ("command", "daemon"):
+        wait_for(lambda name=name: is_gone(int((tmp_path / name).read_text())), 30)
+
+
+@pytest.mark.parametrize(
+    ("script", "code"), [("exit 3", 3), ("kill -SEGV $$", -11), ("kill -9 0", -9)]
+)
+def test_a_commands_own_ending_is_reported(tmp_path, script, code):
+    assert process.run(["sh", "-c", script], tmp_path, {}, timeout=30).exit_code == code
 
 
 def test_a_missing_program_is_a_line_in_the_log(tmp_path):

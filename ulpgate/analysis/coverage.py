@@ -76,6 +76,8 @@ class CoverageSummary(Message):
     """The changed lines that did not run, by their file's path in the repository."""
     shortfall: str = ""
     """One sentence on how the policy is not met. Empty when it is."""
+    unknown: str = ""
+    """Which of the policy's goals could not be checked, and why."""
     gap: float = 0
     """How many points the furthest figure lies below its target."""
 
@@ -105,7 +107,11 @@ def compare(
         if got is not None and goal is not None
         if (fault := _short(kind, got, goal, owner, policy.threshold))
     }
-    sentence = ", and ".join(gaps)
+    sentence, unknown = ", and ".join(gaps), ""
+    if policy.target == "base" and before is None:
+        unknown = "base has no coverage to compare with"
+    elif policy.patch is not None and changed is None:
+        unknown = "patch coverage needs the changed lines, and so the repository"
     files = patched.files if patched else {}
     return CoverageSummary(
         head=after,
@@ -113,6 +119,7 @@ def compare(
         patch=patch,
         uncovered={path: file.missed for path, file in files.items() if file.missed},
         shortfall=f"{sentence.capitalize()}." if sentence else "",
+        unknown=unknown,
         gap=max(gaps.values(), default=0),
     )
 

@@ -34,6 +34,13 @@ USUAL_SUITE = 40
 SETTLED = 8
 """A step down is one where this many values were all worse than every value since."""
 
+WITHOUT_HISTORY = 0.25
+"""The loss that is a finding in a series too young for its noise to be known."""
+BEYOND_NOISE = 3
+"""A value this many times base's is a loss, whatever the history holds."""
+GROSS = 1.5
+"""A value this many times the worst that the series has lately shown is no ordinary spike."""
+
 # In standard deviations of a series' noise.
 MARGIN = 1.5
 MARGIN_FOR_ONE_RUN = 6.0
@@ -70,6 +77,8 @@ class Judgement:
     """The smallest loss, as a fraction, that would have been found."""
     suite_moved: bool = False
     """Whether the suite as a whole moved the same way, which a changed machine would also do."""
+    is_gross: bool = False
+    """Whether it is a loss far outside the series' history."""
 
     @property
     def change(self) -> float | None:
@@ -77,6 +86,27 @@ class Judgement:
         if self.level is None or self.value is None:
             return None
         return rows.change(self.level, self.value)
+
+
+def judge_timings(
+    series: Sequence[Series], min_effect: float, *, once: bool = False
+) -> list[Judgement]:
+    """The gate's rule: `judge`, with fixed limits for the two cases that history cannot settle.
+
+    A young series has no known noise. And a branch that was far slower of late, and has been
+    mended or sped up since, would take the same loss for noise.
+    """
+    judgements = judge(series, min_effect, once=once)
+    young = [i for i, each in enumerate(judgements) if each.state is State.TOO_LITTLE_HISTORY]
+    limit = max(WITHOUT_HISTORY, min_effect)
+    roughly = judge_fixed([series[index] for index in young], limit, once=once)
+    for index, judgement in zip(young, roughly, strict=True):
+        judgements[index] = judgement
+    beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
+    return [
+        far if far.is_gross and not usual.is_gross else usual
+        for usual, far in zip(judgements, beyond, strict=True)
+    ]
 
 
 def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) -> list[Judgement]:
@@ -92,6 +122,7 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     views = _Views.of(history, runs)
     loss = views.test(limit, conclusive if once else MARGIN)
     gain = views.mirrored().test(limit, conclusive)
+    gross = loss.bad & (_most_reach(views.raw.runs) > views.raw.fence(0, MARGIN) + math.log(GROSS))
     known = (rows.count(history) >= FEWEST) & (rows.count(runs) > 0)
     states = np.select(
         [~known, loss.bad & (repeated | once), loss.bad, gain.bad],
@@ -102,20 +133,24 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     level = rows.median(rows.without_gaps(suite.history)[:, -FEWEST:])
     with np.errstate(over="ignore"):
         detectable = np.where(suite.is_positive, np.expm1(loss.fence), loss.fence)
-    return suite.judgements(states, level, np.where(known, detectable, np.nan), moved)
+    return suite.judgements(states, level, np.where(known, detectable, np.nan), moved, gross)
 
 
 def judge_fixed(
-    series: Sequence[Series], threshold: float, *, once: bool = False
+    series: Sequence[Series], threshold: float, *, once: bool = False, as_time: bool = False
 ) -> list[Judgement]:
-    """Judge each series by whether it differs from its last value by more than a fraction."""
+    """Judge each series by whether it differs from its last value by more than a fraction.
+
+    With `as_time`, the fraction is of a rate's inverse, so that 2 is a fall to a third.
+    """
     if not series:
         return []
     suite = _Suite.of(series)
     level = rows.without_gaps(suite.history)[:, -1]
     with np.errstate(over="ignore"):
         losses = suite.sign[:, None] * (suite.runs - level[:, None])
-    allowed = threshold * np.abs(level) * (1 + 1e-9)  # Exactly the threshold is not over it.
+    inverse = np.where(suite.sign > 0, 1, 1 / (1 + threshold)) if as_time else 1
+    allowed = threshold * inverse * np.abs(level) * (1 + 1e-9)  # Exactly that is not over it.
     bad, good = _most_reach(losses) > allowed, _most_reach(-losses) > allowed
     runs = rows.count(losses)
     states = np.select(
@@ -124,7 +159,10 @@ def judge_fixed(
         State.UNCHANGED,
     )
     detectable = np.where(runs > 0, threshold, np.nan)
-    return suite.judgements(states, level, detectable, np.zeros_like(bad))
+    # A rate that falls by a third is as gross as a time that grows by half.
+    far = np.where(suite.sign > 0, GROSS - 1, 1 - 1 / GROSS) * np.abs(level)
+    gross = bad & (_most_reach(losses) > far)
+    return suite.judgements(states, level, detectable, np.zeros_like(bad), gross)
 
 
 @dataclass(frozen=True)
@@ -157,7 +195,12 @@ class _Suite:
         return values[:, :LOOK_BACK], values[:, LOOK_BACK:]
 
     def judgements(
-        self, states: NDArray[np.str_], level: Floats, detectable: Floats, moved: Flags
+        self,
+        states: NDArray[np.str_],
+        level: Floats,
+        detectable: Floats,
+        moved: Flags,
+        gross: Flags,
     ) -> list[Judgement]:
         value = self.sign * _most_reach(self.sign[:, None] * self.runs)
         return list(
@@ -166,6 +209,7 @@ class _Suite:
                 map(State, states.tolist()),
                 *map(rows.optional, (level, value, detectable)),
                 moved.tolist(),
+                gross.tolist(),
             )
         )
 

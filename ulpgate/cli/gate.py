@@ -89,6 +89,7 @@ def _pending(build: ci.Build, reason: str) -> dict[str, Any]:
     return {
         "state": "pending",
         "reason": reason,
+        "advice": [],
         "head": build.commit,
         "base": None,
         "url": None,

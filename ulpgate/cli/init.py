@@ -35,7 +35,10 @@ def init(
         "Where the site runs: ulpgate project add SLUG --repo URL",
         "Connect the forge, on the site's page /SLUG/settings/forge.",
     ]
-    print(f"Wrote {path}, {_described(found)}.\n\nNext:")
+    print(f"Wrote {path}, {_described(found)}.")
+    if not found.tests_repository:
+        print("No suite runs this repository's code or models yet: add a `command`, or a model.")
+    print("\nNext:")
     for number, step in enumerate(steps, 1):
         print(f"  {number}. {step}")
 

@@ -62,6 +62,7 @@ def upload(
         "base": ci.resolve(base, "--base") if base else build.base,
         "merged": True if build.merged and not base else None,
         "parent": ci.resolve(parent, "--parent") if parent else build.parent,
+        "committed": build.committed if build.pr else None,
         "branch": branch or build.branch,
         "target": target,
         "part": part,

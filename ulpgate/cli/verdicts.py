@@ -47,7 +47,7 @@ def _lines(finding: Mapping[str, Any]) -> Text:
 
 def _details(verdict: Mapping[str, Any]) -> list[str]:
     commits = [f"{side} {verdict[side][:12]}" for side in ("head", "base") if verdict.get(side)]
-    lines = [", ".join(commits), verdict.get("url")]
+    lines = [", ".join(commits), verdict.get("url"), *verdict.get("advice", ())]
     if rerun := verdict.get("rerun"):
         lines.append(f"A second run is wanted of: {', '.join(rerun)}")
     return [line for line in lines if line]

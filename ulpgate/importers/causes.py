@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ulpgate.analysis.triage import triage
+from ulpgate.analysis.triage import blame, triage
 from ulpgate.config import TriageRule
 from ulpgate.importers.rows import Row
 from ulpgate.message import MAX_LINE, digest, storable
-from ulpgate.schema import Category, Cause
+from ulpgate.schema import RUN_CASE, Category, Cause
 from ulpgate.upload_limits import MAX_LOG, MAX_TRIAGED
 
 # What differs between two runs of one fault: addresses, ids, line numbers, times and folders.
@@ -17,8 +17,15 @@ _VOLATILE = re.compile(
     re.IGNORECASE,
 )
 _SAYS_NOTHING = re.compile(
-    r"\W*+(?:test |assertion ?)?(?:fail(?:ed|ure)?|error)?\W*", re.IGNORECASE
+    r"\W*+(?:(?:test |assertion ?)?(?:fail(?:ed|ure)?|error)?"
+    r"|exit(?:ed)?(?: with)?(?: error)? (?:code|status) -?\d+)\W*",
+    re.IGNORECASE,
 )
+
+
+def says_nothing(message: str) -> bool:
+    """Whether a message would fit any failure, as `Failed` or `exited with error code 1` do."""
+    return bool(_SAYS_NOTHING.fullmatch(" ".join(message[:MAX_LINE].split())))
 
 
 @dataclass
@@ -31,6 +38,8 @@ class Explainer:
         cause = self._triage(row.log, row.exit_code)
         if row.message and not cause.signature and cause.category is Category.UNKNOWN:
             cause = _stated(row.message, cause)
+        cause = blame(cause, is_whole_run=row.case == RUN_CASE)
+        cause = cause.model_copy(update={"reach": row.reach, "untested": row.untested})
         log = "\n".join(filter(None, (row.log or row.message, row.output)))
         return _keep_around(cause, storable(log))
 
@@ -43,9 +52,9 @@ class Explainer:
 
 def _stated(message: str, fallback: Cause) -> Cause:
     """An assertion in a test's own words fits no rule, yet tells one fault from another."""
-    line = " ".join(message[:MAX_LINE].split())
-    if _SAYS_NOTHING.fullmatch(line):
+    if says_nothing(message):
         return fallback
+    line = " ".join(message[:MAX_LINE].split())
     return Cause(line=line, note=fallback.note, signature=digest(_VOLATILE.sub("", line)))
 
 

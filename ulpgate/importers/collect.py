@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.importers import units
+from ulpgate.importers import reach, units
 from ulpgate.importers.causes import Explainer
 from ulpgate.importers.rows import Item, Measure, Row
 from ulpgate.importers.source import Source
 from ulpgate.message import shorten, storable
-from ulpgate.schema import Better, CaseResult, Cause, Metric, Outcome
+from ulpgate.schema import Better, CaseResult, Cause, Metric, Outcome, Reach
 from ulpgate.upload_limits import MAX_CASES, MAX_METRICS
 
 MAX_NOTES = 20
@@ -23,6 +23,7 @@ _WORST_FIRST = (Outcome.ERROR, Outcome.FAILED, Outcome.PASSED, Outcome.SKIPPED)
 class Collector:
     better: Better | None
     explainer: Explainer
+    exit_code: int | None = None
     cases: dict[str, list[Row]] = field(default_factory=dict)
     earlier: list[Row] = field(default_factory=list)
     coverage: list[LineCoverage] = field(default_factory=list)
@@ -40,7 +41,7 @@ class Collector:
                 self.note(f"{source.name}: {item}")
             elif item.lines:
                 coverage.append(item)
-        for row in rows:
+        for row in reach.with_reach(rows) if self.exit_code in reach.ORDERLY_EXITS else rows:
             case = unicodedata.normalize("NFC", storable(prefix + row.case.strip()))
             if row.earlier:
                 self.earlier.append(replace(row, case=case))
@@ -93,7 +94,8 @@ class Collector:
         if outcome.is_failure:
             failures = [row for row in rows if row.outcome.is_failure]
             log = "\n".join(dict.fromkeys(row.log for row in failures))
-            return replace(failures[0], outcome=outcome, log=log)
+            widest = min((row.reach for row in failures), key=list(Reach).index)
+            return replace(failures[0], outcome=outcome, log=log, reach=widest)
         alike = [row for row in rows if row.outcome is outcome]
         if any(measure.gated for measure in alike[0].measures):
             self.note("a benchmark's name comes more than once; its middle value counts")

@@ -1,5 +1,6 @@
 """The table of formats, and which of them a file is in."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -64,6 +65,17 @@ LOG = Format("log", lambda _: False, lambda _: iter(()))
 """Any other text. It has no results of its own, but explains an exit code."""
 FORMATS = {format.name: format for format in (*_STRUCTURED, *_TABLES, *PRINTED, LOG)}
 
+_DATA_NAME = re.compile(
+    r"\.(json|jsonl|ndjson|xml|trx|csv|tsv|ya?ml|toml|tap|info|lcov|np[yz]|pb|parquet|xlsx?)(\.gz)?$",
+    re.IGNORECASE,
+)
+# Google Benchmark's console output, Go's, and libtest's.
+_BENCHMARK_TABLE = re.compile(
+    r"^Benchmark +Time +CPU +Iterations|^Benchmark\S+\s+\d+\s+[\d.]+ ns/op"
+    r"|\.\.\. bench: +[\d,.]+ ns/",
+    re.MULTILINE,
+)
+
 
 def named(name: str) -> Format:
     if format := FORMATS.get(name.strip().lower().replace("_", "-")):
@@ -77,3 +89,17 @@ def detect(source: Source) -> Format:
     if source.json is not None or (root_tag(source) and source.text.rstrip().endswith(">")):
         return LOG
     return next((format for format in (*_TABLES, *PRINTED) if format.detect(source)), LOG)
+
+
+def looks_like_data(source: Source) -> bool:
+    """Whether a file of no known format holds results all the same, and is no plain log."""
+    if source.name.removesuffix(".gz").endswith(".log"):
+        return False
+    if _DATA_NAME.search(source.name) or _BENCHMARK_TABLE.search(source.text):
+        return True
+    text = source.text.strip()
+    if text[:1] + text[-1:] in ("{}", "<>") or (text[:1] == "[" and text[1:].lstrip()[:1] == "{"):
+        return True
+    lines = text[:10_000].splitlines()[:10]
+    columns = ({line.count(separator) for line in lines} for separator in ",;\t")
+    return len(lines) > 1 and any(len(counts) == 1 and 0 not in counts for counts in columns)

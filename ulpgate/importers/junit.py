@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from ulpgate.importers.causes import says_nothing
 from ulpgate.importers.logs import last_line
 from ulpgate.importers.markup import Element, elements, root_tag
 from ulpgate.importers.rows import Item, Measure, Row, cost, cut_short
@@ -42,6 +44,13 @@ _CTEST_ENDINGS = {
     "Subprocess killed": 137,
     "SEGFAULT": 139,
 }
+# How pytest, go-junit-report, gotestsum, Jest, JUnit and unittest report tests that never loaded.
+_NOT_LOADED = re.compile(
+    r"collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
+    r"|(?:^|\.)(?:TestMain|initializationError)$|unittest\.loader\._FailedTest",
+    re.MULTILINE,
+)
+_EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 
 def detect(source: Source) -> bool:
@@ -49,18 +58,38 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    for element in elements(source, ("testcase", "error", "failure")):
-        if element.tag != "testcase":  # The suite itself failed, outside any of its cases.
-            yield _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
-            continue
-        row = _case(element)
-        if element.get("name") or row.outcome.is_failure:
-            yield row
-        elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.
-            yield cut_short("a test was interrupted")
-        for child in element.children:
-            if child.tag in _RETRIES:
-                yield _attempt(row.case, _RETRIES[child.tag], [child], earlier=True)
+    # Bazel writes a test's log after it, as the output of a suite that holds that test alone.
+    alone: Element | None = None
+    for element in elements(source, ("testcase", "error", "failure", "system-out")):
+        if alone:
+            if element.tag == "system-out" and element.parent is alone.parent:
+                alone.children.append(element)
+            yield from _rows(alone)
+            alone = None
+        if element.tag == "testcase" and element.parent and element.parent.get("tests") == "1":
+            alone = element
+        elif element.tag != "system-out":
+            yield from _rows(element)
+    if alone:
+        yield from _rows(alone)
+
+
+def _rows(element: Element) -> Iterator[Row]:
+    if element.tag != "testcase":  # The suite itself failed, outside any of its cases.
+        row = _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
+        yield replace(row, untested=True)
+        return
+    row = _case(element)
+    if row.outcome.is_failure:
+        said = "\n".join([row.case, *(child.get("message") for child in element.children)])
+        yield replace(row, untested=bool(_NOT_LOADED.search(said)))
+    elif element.get("name"):
+        yield row
+    elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.
+        yield cut_short("a test was interrupted")
+    for child in element.children:
+        if child.tag in _RETRIES:
+            yield _attempt(row.case, _RETRIES[child.tag], [child], earlier=True)
 
 
 def _case(element: Element) -> Row:
@@ -78,9 +107,12 @@ def _case(element: Element) -> Row:
         if element.get("status") == "notrun" and said.startswith(_CTEST_NOT_RUN):
             return Row(name, Outcome.ERROR, log=output, message=said)
         return Row(name, outcome, message=said or (reasons[0].text if reasons else ""))
+    if (exited := _EXIT_CODE.fullmatch(said)) and not any(child.text for child in reasons):
+        code: int | None = int(exited[1])
+        return Row(name, outcome, _duration(element), output, last_line(output), exit_code=code)
     if output or said in _CTEST_ENDINGS:
         is_ctest = element.get("status") == "fail" and not any(child.text for child in reasons)
-        if is_ctest or not (said or any(child.text for child in reasons)):
+        if is_ctest or (says_nothing(said) and not any(child.text for child in reasons)):
             code = _CTEST_ENDINGS.get(said)
             message = said if code else last_line(output)
             return Row(name, outcome, _duration(element), output, message, exit_code=code)
@@ -96,7 +128,9 @@ def _attempt(
     earlier: bool = False,
 ) -> Row:
     log = "\n".join(map(_reason_text, reasons))
-    message = reasons[0].get("message") or reasons[0].text if reasons else ""
+    message = reasons[0].get("message") if reasons else ""
+    if reasons and says_nothing(message):
+        message = reasons[0].text or message
     return Row(name, outcome, measures, log, message, output, earlier=earlier)
 
 

@@ -7,13 +7,13 @@ from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import TriageRule
 from ulpgate.errors import InputError
 from ulpgate.file_names import labels
-from ulpgate.importers import formats
+from ulpgate.importers import formats, reach
 from ulpgate.importers.causes import Explainer
 from ulpgate.importers.collect import Collector
 from ulpgate.importers.formats import LOG, Format
-from ulpgate.importers.rows import RUN_CASE, Item, Row
+from ulpgate.importers.rows import Item, Row, cut_short
 from ulpgate.importers.source import Source, unpack
-from ulpgate.schema import Better, CaseResult, Outcome
+from ulpgate.schema import RUN_CASE, Better, CaseResult, Outcome
 from ulpgate.upload_limits import TooLargeError
 
 
@@ -39,13 +39,15 @@ def read(
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
     forced = formats.named(format) if format else None
     parts = [_Part(source, forced or _detect(source, exit_code)) for source in unpack(files)]
-    collector = Collector(better, Explainer(rules))
+    collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
     by_exit_code = bool(exit_code) or (forced is LOG and exit_code == 0)
     for part, prefix in zip(parts, _prefixes(parts), strict=True):
         _take(part, prefix, collector, exit_code)
     if not by_exit_code:
         _refuse_silence(parts, exit_code)
+    if forced is not LOG and any(part.has_results for part in parts):
+        _pass_over_logs(parts, collector)
 
     results = list(collector.results())
     if by_exit_code and not _is_explained(exit_code or 0, results, parts):
@@ -53,6 +55,8 @@ def read(
         row = Row(RUN_CASE, outcome, log=_log(parts), exit_code=exit_code)
         results = [result for result in results if result.case != RUN_CASE]
         results.append(collector.result(RUN_CASE, row))
+    elif reach.stops_early(_log(parts)):
+        results += stopped_run(results)
     return Report(
         format="+".join(sorted({part.format.name for part in parts} - {LOG.name})) or LOG.name,
         results=tuple(results),
@@ -60,6 +64,15 @@ def read(
         coverage=_merged(collector.coverage),
         notes=tuple(collector.notes),
     )
+
+
+def stopped_run(results: Sequence[CaseResult]) -> list[CaseResult]:
+    """What must be added to the results of a run that is known to stop at a failure."""
+    failed = [result.case for result in results if result.outcome.is_failure]
+    if not failed or RUN_CASE in failed:
+        return []
+    row = cut_short("it stops at a failure, and leaves the other tests out")
+    return [Collector(None, Explainer(())).result(RUN_CASE, row)]
 
 
 @dataclass
@@ -119,6 +132,15 @@ def _refuse_silence(parts: Sequence[_Part], exit_code: int | None) -> None:
     for part in parts:
         if not has_results or (part.format is LOG and exit_code is None):
             raise part.source.fault(_why_empty(part))
+
+
+def _pass_over_logs(parts: Sequence[_Part], collector: Collector) -> None:
+    """Results that cannot be read must not vanish beside those that can."""
+    for source in (part.source for part in parts if part.format is LOG):
+        if formats.looks_like_data(source):
+            problem = "not in a known format" if source.text.strip() else "the file is empty"
+            raise source.fault(f"{problem}, so its results would be lost; convert or leave it out")
+        collector.note(f"{source.name}: read as a plain log, with no results")
 
 
 def _why_empty(part: _Part) -> str:

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.schema import Better, Outcome
-
-RUN_CASE = "(run)"
-"""The case that stands for the run as a whole, when no other says how it ended."""
+from ulpgate.schema import RUN_CASE, Better, Outcome, Reach
 
 
 class Measure(NamedTuple):
@@ -37,6 +34,9 @@ class Row:
     """Whether this is a failed attempt that another followed."""
     survived: bool = False
     """Whether the run is known to have gone on after this error."""
+    untested: bool = False
+    """Whether it stands for tests that could not be loaded."""
+    reach: Reach = Reach.ANY
 
 
 Item = Row | LineCoverage | str

@@ -16,7 +16,7 @@ from workers.models.config import read_config
 from workers.models.graph import Graph
 
 BUILDER_VERSION = 2
-"""Raise it with any change to a graph or its weights, so that no cached one is used."""
+"""Raise it with any change to a graph, its weights or their revision, to pass over cached ones."""
 
 ARCHITECTURES = {"bert": bert.write, "gpt2": gpt2.write}
 
@@ -38,10 +38,14 @@ def sizes_of(checkpoint: Checkpoint) -> Sizes:
         return checkpoint.sizes
 
     def fetch(file: BinaryIO) -> None:
-        assert checkpoint.repository
-        file.write(hub.download(checkpoint.repository, "config.json").read_bytes())
+        file.write(download(checkpoint, "config.json").read_bytes())
 
     return read_config(cached(checkpoint, "config.json", fetch)).sizes
+
+
+def download(checkpoint: Checkpoint, name: str) -> Path:
+    assert checkpoint.repository
+    return hub.download(checkpoint.repository, name, checkpoint.revision)
 
 
 def check_length(variant: Variant, sequence: int) -> None:
@@ -69,8 +73,8 @@ def _write_model(variant: Variant, file: BinaryIO) -> None:
 
 def _write_weights(graph: Graph, file: BinaryIO) -> None:
     """One at a time, so that the memory needed is that of the largest and not of the model."""
-    repository = graph.variant.checkpoint.repository
-    source = hub.download(repository, "model.safetensors") if repository else None
+    checkpoint = graph.variant.checkpoint
+    source = download(checkpoint, "model.safetensors") if checkpoint.repository else None
     for weight in graph.weights:
         values = weights.trained(source, weight) if source else weights.seeded(graph, weight)
         file.seek(weight.offset)

@@ -7,8 +7,7 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from ulpgate.errors import InputError
-
-LFS_POINTER = b"version https://git-lfs"
+from ulpgate.git import LFS_POINTER
 
 
 def check_file(path: Path) -> None:

@@ -13,13 +13,14 @@ class NotOnHubError(NoSignalError):
     """The hub answered, and has no such file for us."""
 
 
-def download(repository: str, name: str) -> Path:
+def download(repository: str, name: str, revision: str | None = None) -> Path:
     try:
-        if isinstance(held := hub.try_to_load_from_cache(repository, name), str):
+        if isinstance(held := hub.try_to_load_from_cache(repository, name, revision=revision), str):
             return Path(held)
         # The download itself retries for minutes, so ask once first whether anyone is there.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=ANSWER_SECONDS)
-        return Path(hub.hf_hub_download(repository, name))
+        url = hub.hf_hub_url(repository, name, revision=revision)
+        hub.get_hf_file_metadata(url, timeout=ANSWER_SECONDS)
+        return Path(hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # The client's errors, and its HTTP library's, share no base.
         failed = f"could not download {name} of {repository} from Hugging Face"
         status = getattr(getattr(error, "response", None), "status_code", None)

@@ -9,18 +9,16 @@ from tokenizers import Tokenizer
 
 from ulpgate import paths
 from ulpgate.catalogue import Checkpoint
-from workers.models import hub
-from workers.models.catalogue import cached, sizes_of
+from workers.models.catalogue import cached, download, sizes_of
 
 
 def tokenised_lines(checkpoint: Checkpoint) -> list[list[int]]:
     text = (paths.FIXTURES / "texts.txt").read_text(encoding="utf-8")
-    repository = checkpoint.repository
-    if repository is None:
+    if checkpoint.repository is None:
         return [_hashed_words(line, sizes_of(checkpoint).vocabulary) for line in text.splitlines()]
 
     def tokenise(file: BinaryIO) -> None:
-        tokenizer = Tokenizer.from_file(hub.download(repository, "tokenizer.json")).compile()
+        tokenizer = Tokenizer.from_file(download(checkpoint, "tokenizer.json")).compile()
         lines = [list(map(int, tokenizer.encode(line).ids)) for line in text.splitlines()]
         file.write(json.dumps(lines).encode())
 

@@ -8,8 +8,8 @@ from ulpgate import importers
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import CommandSuite, TriageRule
 from ulpgate.errors import InputError
-from ulpgate.importers import MAX_BYTES, RUN_CASE, TooLargeError
-from ulpgate.schema import CaseResult, Cause, Outcome
+from ulpgate.importers import MAX_BYTES, TooLargeError, reach
+from ulpgate.schema import RUN_CASE, CaseResult, Cause, Outcome
 from workers.assignment import Assignment
 from workers.failures import failed_process
 from workers.process import MAX_LOG_BYTES, Finished
@@ -22,7 +22,9 @@ def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Worksp
     """The command runs whole, since only it knows its cases; the unwanted ones are dropped."""
     for workspace in assignment.workspaces:
         assignment.announce(f"running {settings.command}")
-        for each in _results(settings, workspace, assignment.triage_rules):
+        with workspace.to_ourselves():
+            reported = _results(settings, workspace, assignment.triage_rules)
+        for each in reported:
             if (
                 isinstance(each, LineCoverage)
                 or each.case == RUN_CASE
@@ -36,6 +38,7 @@ def _results(
 ) -> Sequence[Reported]:
     before = _stamps(workspace.root, settings.results)
     finished = workspace.shell(settings.command, settings.timeout)
+    files = []
     try:
         if settings.results:
             files = _written(workspace.root, settings.results, before)
@@ -45,7 +48,7 @@ def _results(
             files, format=settings.format, exit_code=finished.exit_code, rules=rules
         )
     except InputError as error:
-        if finished.exit_code:
+        if finished.exit_code and not (settings.results and files):
             return [failed_process(RUN_CASE, finished, rules)]
         return [_no_results(str(error), finished)]
     # The importers saw the result files, but what explains the exit code is in the output.
@@ -55,6 +58,8 @@ def _results(
         else result
         for result in report.results
     ]
+    if reach.stops_early(f"{settings.command}\n{finished.log}"):
+        results += importers.stopped_run(results)
     return [*report.earlier, *results, *filter(None, [report.coverage])]
 
 
@@ -66,7 +71,7 @@ def _printed(finished: Finished, format: str | None) -> bytes:
 
 
 def _no_results(reason: str, finished: Finished) -> CaseResult:
-    cause = Cause(line=reason)
+    cause = Cause(line=reason, untested=True)
     return CaseResult(case=RUN_CASE, outcome=Outcome.ERROR, cause=cause, log=finished.log)
 
 

@@ -55,14 +55,14 @@ class General(forms.Form):
         f"{IDENTIFIER}(@{IDENTIFIER})?",
         "unit or unit@gfx1100",
         help_text="Uploads that every change needs, as unit or unit@gfx1100. "
-        "Left empty, they are those of ulpgate.toml, or else those that base reported.",
+        "Left empty, they are those of ulpgate.toml, or else those that main usually has.",
     )
     policy_toml = forms.CharField(
         required=False,
         max_length=20_000,
         widget=forms.Textarea({"rows": 5, "spellcheck": "false"}),
         label="Policy",
-        help_text="Stands for ulpgate.toml while there is no repository: upload suites, "
+        help_text="Stands for ulpgate.toml until the repository has one: upload suites, "
         "coverage, triage rules and the deadline.",
     )
     public = forms.BooleanField(required=False, label=_PUBLIC)

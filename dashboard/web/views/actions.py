@@ -13,9 +13,11 @@ from dashboard.gate import actions
 from dashboard.projects import links
 from dashboard.projects.models import Project, Pull, Role
 from dashboard.web import actor
+from dashboard.web.groups import wait_key
 from dashboard.web.guard import project_view
 from ulpgate.errors import InputError
 from ulpgate.message import digest
+from ulpgate.wording import count
 
 
 def _button(act: Callable[[HttpRequest, Pull], str]) -> Any:
@@ -51,10 +53,17 @@ def approve(request: HttpRequest, pull: Pull) -> str:
 
 @_button
 def waive(request: HttpRequest, pull: Pull) -> str:
-    group, days = request.POST.get("group"), request.POST.get("days", "")
-    findings = [each for each in actions.holding(pull) if digest(each.group) == group]
-    reason = request.POST.get("reason", "")
-    actions.waive(pull, actor.of(request), findings, reason, _number(days))
+    group, days, reason, serial = (
+        request.POST.get(key, "") for key in ("group", "days", "reason", "serial")
+    )
+    shown = [each for each in actions.holding(pull, _number(serial)) if digest(each.group) == group]
+    waits = [each for each in actions.waits(pull) if wait_key(each) == group]
+    later = sum(digest(each.group) == group for each in actions.holding(pull)) - len(shown)
+    if later and not shown:
+        raise InputError("these findings have changed since the page was loaded; look again")
+    actions.waive(pull, actor.of(request), shown + waits, reason, _number(days))
+    if later:
+        return f"Waived what was shown, and not the {count(later, 'finding')} that came since."
     return "Waived. The verdict follows in a moment."
 
 

@@ -15,8 +15,9 @@ from dashboard.trends import comparing
 from dashboard.trends.comparing import Sides
 from dashboard.web import tables
 from dashboard.web.guard import asked, page, project_view
-from ulpgate.analysis.judge import SuiteResults, judge
 from ulpgate.errors import InputError
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.judge.verdicts import judge
 from ulpgate.message import shorten
 from ulpgate.schema import Outcome
 from ulpgate.verdict import Finding, Kind
@@ -61,7 +62,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponseBase:
     ranked = sorted(
         (_rank(suite, name, findings[suite.suite, suite.target]), (suite.suite, suite.target), name)
         for suite in suites
-        for name in {*suite.base, *suite.head}
+        for name in {*suite.base.attempts, *suite.head}
         if form["q"].lower() in f"{suite.suite}/{name}".lower()
     )
     paged = Paginator(ranked, PAGE_SIZE).get_page(asked(request, "page"))

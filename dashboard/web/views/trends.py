@@ -24,8 +24,8 @@ from dashboard.web.guard import asked, number, page, project_view
 from dashboard.web.trend_chart import Chart, Overlay
 from dashboard.web.trend_series import Series
 from ulpgate.analysis import rows
-from ulpgate.analysis.findings import DURATION
 from ulpgate.message import storable
+from ulpgate.schema import DURATION
 
 PAGE_SIZE = 25
 RECENT_COMMITS = 50

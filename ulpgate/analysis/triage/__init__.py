@@ -8,6 +8,7 @@ from ulpgate.analysis.triage.choose import choose
 from ulpgate.analysis.triage.excerpt import excerpt
 from ulpgate.analysis.triage.exit_codes import Ending, ending_of
 from ulpgate.analysis.triage.figures import memory_note, mismatch_in
+from ulpgate.analysis.triage.machine import blame
 from ulpgate.analysis.triage.rulebook import Role, compiled
 from ulpgate.analysis.triage.signature import signature
 from ulpgate.analysis.triage.text import decode
@@ -16,7 +17,7 @@ from ulpgate.config import TriageRule
 from ulpgate.message import MAX_LINE
 from ulpgate.schema import Category, Cause
 
-__all__ = ["decode", "triage"]
+__all__ = ["blame", "decode", "triage"]
 
 # How many lines after the cause can give its figures or its stack.
 DETAIL = 20
@@ -52,6 +53,7 @@ def _described(entries: Sequence[Entry], cause: Entry, ending: Ending | None) ->
         line_number=cause.number,
         note="; ".join(filter(None, notes)),
         signature=signature(category, cause, after, mismatch.measure if mismatch else ""),
+        per_case=category is Category.ACCURACY,
         size=mismatch.size if mismatch else None,
     )
 

@@ -58,7 +58,7 @@ def _profiles(sides: Sequence[Side], cores: Sequence[int], deadline: float) -> l
         remotes = [stack.enter_context(side.spawn()) for side in sides]
         for side, remote in zip(sides, remotes, strict=True):
             side.start(remote, profile=True)
-            pin(remote.process.pid, cores)
+            pin(remote.process.command_pid, cores)
         for run in range(MOST_RUNS):
             if run < FEWEST_RUNS or time.monotonic() < deadline:
                 for remote in remotes:

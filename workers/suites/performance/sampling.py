@@ -33,7 +33,7 @@ def sample(sides: Sequence[Side], cores: Sequence[int], seconds: float) -> None:
             with side.guard():
                 lives[side] = side.start(remote)
             # Only now, since a compiler may want every core, and a runtime may move its threads.
-            pin(remote.process.pid, cores)
+            pin(remote.process.command_pid, cores)
 
         now = time.monotonic()
         deadline = now + max(seconds, SAMPLING_PER_START * (now - began))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ulpgate.config import FILE_NAME
-from ulpgate.protocol import BUILD
+from ulpgate.judge import advice
+from ulpgate.schema import BUILD
 from ulpgate.verdict import Finding, Kind, Progress, State, SuiteSummary
 from ulpgate.wording import count, listing
 
@@ -16,7 +17,12 @@ _HARM = {
 }
 
 
-def explain(state: State, findings: Sequence[Finding], suites: Sequence[SuiteSummary]) -> str:
+def explain(
+    state: State,
+    findings: Sequence[Finding],
+    suites: Sequence[SuiteSummary],
+    tests_repository: bool,
+) -> str:
     holding = [finding for finding in findings if finding.holds is state]
     match state:
         case State.BLOCKED:
@@ -25,9 +31,16 @@ def explain(state: State, findings: Sequence[Finding], suites: Sequence[SuiteSum
             return _awaited(holding, suites)
         case State.UNDECIDED:
             names = listing(list(dict.fromkeys(finding.suite for finding in holding)))
-            return f"No answer from {names}: {holding[0].summary.rstrip('.')}."
+            first = next((each for each in holding if each.kind is Kind.NO_SIGNAL), holding[0])
+            return f"No answer from {names}: {first.summary.rstrip('.')}."
         case State.PASSED:
-            return _all_clear(findings, suites)
+            has_run = any(suite.progress is Progress.DONE for suite in suites)
+            caveat = " But no suite runs this repository's code or models."
+            return _all_clear(findings, suites) + caveat * (has_run and not tests_repository)
+
+
+def advise(way_out: str, suites: Sequence[str]) -> str:
+    return f"For {listing(suites)}: {way_out[0].lower()}{way_out[1:]}"
 
 
 def _harms(findings: Sequence[Finding]) -> list[str]:
@@ -48,10 +61,12 @@ def _harms(findings: Sequence[Finding]) -> list[str]:
     return harms
 
 
-def _awaited(suspects: Sequence[Finding], suites: Sequence[SuiteSummary]) -> str:
+def _awaited(doubts: Sequence[Finding], suites: Sequence[SuiteSummary]) -> str:
     waiting = [s for s in suites if s.progress is Progress.WAITING and not s.advisory]
+    if not waiting and all(doubt.advice == advice.SECOND_RUN for doubt in doubts):
+        return f"Waiting for a second run to confirm or clear {count(len(doubts), 'suspect')}."
     if not waiting:
-        return f"Waiting for a second run to confirm or clear {count(len(suspects), 'suspect')}."
+        return f"Waiting for base's results, to judge {count(len(doubts), 'case')}."
     names = listing(list(dict.fromkeys(suite.suite for suite in waiting)))
     notes = {suite.note for suite in waiting}
     return f"Waiting for {names}" + (f": {notes.pop()}." if len(notes) == 1 and all(notes) else ".")

@@ -1,0 +1,97 @@
+"""Which uploads a change needs when no policy says: those that the target branch usually has.
+
+That a commit lacks a suite proves little, since its CI may still be running. So a suite is judged
+by the commits up to its last upload, and by later ones only once their deadline has passed.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Min, QuerySet
+from django.utils import timezone
+
+from dashboard.jobs.models import Trial
+from dashboard.projects import history
+from dashboard.projects.models import Commit, Pull
+from dashboard.results.models import Run
+from dashboard.results.series import WINDOW
+
+Pair = tuple[str, str]
+"""A suite and a target."""
+
+RECENT = 10
+"""A suite is usual if half of so many commits had it. A nightly one seldom is."""
+RETIRED_AFTER = 3
+"""So many commits in a row without a suite, or merged changes that never had it, end the need."""
+
+
+@dataclass
+class _Uploads:
+    """One commit's, each with when it first came."""
+
+    position: int
+    arrivals: dict[Pair, datetime] = field(default_factory=dict)
+
+
+def for_trial(trial: Trial) -> set[Pair]:
+    commits = _recent_uploads(trial)
+    merged = _merged_changes(trial) if commits else []
+    first_own = trial.head_runs().aggregate(first=Min("created_at"))["first"] or timezone.now()
+    settled = timezone.now() - trial.patience
+
+    def is_usual(pair: Pair) -> bool:
+        places = [i for i, each in enumerate(commits) if pair in each.arrivals]
+        first, last = places[0], places[-1]
+        later = commits[last + 1 :]
+        if sum(min(each.arrivals.values()) < settled for each in later) >= RETIRED_AFTER:
+            return False
+        if any(pair in uploaded for _, uploaded in merged):
+            return True
+        since = commits[first].arrivals[pair]
+        if trial.is_change and sum(opened > since for opened, _ in merged) >= RETIRED_AFTER:
+            return False  # Only the branch runs it.
+        if len(places) == 1 and len(commits) > 1:
+            # New, or nightly? Only a new one is there before the changes that build on it.
+            return not later and since < first_own
+        span = range(max(first, last + 1 - RECENT), last + 1)
+        return 2 * sum(place in span for place in places) >= len(span)
+
+    return set(filter(is_usual, {pair for each in commits for pair in each.arrivals}))
+
+
+def _recent_uploads(trial: Trial) -> list[_Uploads]:
+    """Those of base and the commits before it, or else the default branch's. Oldest first."""
+    if trial.base and trial.base.branch and (found := _uploads_on(history.up_to(trial.base))):
+        return found
+    line = history.line(trial.project, trial.project.default_branch)
+    return _uploads_on(
+        line if trial.is_change else line.filter(position__lt=trial.head.position or 0)
+    )
+
+
+def _uploads_on(line: QuerySet[Commit]) -> list[_Uploads]:
+    measured = line.filter(runs__trusted=True, runs__recipe="").values_list("pk", "position")
+    positions = dict(measured.distinct()[:WINDOW])
+    runs = Run.objects.filter(commit__in=positions, trusted=True, recipe="")
+    found = {pk: _Uploads(position or 0) for pk, position in positions.items()}
+    rows = runs.values_list("commit", "suite__name", "target").annotate(first=Min("created_at"))
+    for commit, suite, target, first in rows:
+        found[commit].arrivals[suite, target] = first
+    return sorted(found.values(), key=lambda each: each.position)
+
+
+def _merged_changes(trial: Trial) -> list[tuple[datetime, set[Pair]]]:
+    """The last merged pull requests, each with when it first uploaded and what it did."""
+    pulls = trial.project.pulls.filter(status=Pull.Status.MERGED).exclude(pk=trial.pull_id or 0)
+    if trial.branch:
+        pulls = pulls.filter(target_branch=trial.branch)
+    heads = list(pulls.order_by("-updated_at").values_list("head", flat=True)[:RECENT])
+    runs = Run.objects.filter(commit__in=heads, trusted=False, recipe="").order_by("pk")
+    uploaded, opened = defaultdict(set), dict[int, datetime]()
+    for commit, suite, target, at in runs.values_list(
+        "commit", "suite__name", "target", "created_at"
+    ):
+        uploaded[commit].add((suite, target))
+        opened.setdefault(commit, at)
+    return [(opened[commit], pairs) for commit, pairs in uploaded.items()]

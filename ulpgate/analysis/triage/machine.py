@@ -1,0 +1,42 @@
+"""Tells a failure of the machine or its network from a failure of the code."""
+
+import re
+
+from ulpgate.schema import Cause, Party
+
+_FULL_DISK = r"No space left on device|Disk quota exceeded|ENOSPC|not enough space on the disk"
+_STOPPED = (
+    r"\(SIG(?:TERM|HUP|INT)\)|shutdown signal|operation was canceled|lost communication with"
+    r"|system failure|Stale file handle|Read-only file system|Input/output error"
+)
+_NO_NETWORK = (
+    r"(?:Could not|Couldn't|Failed to|Unable to) resolve (?:host|proxy|'|address)"
+    r"|Temporary failure (?:in name resolution|resolving)|Name or service not known"
+    r"|Network is unreachable|No route to host|EAI_AGAIN|ENOTFOUND|no such host"
+)
+# A test's own server gives these too, when the code under test has crashed it.
+_LOST_CONNECTION = (
+    r"Connection ?(?:reset|timed out|aborted|refused|Error)|ECONNRESET|ETIMEDOUT|Read timed out"
+    r"|Max retries exceeded|TLS handshake timeout|i/o timeout|Failed to connect to|early EOF"
+    r"|50[234]\W+(?:Server Error|Bad Gateway|Service Unavailable|Gateway Time)|error: 50[234]"
+)
+_KILLED = r"\(SIGKILL\)|^Killed\b"
+_LOOPBACK = r"localhost|127\.0\.0\.1|::1\b"
+
+
+def blame(cause: Cause, *, is_whole_run: bool) -> Cause:
+    """The cause with what is known of whose fault it is.
+
+    One case's failure is only marked `transient` for a network error, since main may have a test
+    that always needs a network it lacks. A kill always is, since code can exhaust memory.
+    """
+
+    def says(pattern: str) -> bool:
+        return bool(re.search(pattern, f"{cause.line or ''}\n{cause.note}", re.IGNORECASE))
+
+    is_offline = says(_NO_NETWORK) or (says(_LOST_CONNECTION) and not says(_LOOPBACK))
+    if says(_FULL_DISK) or (is_whole_run and (is_offline or says(_STOPPED))):
+        return cause.model_copy(update={"party": Party.RUNNER})
+    if says(_KILLED) or says(_NO_NETWORK) or says(r"\(SIG(?:TERM|HUP|INT)\)"):
+        return cause.model_copy(update={"transient": True})
+    return cause

@@ -1,0 +1,38 @@
+"""Works out from the order of a file's results whether the run went on after each failure."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ulpgate.importers.rows import Row
+from ulpgate.schema import Outcome, Reach, group_of
+
+ORDERLY_EXITS = (None, 0, 1, 8)
+"""What a test runner exits with when it ran to its end. 8 is CTest's."""
+
+# pytest's words for `-x` and `--maxfail`, and other runners' flags for the same.
+_STOPS_EARLY = re.compile(
+    r"stopping after \d+ failures?|--stop-on-failure|-fail[-_]?fast\b|_fail_fast\b|--bail\b"
+)
+
+
+def stops_early(text: str) -> bool:
+    """Whether a log, or a command, says that a failure ends the run."""
+    return bool(_STOPS_EARLY.search(text))
+
+
+def with_reach(rows: Sequence[Row]) -> list[Row]:
+    """A runner that stops at a failure leaves it last in the file, or last in its package."""
+    if not any(row.outcome.is_failure for row in rows):
+        return list(rows)
+    ran = [row for row in rows if row.outcome is not Outcome.SKIPPED and not row.earlier]
+    last_of = {group_of(row.case): row for row in ran}
+
+    def reach(row: Row) -> Reach:
+        if row.untested or row.earlier or row is ran[-1]:
+            return Reach.ANY
+        if (group := group_of(row.case)) == group_of(ran[-1].case):
+            return Reach.LATER_GROUPS
+        return Reach.OWN_GROUP if row is last_of[group] else Reach.NONE
+
+    return [replace(row, reach=reach(row)) if row.outcome.is_failure else row for row in rows]

@@ -1,0 +1,20 @@
+"""What a person can do about each kind of hold that is not the change's own fault."""
+
+RUN_AGAIN = "Run it again: a complete run clears this."
+MEND_TESTS = "Mend what keeps the tests from running, here or on the target branch, or waive it."
+MEND_STOP = (
+    "Have the tests go on past a failure, or mend that failure. "
+    "If these cases were removed on purpose, waive them."
+)
+RUN_BASE = "Run the suite on base, merge the target branch in, or waive it."
+RUN_BASE_AGAIN = "Run the suite on base once more, or waive it."
+SECOND_RUN = "Run the suite a second time, or waive it."
+UPLOAD = "Run the CI job that uploads it. If it was renamed or removed, waive it."
+COVERAGE = "Report coverage with a suite's results, take the goal out of the policy, or waive it."
+UNCHECKED_COVERAGE = "Supply what the goal needs, take it out of the policy, or waive it."
+ENVIRONMENT = "Put the set-up back. If ulpgate's own Python is meant to be tested, waive it."
+START_RUNNER = "Start a runner on that queue, and the job will run."
+ANY_RUNNER = "If that hardware is gone, run it again, and any runner may take it."
+APPROVE = "A maintainer can read the change and approve it to run."
+REPOSITORY = "Check the repository's address and access in Settings, then run it again."
+OTHERWISE = "Mend the cause and run it again, or waive it."

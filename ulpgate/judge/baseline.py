@@ -1,0 +1,173 @@
+"""What base is worth: whether head can be compared with it, and which failures it excuses."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ulpgate import wording
+from ulpgate.analysis.rows import Values
+from ulpgate.evidence import OutputDiff, Problem
+from ulpgate.judge.attempts import Attempts, cause_of, evidence_of, failures, passes
+from ulpgate.schema import BUILD, RUN_CASE, Better, CaseResult, Cause
+
+GROWTH = 1.5
+"""An error this many times base's is worse. Twelve healthy ONNX Runtime releases gave 1.14."""
+FELL_BACK = "fell back"
+"""The signature of a case that was meant for a device and ran on the CPU."""
+
+MetricKey = tuple[str, str, str]
+"""A case's name, and its metric's name and unit."""
+FailureKey = tuple[str, str]
+"""A case's name, and its cause's `identity`."""
+
+
+@dataclass(frozen=True)
+class MetricHistory:
+    better: Better
+    values: Values
+    """Oldest first and ending at base, with NaN for a gap."""
+
+
+@dataclass(frozen=True)
+class BranchRecord:
+    """What the target branch has shown, up to base. Only merged commits are in it."""
+
+    metrics: Mapping[MetricKey, MetricHistory] = field(default_factory=dict)
+    """The gated metrics."""
+    flaky: Collection[FailureKey] = ()
+    repeated: Collection[FailureKey] = ()
+    """The failures that both of the branch's last two runs had."""
+    usual_cases: Collection[str] | None = None
+    """The cases of the last run that nothing cut short. None if there is none, or no need."""
+
+
+class Comparability(Enum):
+    SAME = auto()
+    """The real base, measured as head was."""
+    STAND_IN = auto()
+    """Another commit, in place of a real base that has no results."""
+    UNKNOWN = auto()
+    """The target branch's tip, in place of a base that is on no tracked branch."""
+    APPROXIMATE = auto()
+    """The best there can be, such as other hardware. Its timings are not head's to answer for."""
+
+
+class Excuse(Enum):
+    """What base says of one failure of head."""
+
+    PASSES_ON_BASE = auto()
+    NOT_RUN_ON_BASE = auto()
+    OTHER_CAUSE = auto()
+    LARGER = auto()
+    UNTESTED = auto()
+    """It fails alike, but in a way that keeps the code from being tested."""
+    NOT_THE_BASE = auto()
+    """It fails alike, but only on a stand-in."""
+    UNCONFIRMED = auto()
+    """It fails alike, but only once, and with no cause that tells one fault from another."""
+    GRANTED = auto()
+
+
+@dataclass(frozen=True)
+class Baseline:
+    attempts: Attempts = field(default_factory=dict)
+    comparability: Comparability = Comparability.SAME
+    caveat: str = ""
+    """How it differs from the real base on the same hardware, in words."""
+    same_cases: bool = True
+    """Whether head was asked for every case that base has."""
+    is_cached: bool = False
+    """Whether a runner could have run it beside head, and did not."""
+    record: BranchRecord = field(default_factory=BranchRecord)
+    successor: Attempts = field(default_factory=dict)
+    """Beside a stand-in, the branch's latest results, if they are later than the real base."""
+
+    def excuse(self, name: str, failure: CaseResult) -> tuple[Excuse, str]:
+        """Whether base excuses a failure. With `LARGER`, the words say by how much it grew."""
+        attempts, cause = self.attempts.get(name, ()), cause_of(failure)
+        if not attempts or self.comparability is Comparability.UNKNOWN:
+            return Excuse.NOT_RUN_ON_BASE, ""
+        if passes(attempts) or not failures(attempts):
+            return Excuse.PASSES_ON_BASE, ""
+        alike = [each for each in failures(attempts) if cause_of(each).identity == cause.identity]
+        if not alike:
+            return Excuse.OTHER_CAUSE, ""
+        if grown := _growth(failure, alike[-1]):
+            return Excuse.LARGER, grown
+        # Only a complete run of the branch can tell that a dead one left no case out.
+        may_hide_cases = name == RUN_CASE and self.record.usual_cases is None
+        if cause.untested or cause.signature == FELL_BACK or name == BUILD or may_hide_cases:
+            return Excuse.UNTESTED, ""
+        if self.comparability is Comparability.STAND_IN and not self._lasted(name, failure):
+            return Excuse.NOT_THE_BASE, ""
+        is_repeated = len(alike) > 1 or (name, cause.identity) in self.record.repeated
+        return Excuse.GRANTED if cause.is_telling or is_repeated else Excuse.UNCONFIRMED, ""
+
+    def _lasted(self, name: str, failure: CaseResult) -> bool:
+        """Whether the branch still fails alike, past a base that its CI has skipped."""
+        after = Baseline(self.successor).excuse(name, failure)[0]
+        return after in (Excuse.GRANTED, Excuse.UNCONFIRMED)
+
+    def is_flaky(self, name: str, cause: Cause) -> bool:
+        """Whether the case comes and goes with this cause, on the branch or on base itself."""
+        attempts = self.attempts.get(name, ())
+        on_base = {cause_of(each).identity for each in failures(attempts) if passes(attempts)}
+        return cause.identity in on_base or (name, cause.identity) in self.record.flaky
+
+
+def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:
+    """Whether so many complete runs of base, with these failures, can stand for a new one."""
+    return runs >= (1 if all(cause.is_telling for cause in causes) else 2)
+
+
+def _growth(head: CaseResult, base: CaseResult) -> str:
+    before = {output.name: output.rule for output in evidence_of(base).outputs}
+    same_limits = all(before.get(each.name) == each.rule for each in evidence_of(head).outputs)
+    now, was = cause_of(head).size, cause_of(base).size
+    if same_limits and now and was and now > GROWTH * was:
+        return f"fails by {wording.number(now / was)} times as much as on base"
+    return f"an output's error is {times} base's" if (times := drift(head, base)) else ""
+
+
+def drift(head: CaseResult, base: CaseResult) -> str:
+    """How many times base's error some output has, if that is more than rounding explains."""
+    before = {output.name: output for output in evidence_of(base).outputs}
+    outputs = (output for output in evidence_of(head).outputs if output.name in before)
+    return next(filter(None, (_output_drift(new, before[new.name]) for new in outputs)), "")
+
+
+def _output_drift(new: OutputDiff, old: OutputDiff) -> str:
+    if new.problem and _is_a_greater_problem(new, old):
+        return "far above"
+    if old.problem_kind in (Problem.ABSENT, Problem.SHAPE):
+        return ""
+    # The share of a limit that is used says nothing across two limits. The error itself does.
+    errors = [(new.rms_error, old.rms_error)]
+    if new.rule == old.rule:
+        errors.append((new.budget_used, old.budget_used))
+    is_above_rounding = new.budget_used > new.drift_floor or (
+        old.budget_used * new.rms_error > old.drift_floor * old.rms_error > 0
+        and new.rule != old.rule
+    )
+    for now, was in reversed(errors) if is_above_rounding else ():
+        if now > GROWTH * was:
+            return f"{wording.number(now / was)} times" if was else "far above"
+    return ""
+
+
+def _is_a_greater_problem(new: OutputDiff, old: OutputDiff) -> bool:
+    if not old.problem or new.problem_kind is not old.problem_kind:
+        return True
+    if new.problem_kind is Problem.SHAPE:
+        return new.problem != old.problem
+    counts = zip(_special_values(new), _special_values(old), strict=True)
+    return any(now > GROWTH * was for now, was in counts)
+
+
+def _special_values(output: OutputDiff) -> tuple[int, int, int]:
+    """How many NaN and infinities an output has gained or lost, and how many are plainly wrong."""
+    return (
+        abs(output.nans - output.reference_nans),
+        abs(output.infinities - output.reference_infinities),
+        output.wrong_special_values,
+    )

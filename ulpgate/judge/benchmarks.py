@@ -1,0 +1,138 @@
+"""Findings for gated metrics that were not measured side by side with base.
+
+What a metric means, which way is better and whether it is gated, comes from base and its branch.
+Head supplies only the values.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ulpgate import wording
+from ulpgate.analysis import history
+from ulpgate.analysis.history import Judgement, Series
+from ulpgate.config import ReportedSuite
+from ulpgate.judge import advice
+from ulpgate.judge.attempts import passes
+from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.schema import Better
+from ulpgate.verdict import Change, Finding, Kind, State
+
+_KINDS = {
+    history.State.SLOWER: Kind.SLOWER,
+    history.State.SUSPECT: Kind.SUSPECT,
+    history.State.FASTER: Kind.FASTER,
+}
+_TIMING_UNIT = re.compile(r"(^|/)([pnuµμm]?s(ecs?)?|(cpu[ -])?cycles?|ticks?)($|/)|ops$", re.I)
+_TIMING_NAME = re.compile(
+    r"^t$|time|latency|duration|elapsed|throughput|speed|cycles|seconds|per.?s(ec)?\b|\b[fqrt]ps\b",
+    re.I,
+)
+
+
+def is_timing(metric: str, unit: str) -> bool:
+    """Whether a metric is a time or a rate, and so is noisy. With no unit, its name must say."""
+    return bool(_TIMING_UNIT.search(unit) if unit else _TIMING_NAME.search(metric))
+
+
+def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding]:
+    known = _histories(suite.base)
+    measured: dict[MetricKey, list[float]] = {}
+    for name, attempts in suite.head.items() if known else ():
+        for metric in (metric for each in passes(attempts) for metric in each.metrics):
+            if (key := (name, metric.name, metric.unit)) in known:
+                measured.setdefault(key, []).append(metric.value)
+    series = {k: Series(known[k].values, values, known[k].better) for k, values in measured.items()}
+    timings = {key: each for key, each in series.items() if is_timing(*key[1:])}
+    others = {key: each for key, each in series.items() if key not in timings}
+
+    for key, judgement in _judge_timings(timings, settings):
+        if kind := _KINDS.get(judgement.state):
+            yield _finding(suite, settings, key, kind, judgement)
+    for key, judgement in _judge_at_once(others, settings):
+        if kind := _KINDS.get(judgement.state):
+            kind = Kind.WORSE if kind is Kind.SLOWER else kind
+            yield _finding(suite, settings, key, kind, judgement)
+
+
+def _histories(base: Baseline) -> dict[MetricKey, MetricHistory]:
+    """The branch's history of each gated metric, or else base's one value."""
+    found = {
+        (name, metric.name, metric.unit): MetricHistory(metric.better, [metric.value])
+        for name, attempts in base.attempts.items()
+        for result in passes(attempts)
+        for metric in result.metrics
+        if metric.gated and metric.better
+    }
+    for key, recorded in base.record.metrics.items():
+        # The branch's last value is not base's own if that was measured by another recipe.
+        own = found[key].values if key in found else ()
+        is_complete = not len(own) or list(recorded.values[-1:]) == list(own)
+        values = recorded.values if is_complete else [*recorded.values, *own]
+        found[key] = MetricHistory(recorded.better, values)
+    if base.comparability is Comparability.STAND_IN and not base.successor:
+        return {key: _ending_at_its_best(each) for key, each in found.items()}
+    return found
+
+
+def _ending_at_its_best(metric: MetricHistory) -> MetricHistory:
+    """The real base may have mended a recent loss, so a stand-in's value does not excuse one."""
+    recent = np.array(metric.values[-history.FEWEST :], float)
+    best = (np.fmin if metric.better is Better.LOWER else np.fmax).reduce(recent, initial=np.nan)
+    return MetricHistory(metric.better, [*metric.values, best])
+
+
+def _judge_timings(
+    timings: Mapping[MetricKey, Series], settings: ReportedSuite
+) -> Iterator[tuple[MetricKey, Judgement]]:
+    series, once = list(timings.values()), settings.slower == "once"
+    if settings.threshold:
+        judgements = history.judge_fixed(series, settings.threshold / 100, once=once)
+    else:
+        judgements = history.judge_timings(series, settings.min_effect / 100, once=once)
+    return zip(timings, judgements, strict=True)
+
+
+def _judge_at_once(
+    others: Mapping[MetricKey, Series], settings: ReportedSuite
+) -> Iterator[tuple[MetricKey, Judgement]]:
+    """Quality, a size or a count: head's worst value against base's."""
+    worst = []
+    for each in others.values():
+        pick = np.max if each.better is Better.LOWER else np.min
+        worst.append(Series(each.history, [pick(np.array(each.values, float))], each.better))
+    limit = (settings.threshold or settings.min_effect) / 100
+    return zip(others, history.judge_fixed(worst, limit, once=True), strict=True)
+
+
+def _finding(
+    suite: SuiteResults, settings: ReportedSuite, key: MetricKey, kind: Kind, judgement: Judgement
+) -> Finding:
+    name, metric, unit = key
+    comparability, hold = suite.base.comparability, {}
+    is_serious = kind in (Kind.SLOWER, Kind.WORSE) or judgement.is_gross
+    if comparability in (Comparability.STAND_IN, Comparability.UNKNOWN) and is_serious:
+        kind = Kind.WORSE if kind is Kind.WORSE else Kind.SUSPECT
+        hold = {"holds": State.PENDING, "advice": advice.RUN_BASE}
+    elif comparability is not Comparability.SAME:
+        kind = Kind.SUSPECT if kind is Kind.SLOWER else kind
+    elif kind is Kind.SUSPECT and _waits(suite, settings, judgement):
+        hold = {"holds": State.PENDING, "advice": advice.SECOND_RUN}
+
+    before, after = (wording.quantity(v or 0, unit) for v in (judgement.level, judgement.value))
+    change = f" ({wording.percent(judgement.change, signed=True)})" if judgement.change else ""
+    together = "; the whole suite moved" if judgement.suite_moved else ""
+    return suite.subject(name).finding(
+        kind,
+        f"{metric} went from {before} to {after}{change}{together}",
+        signature=metric,
+        size=judgement.change or judgement.value,
+        change=Change(metric=metric, unit=unit, base=judgement.level, head=judgement.value),
+        **hold,
+    )
+
+
+def _waits(suite: SuiteResults, settings: ReportedSuite, judgement: Judgement) -> bool:
+    return settings.slower == "wait" or (judgement.is_gross and not suite.is_merged)

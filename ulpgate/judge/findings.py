@@ -1,0 +1,164 @@
+"""What one case's attempts on head mean beside base."""
+
+from collections.abc import Iterator, Sequence
+
+from ulpgate import wording
+from ulpgate.analysis.history import GROSS
+from ulpgate.evidence import Comparison
+from ulpgate.judge import advice
+from ulpgate.judge.attempts import (
+    cause_of,
+    deciding_pass,
+    evidence_of,
+    failures,
+    has_signal,
+    passes,
+    standing,
+)
+from ulpgate.judge.baseline import Excuse, drift
+from ulpgate.judge.subject import Subject
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.schema import BUDGET_USED, BUILD, RUN_CASE, CaseResult, Outcome
+from ulpgate.verdict import Change, Finding, Kind, State
+
+
+def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
+    subject, attempts = suite.subject(name), suite.head[name]
+    if failed := failures(attempts):
+        each_failure = (_failed(suite, name, each) for each in reversed(failed))
+        yield (worst := min(each_failure, key=lambda finding: finding.rank))
+        if worst.holds:
+            return
+    if passes(attempts):
+        yield from _passed(subject, attempts, standing(suite.base.attempts.get(name, ())))
+    elif not failed and not has_signal(attempts[-1]):
+        yield subject.failure(Kind.NO_SIGNAL, cause_of(attempts[-1]))
+    elif not failed and _ran_before(suite, name):
+        why = f": {attempts[-1].cause.summary}" if attempts[-1].cause else ""
+        yield subject.finding(Kind.MISSING, f"ran on base, and is now skipped{why}")
+
+
+def _ran_before(suite: SuiteResults, name: str) -> bool:
+    if base := standing(suite.base.attempts.get(name, ())):
+        return base.outcome is not Outcome.SKIPPED
+    return name in (suite.base.record.usual_cases or ())
+
+
+def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
+    subject, attempts, cause = suite.subject(name), suite.head[name], cause_of(failure)
+    also_passed = bool(passes(attempts))
+    if also_passed and suite.base.is_flaky(name, cause):
+        return subject.failure(Kind.FLAKY, cause, "passed on another try; ")
+
+    excuse, growth = suite.base.excuse(name, failure)
+    change = _budget_change(failure, standing(suite.base.attempts.get(name, ())))
+    is_new = excuse in (Excuse.PASSES_ON_BASE, Excuse.NOT_RUN_ON_BASE, Excuse.OTHER_CAUSE)
+    if is_new and cause.transient and len(failures(attempts)) == 1:
+        return subject.failure(Kind.NO_SIGNAL, cause, "perhaps the machine's fault: ")
+    is_upload = suite.settings.kind == "upload"
+    match excuse:
+        case Excuse.UNTESTED:
+            preface = "base does not build either: " if name == BUILD else "on base too: "
+            return subject.failure(Kind.NO_SIGNAL, cause, preface, advice=advice.MEND_TESTS)
+        case _ if name == BUILD:
+            return subject.failure(Kind.BROKEN, cause, "does not build: ")
+        # A built-in suite has the same cases on both sides, so a base that lacks one is stale.
+        case Excuse.NOT_RUN_ON_BASE if _is_base_stale(suite, name):
+            wait = {"holds": State.PENDING, "advice": advice.RUN_AGAIN}
+            return subject.failure(Kind.NO_SIGNAL, cause, "base has yet to run it: ", **wait)
+        case Excuse.PASSES_ON_BASE | Excuse.NOT_RUN_ON_BASE:
+            preface = "passed on another try, but is not flaky on main; " if also_passed else ""
+            return subject.failure(Kind.BROKEN, cause, preface, change=change)
+        case Excuse.OTHER_CAUSE:
+            return subject.failure(Kind.WORSE, cause, "fails on base for another reason; now: ")
+        case Excuse.LARGER:
+            return subject.failure(Kind.WORSE, cause, f"{growth}: ", change=change)
+        case Excuse.NOT_THE_BASE:
+            wait = {"holds": State.PENDING, "advice": advice.RUN_BASE}
+            preface = "base has not reported, though another commit fails alike: "
+            return subject.failure(Kind.NO_SIGNAL, cause, preface, **wait)
+        case Excuse.UNCONFIRMED if not suite.is_merged:
+            holds = State.UNDECIDED if is_upload else State.PENDING
+            wait = {"holds": holds, "advice": advice.RUN_BASE_AGAIN}
+            preface = "base failed too, but only once and with no telling cause: "
+            return subject.failure(Kind.NO_SIGNAL, cause, preface, **wait)
+    preface = "" if cause.signature else "no telling cause on either side: "
+    return subject.failure(Kind.EXISTING, cause, preface, change=change)
+
+
+def _is_base_stale(suite: SuiteResults, name: str) -> bool:
+    return suite.base.is_cached and suite.settings.kind != "command" and name != RUN_CASE
+
+
+def _budget_change(head: CaseResult, base: CaseResult | None) -> Change | None:
+    if (after := head.metric(BUDGET_USED)) is None:
+        return None
+    before = base.metric(BUDGET_USED) if base else None
+    return Change(metric=BUDGET_USED, head=after.value, base=before.value if before else None)
+
+
+def _passed(
+    subject: Subject, attempts: Sequence[CaseResult], base: CaseResult | None
+) -> Iterator[Finding]:
+    if base and base.outcome.is_failure:
+        if not failures(attempts):
+            yield subject.failure(Kind.FIXED, cause_of(base), "passes now; on base: ")
+    elif base and (lost := _lost_metrics(attempts, base)):
+        summary = f"base has its {wording.listing(lost)}, and head did not report that"
+        yield subject.finding(Kind.MISSING, summary, signature="metric gone")
+    elif base and (head := deciding_pass(attempts)) and head.evidence:
+        yield from _degraded(subject, passes(attempts), base)
+        for comparison in head.evidence.comparisons:
+            yield from _paired(subject, head, comparison)
+
+
+def _lost_metrics(attempts: Sequence[CaseResult], base: CaseResult) -> list[str]:
+    reported = {(metric.name, metric.unit) for each in passes(attempts) for metric in each.metrics}
+    return [m.name for m in base.metrics if m.gated and (m.name, m.unit) not in reported]
+
+
+def _degraded(
+    subject: Subject, passed: Sequence[CaseResult], base: CaseResult
+) -> Iterator[Finding]:
+    """Noise excuses neither a larger error nor a lost fusion, so any attempt can show one."""
+    if head := next((each for each in reversed(passed) if drift(each, base)), None):
+        yield subject.finding(
+            Kind.WORSE,
+            f"within tolerance, but its error is {drift(head, base)} base's",
+            signature="drift",
+            per_case=True,
+            size=max(output.budget_used for output in evidence_of(head).outputs),
+            change=_budget_change(head, base),
+        )
+    if evidence_of(base).fused and any(evidence_of(each).fused is False for each in passed):
+        yield subject.finding(Kind.WORSE, "fused on base, and no longer does", signature="unfused")
+
+
+def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Iterator[Finding]:
+    if comparison.confirmed:
+        kind = Kind.SLOWER
+    elif comparison.suspect:
+        kind = Kind.SUSPECT
+    elif comparison.improved:
+        kind = Kind.FASTER
+    else:
+        return
+    metric = head.metric(comparison.metric)
+    change, low, high = (
+        wording.percent(ratio - 1, signed=True)
+        for ratio in (comparison.ratio, comparison.low, comparison.high)
+    )
+    waits = kind is Kind.SUSPECT and comparison.low > GROSS
+    yield subject.finding(
+        kind,
+        f"{comparison.metric.replace('_', ' ')} {change} (between {low} and {high})",
+        signature=comparison.metric,
+        size=comparison.ratio - 1,
+        change=Change(
+            metric=comparison.metric,
+            unit=metric.unit if metric else "",
+            base=comparison.base,
+            head=comparison.head,
+        ),
+        **({"holds": State.PENDING, "advice": advice.SECOND_RUN} if waits else {}),
+    )
