@@ -7,6 +7,7 @@ It prints each violation with its seed, which `--seed N --steps 1` plays again.
 """
 
 import argparse
+import logging
 import os
 import sys
 import time
@@ -140,5 +141,6 @@ if __name__ == "__main__":
         from django.test.utils import setup_test_environment
 
         setup_test_environment()
+        logging.disable(logging.WARNING)  # Cancelled jobs' reports are refused, as they should be.
         call_command("migrate", verbosity=0)
         sys.exit(bool(main(parser.parse_args())))

@@ -14,6 +14,7 @@ RUN_CASE = "(run)"
 """The case that stands for the run as a whole, when no other says how it ended."""
 BUDGET_USED = "budget_used"
 DURATION = "duration"
+_TIMEOUT = re.compile(r"timed? ?out|time limit|deadline exceeded", re.IGNORECASE)
 
 
 def group_of(case: str) -> str:
@@ -99,8 +100,8 @@ class Cause(Message):
     @property
     def is_telling(self) -> bool:
         """Whether a failure that looks alike is very likely the same fault."""
-        is_vague = self.transient or self.category is Category.TIMEOUT
-        return bool(self.signature) and not is_vague
+        is_timeout = self.category is Category.TIMEOUT or _TIMEOUT.search(self.line or "")
+        return bool(self.signature) and not (self.transient or is_timeout)
 
     @property
     def summary(self) -> str:

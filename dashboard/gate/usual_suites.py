@@ -16,12 +16,13 @@ from dashboard.projects import history
 from dashboard.projects.models import Commit, Pull
 from dashboard.results.models import Run
 from dashboard.results.series import WINDOW
+from ulpgate.verdict import State
 
 Pair = tuple[str, str]
 """A suite and a target."""
 
-RECENT = 10
-"""A suite is usual if half of so many commits had it. A nightly one seldom is."""
+RECENT, STREAK = 10, 3
+"""A suite is usual if half of the recent commits had it, or so many in a row. A nightly is not."""
 RETIRED_AFTER = 3
 """So many commits in a row without a suite, or merged changes that never had it, end the need."""
 
@@ -54,8 +55,11 @@ def for_trial(trial: Trial) -> set[Pair]:
         if len(places) == 1 and len(commits) > 1:
             # New, or nightly? Only a new one is there before the changes that build on it.
             return not later and since < first_own
+        has_streak = any(
+            b - a == STREAK - 1 for a, b in zip(places, places[STREAK - 1 :], strict=False)
+        )
         span = range(max(first, last + 1 - RECENT), last + 1)
-        return 2 * sum(place in span for place in places) >= len(span)
+        return has_streak or 2 * sum(each in span for each in places) >= len(span)
 
     return set(filter(is_usual, {pair for each in commits for pair in each.arrivals}))
 
@@ -83,10 +87,13 @@ def _uploads_on(line: QuerySet[Commit]) -> list[_Uploads]:
 
 def _merged_changes(trial: Trial) -> list[tuple[datetime, set[Pair]]]:
     """The last merged pull requests, each with when it first uploaded and what it did."""
-    pulls = trial.project.pulls.filter(status=Pull.Status.MERGED).exclude(pk=trial.pull_id or 0)
-    if trial.branch:
-        pulls = pulls.filter(target_branch=trial.branch)
-    heads = list(pulls.order_by("-updated_at").values_list("head", flat=True)[:RECENT])
+    merged = Trial.objects.filter(
+        project=trial.project_id, pull__status=Pull.Status.MERGED
+    ).current()
+    merged = merged.filter(branch=trial.branch or trial.project.default_branch).exclude(pk=trial.pk)
+    # One that was merged while it waited says nothing of what it would have uploaded.
+    passed = merged.filter(verdict__state=State.PASSED).order_by("-pull__updated_at")
+    heads = list(passed.values_list("head", flat=True)[:RECENT])
     runs = Run.objects.filter(commit__in=heads, trusted=False, recipe="").order_by("pk")
     uploaded, opened = defaultdict(set), dict[int, datetime]()
     for commit, suite, target, at in runs.values_list(

@@ -96,7 +96,7 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
     with transaction.atomic():
         ingest.lock(suite)
         earlier_keys = list(Run.objects.filter(**identity).values_list("key", flat=True))
-        stored = []
+        was_placed, stored = commit.runs.filter(trusted=True).exists(), []
         if is_new := key not in earlier_keys:
             if report.earlier:
                 stored.append(Run.objects.create(**identity, key=f"{key}\nearlier", whole=True))
@@ -110,10 +110,11 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
         if parent and not commit.parent_id and not project.repository:
             commit.parent = parent
             commit.save(update_fields=["parent"])
+        was_dropped = was_placed and not commit.branch  # By a force-push, so this upload is late.
         if origin.pr:
             trial = _for_pull(project, origin, commit, base, is_rerun=bool(earlier_keys))
         else:
-            trial = _for_commit(project, origin, commit, base)
+            trial = _for_commit(project, origin, commit, base, was_dropped)
         if merged_with:
             Merge.objects.bulk_create(
                 Merge(run=run, trial=trial, base=merged_with) for run in stored
@@ -123,7 +124,9 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
     return trial, is_new
 
 
-def _for_commit(project: Project, origin: Origin, commit: Commit, base: Commit | None) -> Trial:
+def _for_commit(
+    project: Project, origin: Origin, commit: Commit, base: Commit | None, was_dropped: bool
+) -> Trial:
     branch = origin.tracked_branch(project)
     if not branch:
         others = commit.trials.exclude(kind__in=[Trial.Kind.BISECT, Trial.Kind.BRANCH])
@@ -139,7 +142,8 @@ def _for_commit(project: Project, origin: Origin, commit: Commit, base: Commit |
         if not project.default_branch and branch in USUAL_BRANCHES:
             project.default_branch = branch
             project.save(update_fields=["default_branch"])
-        _place(commit, branch)
+        if not was_dropped:
+            _place(commit, branch)
     if commit.position is not None:
         # These results may be a nearer substitute for a base that has none.
         first = commit.position - 1 if is_parent_new else commit.position + 1
@@ -158,8 +162,6 @@ def _for_commit(project: Project, origin: Origin, commit: Commit, base: Commit |
 
 def _place(commit: Commit, branch: str) -> None:
     """With no repository, uploads are all that tells of a branch's commits and force-pushes."""
-    if not commit.branch and commit.trials.filter(kind=Trial.Kind.COMMIT).exists():
-        return  # A force-push dropped it, and this upload is late.
     dropped = [
         pk
         for each in filter(None, (commit.parent, commit))

@@ -2,6 +2,7 @@
 
 from random import Random
 
+from dashboard.gate import judging
 from dashboard.jobs.models import Trial
 from tests.simulation.team import Team
 from tests.simulation.world import DEAD, LOW, SLOW
@@ -55,6 +56,8 @@ def play(seed, steps, folder, clock):
         if getattr(history, name)(*on) is False:
             history.story.pop()
     history.check_passes()
+    for pk in judging.behind().filter(kind="commit").values_list("pk", flat=True):
+        judging.judge(pk)  # Nothing is asserted of main's own verdicts, but they must be given.
     return history
 
 
@@ -155,9 +158,13 @@ class History(Team):
         if not holds:
             ways = [key for key, value in vars(self).items() if value is True]
             base = pull.head.merge_base(self.target(pull))
+            sent = [
+                (s.commit.sha[:7], s.suite, s.shard, q["exit_code"]) for s, _, q in self.sent[-30:]
+            ]
             raise ViolationError(
                 f"#{pull.number}: {what}\n{self.gate.verdict(pull.number)}\n{ways}\n"
                 f"head {pull.head.sha[:7]} {pull.head.code}\nbase {base.sha[:7]} {base.code}\n"
                 f"main {[(each.sha[:7], each.code.faults) for each in self.main.line()]}\n"
+                f"sent {sent}\n"
                 f"after {', '.join(self.story[-30:])}"
             )

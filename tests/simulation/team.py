@@ -206,7 +206,8 @@ class Team:
     def catch_up(self):
         planner.plan_due()
         leases.expire()
-        judging.judge_behind()
+        for pk in judging.behind().filter(active=True, kind="pull").values_list("pk", flat=True):
+            judging.judge(pk)
 
     def finish(self):
         """All that is under way ends with no mishap."""
@@ -316,10 +317,10 @@ class Team:
         case = f"unit/{self.random.choice(code.tests)}"
         has_hung = any(each.code.faults.get(case) == HANG for each in self.commits.values())
         is_on_main = commit in self.main.line()
-        if outage is None and is_on_main and not has_hung and self.random.random() < 0.15:
-            if case not in self.hiccups and case not in code.faults:
-                self.hiccups.add(case)
-                code = replace(code, faults=code.faults | {case: HANG})
+        is_new = not (has_hung or case in self.hiccups or case in code.faults)
+        if outage is None and is_on_main and is_new and self.random.random() < 0.15:
+            self.hiccups.add(case)
+            code = replace(code, faults=code.faults | {case: HANG})
         report, log, exit_code = code.unit(self.stops_early, shard)
         files = [("unit.xml", report)] * bool(report)
         return files + [("run.log", log.encode())] * (self.sends_logs or not report), exit_code

@@ -6,7 +6,7 @@ from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Job, Trial
 from dashboard.trends import bisection, changes
 from dashboard.trends.models import Change, Probe
-from tests.support.in_process import ScriptedRunner, failed, passed, settle
+from tests.support.in_process import ScriptedRunner, failed, passed, settle, skip_pauses
 from tests.support.payloads import pull_request, push
 from ulpgate.analysis import paired
 from ulpgate.evidence import Evidence
