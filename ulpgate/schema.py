@@ -98,6 +98,11 @@ class Cause(Message):
         return self.signature or self.category
 
     @property
+    def may_be_machines(self) -> bool:
+        """Whether running again may well clear it."""
+        return self.transient or self.party is Party.RUNNER
+
+    @property
     def is_telling(self) -> bool:
         """Whether a failure that looks alike is very likely the same fault."""
         is_timeout = self.category is Category.TIMEOUT or _TIMEOUT.search(self.line or "")

@@ -29,7 +29,8 @@ def failed_process(
     case: str, finished: Finished, rules: Sequence[TriageRule], party: Party = Party.CODE
 ) -> CaseResult:
     cause = triage(finished.log, finished.exit_code, rules=rules)
-    cause = blame(cause.model_copy(update={"party": party}), is_whole_run=case in (BUILD, RUN_CASE))
+    cause = cause.model_copy(update={"party": party})
+    cause = blame(cause, finished.log, is_whole_run=case in (BUILD, RUN_CASE))
     return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause, log=finished.log)
 
 

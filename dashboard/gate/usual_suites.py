@@ -53,7 +53,10 @@ def for_trial(trial: Trial) -> set[Pair]:
         if trial.is_change and sum(opened > since for opened, _ in merged) >= RETIRED_AFTER:
             return False  # Only the branch runs it.
         if len(places) == 1 and len(commits) > 1:
-            # New, or nightly? Only a new one is there before the changes that build on it.
+            # New, or nightly? A new one is on the next commits too, or else it was there before
+            # the changes that build on it.
+            if after := _uploaded_after(trial, commits[-1].position):
+                return pair in after
             return not later and since < first_own
         has_streak = any(
             b - a == STREAK - 1 for a, b in zip(places, places[STREAK - 1 :], strict=False)
@@ -83,6 +86,14 @@ def _uploads_on(line: QuerySet[Commit]) -> list[_Uploads]:
     for commit, suite, target, first in rows:
         found[commit].arrivals[suite, target] = first
     return sorted(found.values(), key=lambda each: each.position)
+
+
+def _uploaded_after(trial: Trial, position: int) -> set[Pair]:
+    if not (trial.is_change and trial.base and trial.base.branch):
+        return set()
+    later = history.line(trial.project, trial.base.branch).filter(position__gt=position)
+    runs = Run.objects.filter(commit__in=later, trusted=True, recipe="")
+    return set(runs.values_list("suite__name", "target").distinct())
 
 
 def _merged_changes(trial: Trial) -> list[tuple[datetime, set[Pair]]]:

@@ -144,7 +144,9 @@ def _replan_outdated(
 
     The merge base moves when the branch is force-pushed, or takes in the lower part of a stack.
     """
-    waiting = Trial.objects.filter(project=project, branch=branch, plan_due=None).open()
+    # A pull request that is known only from uploads names no branch, and is for the default one.
+    into = [branch, ""] if branch == project.default_branch else [branch]
+    waiting = Trial.objects.filter(project=project, branch__in=into, plan_due=None).open()
     if not (waiting and (tip := repository.tip(branch))):
         return
     paths = [FILE_NAME, *planning.policy_files(repository, tip, policy)]

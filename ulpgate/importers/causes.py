@@ -38,7 +38,7 @@ class Explainer:
         cause = self._triage(row.log, row.exit_code)
         if row.message and not cause.signature and cause.category is Category.UNKNOWN:
             cause = _stated(row.message, cause)
-        cause = blame(cause, is_whole_run=row.case == RUN_CASE)
+        cause = blame(cause, row.log, is_whole_run=row.case == RUN_CASE)
         cause = cause.model_copy(update={"reach": row.reach, "untested": row.untested})
         log = "\n".join(filter(None, (row.log or row.message, row.output)))
         return _keep_around(cause, storable(log))

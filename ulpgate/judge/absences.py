@@ -24,14 +24,16 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
     if not base.same_cases:
         return
     may_be_unreached = _unreached(suite)
+    run = deciding(suite.head.get(RUN_CASE, ()))
+    way_out = advice.RUN_AGAIN if run and cause_of(run).may_be_machines else advice.MEND_STOP
     expected = {*base.attempts, *(base.record.usual_cases or ())} - {BUILD, RUN_CASE}
     for name in expected - suite.head.keys():
         subject, before = suite.subject(name), standing(base.attempts.get(name, ()))
-        if before and before.outcome is Outcome.SKIPPED:
+        if before and (before.outcome is Outcome.SKIPPED or cause_of(before).untested):
             continue
         if may_be_unreached(name):
             summary = "a failure may have ended the run before this case"
-            hold = {"holds": State.UNDECIDED, "advice": advice.MEND_STOP}
+            hold = {"holds": State.UNDECIDED, "advice": way_out}
             yield subject.finding(Kind.MISSING, summary, signature="cut", **hold)
         elif before and (before.evidence or any(m.name != DURATION for m in before.metrics)):
             summary = "base has this case, and head did not report it"
@@ -84,8 +86,7 @@ def unmeasured_base(suite: SuiteResults) -> Iterator[Finding]:
     for whole in (BUILD, RUN_CASE):
         if (failure := deciding(base.get(whole, ()))) and failure.outcome.is_failure:
             cause = cause_of(failure)
-            is_machine = cause.party is Party.RUNNER or cause.transient
-            if is_machine or (is_paired and cause.category is Category.ENVIRONMENT):
+            if cause.may_be_machines or (is_paired and cause.category is Category.ENVIRONMENT):
                 yield suite.subject().failure(Kind.NO_SIGNAL, cause, "base could not be run: ")
             elif is_paired:
                 preface = "not compared, as base does not build: "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ulpgate.judge import advice
-from ulpgate.schema import Cause, Party
+from ulpgate.schema import Cause
 from ulpgate.verdict import Finding, Kind, State
 
 _HOLDS = {
@@ -35,7 +35,7 @@ class Subject:
         )
 
     def failure(self, kind: Kind, cause: Cause, preface: str = "", **more: Any) -> Finding:
-        if kind is Kind.NO_SIGNAL and (cause.transient or cause.party is Party.RUNNER):
+        if kind is Kind.NO_SIGNAL and cause.may_be_machines:
             more.setdefault("advice", advice.RUN_AGAIN)
         return self.finding(
             kind,

@@ -4,6 +4,8 @@ import re
 
 from ulpgate.schema import Cause, Party
 
+LAST_WORDS = 300
+"""How many characters of a log's end are read when no line of it is the cause."""
 _FULL_DISK = r"No space left on device|Disk quota exceeded|ENOSPC|not enough space on the disk"
 _STOPPED = (
     r"\(SIG(?:TERM|HUP|INT)\)|shutdown signal|operation was canceled|lost communication with"
@@ -24,15 +26,17 @@ _KILLED = r"\(SIGKILL\)|^Killed\b"
 _LOOPBACK = r"localhost|127\.0\.0\.1|::1\b"
 
 
-def blame(cause: Cause, *, is_whole_run: bool) -> Cause:
+def blame(cause: Cause, log: str, *, is_whole_run: bool) -> Cause:
     """The cause with what is known of whose fault it is.
 
     One case's failure is only marked `transient` for a network error, since main may have a test
     that always needs a network it lacks. A kill always is, since code can exhaust memory.
     """
 
+    last_words = cause.line or log[-LAST_WORDS:]
+
     def says(pattern: str) -> bool:
-        return bool(re.search(pattern, f"{cause.line or ''}\n{cause.note}", re.IGNORECASE))
+        return bool(re.search(pattern, f"{last_words}\n{cause.note}", re.IGNORECASE))
 
     is_offline = says(_NO_NETWORK) or (says(_LOST_CONNECTION) and not says(_LOOPBACK))
     if says(_FULL_DISK) or (is_whole_run and (is_offline or says(_STOPPED))):

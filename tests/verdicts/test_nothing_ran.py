@@ -1,0 +1,277 @@
+"""A pass needs answers: from every required suite, and for every case that main answers."""
+
+import pytest
+
+from tests.accuracy.graphs import network
+from tests.support.in_process import passed
+from tests.support.payloads import benchmarks, junit, pull_request, sha
+from tests.support.repo import Repo
+from tests.support.scenes import (
+    BASE,
+    HEAD,
+    MAIN,
+    OTHER,
+    PULL,
+    WRONG,
+    on_main,
+    propose,
+    run_here,
+    send_files,
+    state,
+    ulpgate,
+)
+from ulpgate import config_file
+
+LCOV = b"SF:a.c\nDA:1,1\nend_of_record\n"
+PYTEST = """[suites.unit]
+command = "$ULPGATE_PYTHON -m pytest -p no:django %s --junitxml=out.xml"
+results = "out.xml\""""
+LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 1\n"
+
+
+@pytest.mark.parametrize("exit_code", [1, 2, 5, 124, 126, 127, 134, 137, 139, 255, 0xC0000005])
+def test_no_results_on_either_side_is_undecided_and_a_mend_passes(gate, exit_code):
+    for commit, origin in ((BASE, MAIN), (HEAD, PULL)):
+        gate.upload(b"starting\n", commit, exit_code=exit_code, **origin)
+    verdict = gate.verdict()
+    assert verdict["state"] == "undecided"
+    assert "nothing was tested" in verdict["reason"]
+    assert verdict["advice"]
+    gate.upload(junit(a=None), sha("mend"), **PULL)
+    assert state(gate) == "passed"
+
+
+def test_a_shard_that_dies_on_both_sides_is_no_pass(gate):
+    for commit, origin in ((BASE, MAIN), (HEAD, PULL)):
+        gate.upload(junit(a=None), commit, part="1/2", **origin)
+        gate.upload(OTHER, commit, part="2/2", exit_code=1, **origin)
+    assert state(gate) == "undecided"
+
+
+def test_a_crash_at_exit_is_excused_once_main_is_known_to_have_no_more_cases(gate):
+    gate.upload(junit(a=None), sha("older"), **MAIN)
+    for commit, origin in ((BASE, MAIN), (HEAD, PULL)):
+        files = {"a.xml": junit(a=None), "run.log": b"free(): invalid pointer\n"}
+        send_files(gate, files, commit, exit_code=134, parent=sha("older"), **origin)
+    assert gate.outcome() == ("passed", {"unit/(run)": "existing"})
+
+
+@pytest.mark.parametrize("flags", ["", "--continue-on-collection-errors"])
+def test_a_collection_error_on_both_sides_is_undecided(repo, flags):
+    files = {"test_a.py": "import absent_kernels", "test_b.py": "def test_b(): pass"}
+    repo.commit({"ulpgate.toml": PYTEST % flags, **files})
+    (repo.path / "notes.txt").write_text("changed")
+    verdict = run_here(repo)
+    assert (verdict["state"], "absent_kernels" in verdict["reason"]) == ("undecided", True)
+    (repo.path / "test_a.py").write_text("def test_a(): pass")
+    assert run_here(repo)["state"] == "passed"
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        'targets.cpu.runtime = "absent:load"\n[suites.verify]\npatterns = ["gemm_sum"]',
+        '[suites.unit]\ncommand = "no-such-test-program"',
+    ],
+)
+def test_what_cannot_start_on_either_side_is_undecided(repo, policy):
+    repo.commit({"ulpgate.toml": policy})
+    (repo.path / "notes.txt").write_text("changed")
+    verdict = run_here(repo)
+    assert (verdict["state"], "nothing was tested" in verdict["reason"]) == ("undecided", True)
+
+
+def test_a_model_that_is_an_lfs_pointer_on_both_sides_is_not_excused(repo):
+    network(repo.path / "good.onnx")
+    policy = '[suites.accuracy]\nmodels = ["good.onnx", "large.onnx"]'
+    repo.commit({"ulpgate.toml": policy, "large.onnx": LFS % "a"})
+    (repo.path / "large.onnx").write_text(LFS % "b")
+    verdict = run_here(repo)
+    assert (verdict["state"], "LFS" in verdict["reason"]) == ("undecided", True)
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ({"a.one": None, "a.red": WRONG}, "undecided"),  # pytest -x
+        ({"a.one": None, "a.red": WRONG, "b.one": None, "b.two": None}, "undecided"),  # -failfast
+        ({"a.one": None, "a.red": WRONG, "a.two": None}, "undecided"),  # jest --bail
+        ({"a.red": WRONG, "a.two": None, "b.one": None}, "passed"),
+        ({"a.one": None, "a.red": None}, "passed"),
+    ],
+)
+def test_an_absent_test_was_removed_only_if_the_run_went_on(gate, head, expected):
+    base = {"a.one": None, "a.red": WRONG, "a.two": None, "b.one": None, "b.two": None}
+    gate.upload(junit(**base), BASE, **MAIN)
+    gate.upload(junit(**head), HEAD, exit_code=int(any(head.values())), **PULL)
+    assert state(gate) == expected
+
+
+def test_an_interrupted_run_removes_nothing(gate):
+    gate.upload(junit(red=WRONG, a=None, b=None), BASE, **MAIN)
+    gate.upload(junit(red=WRONG, a=None), HEAD, exit_code=2, **PULL)
+    assert state(gate) == "undecided"
+
+
+def test_what_main_normally_answers_is_expected_though_base_stopped_too(gate):
+    on_main(gate, junit(a=None, red=None, b=None), junit(a=None, red=WRONG))
+    gate.upload(junit(a=None, red=WRONG), HEAD, **PULL)
+    assert gate.outcome() == ("undecided", {"unit/red": "existing", "unit/b": "missing"})
+
+
+def test_pytest_x_on_both_sides_is_no_pass(repo):
+    tests = "def test_a(): pass\ndef test_red(): raise KeyError('axis')\ndef test_b(): assert %s"
+    repo.commit({"ulpgate.toml": PYTEST % "-x", "test_a.py": tests % "True"})
+    (repo.path / "test_a.py").write_text(tests % "False")
+    assert run_here(repo)["state"] == "undecided"
+
+
+def test_a_suite_sent_as_two_files_waits_for_both(gate):
+    for content in (junit(cpu=None), junit(gpu=None)):
+        gate.upload(content, BASE, **MAIN)
+    gate.upload(junit(cpu=None), HEAD, **PULL)
+    assert state(gate) == "pending"
+    gate.upload(junit(gpu=None), HEAD, **PULL)
+    assert state(gate) == "passed"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        '[dependency-groups]\nlint = ["ruff"]\nfast = ["pytest-xdist>=3"]',
+        '[dependency-groups]\nx = ["pytest-xdist>=3"]\ndev = [{ include-group = "x" }]',
+        '[project.optional-dependencies]\ntest = ["pytest-xdist>=3"]\nlint = ["ruff"]',
+        '[tool.uv]\ndev-dependencies = ["pytest-xdist>=3"]',
+    ],
+)
+def test_init_installs_what_the_tests_need(repo, table):
+    repo.commit({"pyproject.toml": f'[project]\nname = "a"\n{table}', "tests/test_a.py": ""})
+    ulpgate(repo, "init")
+    setup = config_file.parse((repo.path / "ulpgate.toml").read_bytes()).environment.setup
+    assert ("'pytest-xdist>=3'" in setup, "ruff" in setup) == (True, False)
+
+
+def test_a_pass_that_touches_none_of_the_repository_says_so(repo):
+    repo.commit({"README": ""})
+    assert "No suite runs this repository's code" in ulpgate(repo, "init").stdout
+    assert "no suite runs this repository's code" in run_here(repo)["reason"]
+
+
+@pytest.mark.parametrize("in_flight", [1, 2, 8])
+def test_a_base_that_is_still_reporting_does_not_shorten_what_is_required(gate, in_flight):
+    for number in range(5 + in_flight):
+        for suite in ("lint", "unit", "gpu") if number < 5 else ("lint",):
+            gate.send(junit(a=None), sha(number), suite, parent=sha(number - 1), **MAIN)
+    gate.upload(junit(a=None), HEAD, "lint", pr=1, base=sha(4 + in_flight))
+    assert gate.verdict()["reason"] == "Waiting for gpu and unit: not uploaded yet."
+
+
+@pytest.mark.parametrize("goal", ["target = 80", 'target = "base"', "patch = 80"])
+def test_a_coverage_goal_waits_for_coverage(gate, goal):
+    gate.project.policy_toml = f"[coverage]\n{goal}"
+    gate.project.save()
+    gate.upload(junit(a=None), BASE, **MAIN)
+    gate.upload(junit(a=None), HEAD, **PULL)
+    assert gate.verdict()["reason"] == "Waiting for coverage: coverage not uploaded yet."
+    gate.upload(LCOV, HEAD, **PULL)
+    # The other two need base's coverage, and the repository.
+    assert state(gate) == ("passed" if goal == "target = 80" else "undecided")
+
+
+def test_a_coverage_goal_holds_a_local_run_too(repo):
+    policy = 'coverage.target = 80\n[suites.unit]\ncommand = "cat report"'
+    repo.commit({"ulpgate.toml": policy, "report": junit(a=None)})
+    verdict = run_here(repo)
+    assert (verdict["state"], verdict["kinds"]) == ("undecided", {"coverage": "no_signal"})
+
+
+def test_a_second_file_under_one_run_is_stored(gate):
+    files = (junit(a=None), junit(b=WRONG), junit(b=WRONG))
+    assert [gate.upload(each, HEAD, run="7", **PULL).status_code for each in files] == [
+        201,
+        201,
+        200,
+    ]
+    assert gate.outcome() == ("blocked", {"unit/b": "broken"})
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("speed.json", b'{"timings": [10.0]}'),
+        ("speed.json", b""),
+        ("speed.csv", b"what,how long\ngemm,10\n"),
+        ("speed.txt", b"what\thow long\ngemm\t10\n"),
+        ("speed.out", b"<timings><gemm>10</gemm></timings>"),
+        ("speed.txt", b"Benchmark   Time   CPU   Iterations\nBM_gemm  10 ns  10 ns  9\n"),
+    ],
+)
+def test_results_in_an_unknown_format_are_refused_by_name(gate, name, content, exit_code):
+    files = {"unit.xml": junit(a=WRONG if exit_code else None), name: content}
+    response = send_files(gate, files, HEAD, exit_code=exit_code, **PULL)
+    assert (response.status_code, name in response.json()["detail"]) == (400, True)
+
+
+def test_a_plain_log_is_passed_over_with_a_note(gate):
+    files = {"speed.json": benchmarks(x=1), "out.txt": b"warming up\nall done, goodbye\n"}
+    response = send_files(gate, files, HEAD, exit_code=0, **PULL)
+    assert response.json()["notes"] == ["out.txt: read as a plain log, with no results"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("third_party/lib/**", "pending"),
+        ("third_party/*/src/*.c", "pending"),
+        ("**/*.c", "pending"),
+        ("src/**", "passed"),
+    ],
+)
+def test_a_moved_submodule_matches_the_paths_inside_it(new_gate, repo, tmp_path, glob, expected):
+    library = Repo(tmp_path / "library")
+    old, new = (library.commit({"src/a.c": text}) for text in "12")
+    repo.commit({"ulpgate.toml": f'[suites.verify]\npaths = ["{glob}"]'})
+    heads = []
+    for commit in (old, new):
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},third_party/lib")
+        repo.git("commit", "--message", "Move the library")
+        heads.append(repo.git("rev-parse", "HEAD"))
+        repo.git("switch", "-C", "branch-1")
+    gate = new_gate(repo=repo)
+    gate.project.default_branch = "main"
+    gate.project.save()
+    gate.hook(pull_request(1, heads[1]))
+    assert state(gate) == expected
+
+
+@pytest.mark.parametrize(
+    "words", [["--case", "unit", "--target", "gpu"], ["--target", "gpu"], ["--case", "sent"]]
+)
+def test_asking_for_what_does_not_run_here_is_a_mistake(repo, words):
+    policy = """targets = { cpu = {}, gpu = {} }
+        suites.unit = { command = "true", targets = ["cpu"] }
+        suites.sent = { kind = "upload" }"""
+    repo.commit({"ulpgate.toml": policy})
+    assert ulpgate(repo, "run", *words).returncode == 2
+
+
+SUITE = '\n[suites.unit]\ncommand = "cat report"'
+LINKS_A_PYTHON = (
+    "[environment]\nsetup = 'mkdir $ULPGATE_ENV/bin; ln -s /bin/true $ULPGATE_ENV/bin/python'"
+)
+
+
+@pytest.mark.parametrize("environment", ["", "[environment]\nsetup = 'true'"])
+def test_a_change_that_loses_its_python_is_held(repo, environment):
+    repo.commit({"ulpgate.toml": LINKS_A_PYTHON + SUITE, "report": junit(a=None)})
+    (repo.path / "ulpgate.toml").write_text(environment + SUITE)
+    verdict = run_here(repo)
+    assert (verdict["state"], "own Python" in verdict["reason"]) == ("undecided", True)
+
+
+def test_a_dropped_environment_holds_on_the_site_too(new_gate, repo, runner):
+    repo.commit({"ulpgate.toml": LINKS_A_PYTHON + SUITE})
+    propose(gate := new_gate(repo=repo), files={"ulpgate.toml": SUITE})
+    runner.run([passed("a")])
+    assert gate.outcome() == ("undecided", {"ulpgate.toml": "no_signal"})

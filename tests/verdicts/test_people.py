@@ -1,0 +1,60 @@
+"""What a person does takes effect once, and on what they saw."""
+
+import contextlib
+
+import pytest
+
+from dashboard.forges import deliveries
+from dashboard.gate import actions
+from dashboard.gate.models import Exemption
+from dashboard.jobs import reconfiguring
+from tests.support.in_process import settle
+from tests.support.payloads import benchmarks, junit
+from tests.support.scenes import HEAD, MAIN, MAINTAINER, OTHER, PULL, WRONG, state, waiver_forms
+from ulpgate.errors import InputError
+
+
+def test_a_waivers_form_lifts_only_what_it_showed(gate, person):
+    gate.upload(junit(first=OTHER), HEAD, **PULL)
+    maintainer = person("ada", gate.project, 2)
+    (form,) = waiver_forms(maintainer)
+    gate.upload(junit(**{f"later{n}": OTHER for n in range(30)}), HEAD, **PULL)
+    page = maintainer.post("/runtime/pull/1/waive", form, follow=True).text
+    assert [each.case for each in Exemption.objects.all()] == ["unit/first"]
+    assert "not the 30 findings that came since" in page
+
+
+def test_a_comment_lifts_only_what_was_there_when_it_came(team):
+    team.report(team.propose(HEAD), a=WRONG)
+    team.post(
+        team.forge.note_hook(team.forge.add_note(1, "maintainer", "/ulpgate waive all meant"))
+    )
+    team.report(HEAD, a=WRONG, b=WRONG)
+    assert [each.case for each in Exemption.objects.all()] == ["unit/a"]
+
+
+def test_a_replayed_command_is_not_obeyed_again(team):
+    team.report(team.propose(HEAD), a=WRONG)
+    team.say("maintainer", "/ulpgate waive unit/a it is meant")
+    actions.end(Exemption.objects.get(), MAINTAINER)
+    settle()
+    with contextlib.suppress(InputError):
+        deliveries.replay(team.project.deliveries.get(key__startswith="comment"))
+    team.wait()
+    team.wait()
+    assert state(team.gate) == "blocked"
+
+
+@pytest.mark.parametrize("head_files", [{"a": ""}, {"ulpgate.toml": ""}])
+def test_the_saved_policy_holds_until_the_target_branch_has_a_file(gate, repo, head_files):
+    base, head = repo.commit({"README": ""}), repo.commit(head_files, "change")
+    strict = '[suites.bench]\nkind = "upload"\nslower = "once"\nthreshold = 5'
+    reconfiguring.change(gate.project, {"policy_toml": strict}, "ada")
+    gate.upload(benchmarks(x=1), base, "bench", **MAIN)
+    gate.upload(benchmarks(x=1.1), head, "bench", pr=1, base=base)
+    reconfiguring.change(gate.project, {"repository": str(repo.path)}, "ada")
+    settle()
+    assert state(gate) == "blocked"
+    gate.upload(benchmarks(x=1), repo.commit({"ulpgate.toml": ""}), "bench", **MAIN)
+    settle()
+    assert state(gate) == "passed"
