@@ -51,7 +51,7 @@ def faults():
         "nothing ran, on both sides": excusing(Excuse.UNTESTED)
         | {
             "ulpgate.judge.absences.nothing_tested": lambda _: None,
-            "dashboard.results.branch.BranchReader.usual_cases": lambda _: None,
+            "dashboard.results.branch.BranchReader.usual_run": lambda _: None,
         },
         "a stopped run's tests are removed": {
             "ulpgate.judge.absences._unreached": lambda _: lambda _: False

@@ -66,6 +66,8 @@ class OutputDiff(Message):
     infinities: int = 0
     reference_nans: int = 0
     reference_infinities: int = 0
+    wrong_elements: int = 0
+    """How many are over an elementwise limit."""
     wrong_special_values: int = 0
     """At how many places one side has a NaN or an infinity that the other lacks."""
     would_pass: Line = ""

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from ulpgate import folders
 from ulpgate.errors import UlpgateError
+from ulpgate.message import digest
 
 SHA = r"[0-9a-f]{40}|[0-9a-f]{64}"
 TIMEOUT = 1800
@@ -120,6 +122,12 @@ class Repository:
             if entry[:1] == [_SUBMODULE_MODE]:
                 return entry[2]
         return None
+
+    def digest_of(self, sha: str, paths: Collection[str]) -> str:
+        """Equal for two commits in which these files are the same, or their submodules are."""
+        wanted = {str(each) for path in paths for each in (path, *PurePosixPath(path).parents)}
+        entries = self.git("ls-tree", "-rz", sha).split("\0")
+        return digest([entry for entry in entries if entry.partition("\t")[2] in wanted])
 
     def lfs_files(self, sha: str, folder: str) -> list[str]:
         search = ("grep", "-lzI", "--fixed-strings", LFS_POINTER.decode(), sha, "--", folder or ".")

@@ -9,7 +9,7 @@ from ulpgate.config import Capability, Suite, Target, TriageRule
 from ulpgate.located import Located
 from ulpgate.message import Line, Message, Name
 from ulpgate.planning import Plan, Revision, Work
-from ulpgate.schema import CaseResult, Fingerprint
+from ulpgate.schema import CaseResult, Fingerprint, Written
 
 VERSION = 1
 RUN_JOB = "ulpgate.run_job"
@@ -82,6 +82,7 @@ class Batch(Message):
     fingerprint: Fingerprint
     results: tuple[CaseResult, ...] = ()
     coverage: LineCoverage | None = None
+    written: Written | None = None
 
 
 class Diagnosis(Message):

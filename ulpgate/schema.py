@@ -91,6 +91,8 @@ class Cause(Message):
     untested: bool = False
     """Whether it kept the code from being tested at all, as an unreadable model does."""
     reach: Reach = Reach.ANY
+    parts: tuple[str, ...] = ()
+    """Where a case can fail in several places, one digest for each that did."""
 
     @property
     def identity(self) -> str:
@@ -143,6 +145,14 @@ class CaseResult(Message):
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.metrics if metric.name == name), None)
+
+
+class Written(Message):
+    """How the results of a command or an upload were written."""
+
+    files: int = 0
+    """How many files held them."""
+    exit_code: int | None = None
 
 
 class Fingerprint(Message):

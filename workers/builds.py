@@ -1,5 +1,6 @@
 """Checks out, sets up and builds commits, reusing only what cannot be stale."""
 
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from ulpgate import folders, paths
 from ulpgate.git import Repository
 from ulpgate.message import digest
 from ulpgate.planning import Revision
+from workers import reads
 from workers.process import Finished
 from workers.workspace import Workspace
 
@@ -53,6 +55,7 @@ class Builder:
             unshareable = Path(f"{shared}.unshareable-{digest(revision.environment.build)}")
             if revision.environment.key and not unshareable.exists():
                 with FileLock(f"{shared}.lock"):
+                    shared = self._fitting(shared, revision.sha)
                     if built := self._prepare_shared(replace(workspace, env_folder=shared)):
                         return built
                 unshareable.touch()
@@ -64,6 +67,18 @@ class Builder:
         # A key that names no file cannot show that two commits' set-ups are alike.
         files = [self.repository.identity(revision.sha, p) or revision.sha for p in environment.key]
         return digest([environment.setup, environment.exec, files, sys.version])
+
+    def _fitting(self, shared: Path, sha: str) -> Path:
+        """A set-up may read files that its key leaves out, as when it installs the checkout.
+
+        Commits share it only while those files are the same too.
+        """
+        while (record := _reads(shared)).exists():
+            read = json.loads(record.read_text())
+            if (found := self.repository.digest_of(sha, read["files"])) == read["digest"]:
+                break
+            shared = self._place("environments", digest([shared.name, found]))
+        return shared
 
     def _prepare_shared(self, workspace: Workspace) -> Workspace | None:
         """None if this commit leaves something of its own in the environment."""
@@ -118,7 +133,10 @@ class Builder:
             self.announce(f"setting up {workspace.sha[:7]}")
             _discard(folder)
             folder.mkdir()
-            _run(workspace, "set-up", workspace.environment.setup)
+            with reads.recorded(workspace.root) as files:
+                _run(workspace, "set-up", workspace.environment.setup)
+            read = {"files": files, "digest": self.repository.digest_of(workspace.sha, files)}
+            _reads(folder).write_text(json.dumps(read))
             _mark(folder, "set up")
 
     def _build(self, workspace: Workspace) -> None:
@@ -145,6 +163,10 @@ def _stamp(workspace: Workspace) -> str:
 def _ready(folder: Path) -> Path:
     """Written last and removed first. Its time is when the folder was last used."""
     return Path(f"{folder}.ready")
+
+
+def _reads(folder: Path) -> Path:
+    return Path(f"{folder}.reads")
 
 
 def _is_ready(folder: Path, stamp: str) -> bool:

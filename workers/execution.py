@@ -14,7 +14,7 @@ from ulpgate.config import ModelSuite
 from ulpgate.git import Repository
 from ulpgate.planning import Revision
 from ulpgate.protocol import Batch, Diagnosis, JobSpec
-from ulpgate.schema import BUILD, CaseResult, Fingerprint, Party
+from ulpgate.schema import BUILD, CaseResult, Fingerprint, Party, Written
 from workers import fingerprint, numerics
 from workers.assignment import Assignment
 from workers.builds import Builder, BuildError
@@ -39,7 +39,7 @@ SUITES: dict[str, ModuleType] = {
 }
 
 Side = Literal["base", "head"]
-Report = tuple[Side, CaseResult | LineCoverage]
+Report = tuple[Side, CaseResult | LineCoverage | Written]
 
 
 @dataclass
@@ -62,6 +62,9 @@ class Execution:
         for side, report in self._reports():
             if isinstance(report, LineCoverage):
                 yield Batch(side=side, fingerprint=self._fingerprints[side], coverage=report)
+                continue
+            if isinstance(report, Written):
+                yield Batch(side=side, fingerprint=self._fingerprints[side], written=report)
                 continue
             attempts[side, report.case] += 1
             results = waiting[side, attempts[side, report.case]]

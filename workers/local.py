@@ -60,11 +60,11 @@ def run(
         else:
             job = _Job(repository, _spec(repository, plan, work, only), announce)
             suites.append(job.settle(suite, goal))
-    # A suite that was left out here may be the one that reports coverage.
-    ran = {(each.suite, each.target) for each in suites if each.status.progress is Progress.DONE}
-    others = (work for work in plan.work if (work.suite, work.target) not in ran)
-    if not any(isinstance(plan.policy.suites[work.suite], ReportedSuite) for work in others):
-        suites += filter(None, [None if cases else unreported_coverage(suites, goal)])
+    left_out_here = [each for each in suites if each.status.progress is Progress.NOT_REQUIRED]
+    is_partial = bool(cases or targets) or any(
+        isinstance(s.settings, ReportedSuite) for s in left_out_here
+    )
+    suites += filter(None, [unreported_coverage(suites, goal, lambda: is_partial)])
     return judge(suites, config_problems=plan.problems)
 
 
@@ -137,7 +137,8 @@ class _Job:
         for batch in execution.test():
             before = runs.get((batch.side, batch.attempt), RunResults())
             results = {**before.results, **{result.case: result for result in batch.results}}
-            runs[batch.side, batch.attempt] = RunResults(results, batch.coverage or before.coverage)
+            coverage, written = batch.coverage or before.coverage, batch.written or before.written
+            runs[batch.side, batch.attempt] = RunResults(results, coverage, written=written)
         for side, attempt in sorted(runs):
             (self.head if side == "head" else self.base).append(runs[side, attempt])
 

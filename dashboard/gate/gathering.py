@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from django.utils import timezone
 
@@ -51,8 +51,8 @@ def gather(trial: Trial) -> list[Gathered]:
     if not gathered:
         return [_placeholder("results", gathering.awaited("not uploaded", reader.is_late))]
     suites = [suite for suite, _ in gathered]
-    lacking = gathering.unreported_coverage(suites, reader.goal)
-    if lacking and not _has_left_coverage_out(trial, suites):
+    is_left_out = partial(_has_left_coverage_out, trial, suites)
+    if lacking := gathering.unreported_coverage(suites, reader.goal, is_left_out):
         gathered.append(_placeholder(lacking.suite, lacking.status))
     return gathered
 

@@ -33,9 +33,9 @@ def store_batch(job: Job, batch: Batch) -> None:
             commit=commit, suite=suite, target=job.target, key=key, defaults=source
         )
         ingest.store(run, batch.results)
-        if batch.coverage:
-            run.coverage = batch.coverage
-            run.save(update_fields=["coverage"])
+        if batch.coverage or batch.written:
+            run.coverage, run.written = batch.coverage or run.coverage, batch.written or run.written
+            run.save(update_fields=["coverage", "written"])
         # The project's lock is taken last, so that webhooks do not wait for a large insert.
         with leases.held(job):
             if not trial.is_probe:

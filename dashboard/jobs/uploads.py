@@ -101,8 +101,8 @@ def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[
             if report.earlier:
                 stored.append(Run.objects.create(**identity, key=f"{key}\nearlier", whole=True))
                 ingest.store(stored[-1], report.earlier)
-            fields = {"key": key, "whole": True, "coverage": report.coverage}
-            stored.append(Run.objects.create(**identity, **fields))
+            fields = {"coverage": report.coverage, "written": report.written}
+            stored.append(Run.objects.create(**identity, key=key, whole=True, **fields))
             ingest.store(stored[-1], report.results)
 
         project.lock()

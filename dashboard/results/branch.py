@@ -1,7 +1,7 @@
 """Reads for the judge what a suite has shown on a tracked branch, up to one commit."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,7 +13,7 @@ from dashboard.projects.models import Commit
 from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
-from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey
+from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey, UsualRun
 from ulpgate.schema import BUILD, RUN_CASE, Better, Outcome, Reach
 
 
@@ -63,31 +63,52 @@ class BranchReader:
             {(each.name, each.identity) for each in records if each.is_repeated},
         )
 
-    def usual_cases(self) -> set[str] | None:
-        """The cases that ran on the last commit where no failure can have stopped the run."""
+    def usual_run(self) -> UsualRun | None:
+        """The last commit's on which no failure can have stopped the suite."""
         results = Result.objects.filter(run__in=self._positions)
-        stopping = results.filter(signature__isnull=False).exclude(
-            cause__contains=f'"reach":"{Reach.NONE}"'
-        )
+        failed = results.filter(signature__isnull=False)
         whole_run = list(
             self._cases.filter(name__in=[BUILD, RUN_CASE]).values_list("pk", flat=True)
         )
         died = results.filter(case__in=whole_run).exclude(outcome=Outcome.PASSED)
-        cut_short = {
-            self._positions[run]
-            for each in (stopping, died)
-            for run in each.values_list("run", flat=True).distinct()
-        }
-        shards = defaultdict(list)
-        runs = Run.objects.filter(pk__in=self._positions, whole=True)
-        for pk, part, parts in runs.values_list("pk", "part", "parts"):
-            if self._positions[pk] not in cut_short:
-                shards[self._positions[pk], parts].append((pk, part))
-        for (_, parts), found in sorted(shards.items(), reverse=True):
-            if len({part for _, part in found}) == parts:
-                ran = results.filter(run__in=[pk for pk, _ in found]).exclude(
-                    outcome=Outcome.SKIPPED
-                )
-                if names := set(ran.values_list("case__name", flat=True)):
-                    return names
-        return None
+        stopping = failed.exclude(cause__contains=f'"reach":"{Reach.NONE}"')
+        cut_short, red = self._at(stopping) | self._at(died), self._at(failed)
+
+        sound = [each for each in self._complete_commits() if each[0] not in cut_short]
+        chosen = sound[0][1] if sound else []
+        # Files that vanish as the first failure appears are the second half of an `a && b`.
+        green = next((i for i, (position, _) in enumerate(sound) if position not in red), 0)
+        if green and _files(sound[green][1]) > max(_files(runs) for _, runs in sound[:green]):
+            chosen = sound[green][1]
+        ran = results.filter(run__in=chosen).exclude(outcome=Outcome.SKIPPED)
+        names = set(ran.values_list("case__name", flat=True))
+        return UsualRun(names, _files(chosen)) if names else None
+
+    def earlier_uploads(self) -> list[set[str]]:
+        """The cases of each upload for the commit before the last, if it had several."""
+        earlier = [each for each in self._positions.values() if each < (self.last.position or 0)]
+        previous = max(earlier, default=None)
+        runs = [pk for pk, position in self._positions.items() if position == previous]
+        if len(runs) < 2:
+            return []
+        found = defaultdict(set)
+        rows = Result.objects.filter(run__in=runs, run__parts=1).exclude(case__name=RUN_CASE)
+        for run, name in rows.values_list("run", "case__name"):
+            found[run].add(name)
+        return list(found.values())
+
+    def _at(self, results: QuerySet[Result]) -> set[int]:
+        return {self._positions[run] for run in results.values_list("run", flat=True).distinct()}
+
+    def _complete_commits(self) -> Iterator[tuple[int, list[Run]]]:
+        """Newest first, the position and runs of each commit that has all its shards."""
+        splits = defaultdict(list)
+        for run in Run.objects.filter(pk__in=self._positions, whole=True).defer("coverage"):
+            splits[self._positions[run.pk], run.parts].append(run)
+        for position, parts in sorted(splits, reverse=True):
+            if len({run.part for run in splits[position, parts]}) == parts:
+                yield position, splits[position, parts]
+
+
+def _files(runs: Sequence[Run]) -> int:
+    return max((run.written.files for run in runs if run.written), default=0)

@@ -9,7 +9,7 @@ from dashboard.projects.models import Commit, Project
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.evidence import Evidence
 from ulpgate.message import MAX_NAME
-from ulpgate.schema import Cause, Fingerprint
+from ulpgate.schema import Cause, Fingerprint, Written
 
 
 class Suite(models.Model):
@@ -75,6 +75,7 @@ class Run(models.Model):
     whole = models.BooleanField(default=False)
     """Whether every case was run and gave a signal, so that base need not be run again."""
     coverage = MessageField[LineCoverage | None](LineCoverage, null=True)
+    written = MessageField[Written | None](Written, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = RunQuerySet.as_manager()

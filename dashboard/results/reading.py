@@ -44,7 +44,10 @@ def runs(stored_runs: Sequence[Run], *, is_base: bool = False) -> list[RunResult
             found[run][name] = _PLAIN_PASS
         else:
             found[run][name] = _result(name, packing.layout(text), *stored)
-    return [RunResults(found[run.pk], run.coverage, run.part, run.parts) for run in stored_runs]
+    return [
+        RunResults(found[run.pk], run.coverage, run.part, run.parts, run.written)
+        for run in stored_runs
+    ]
 
 
 def _columns(rows: QuerySet[Result]) -> Iterator[tuple[Any, ...]]:

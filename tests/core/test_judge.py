@@ -10,7 +10,7 @@ from ulpgate.evidence import Comparison, Evidence, OutputDiff
 from ulpgate.judge.baseline import FELL_BACK, Baseline, BranchRecord, Comparability, MetricHistory
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.judge.verdicts import judge
-from ulpgate.schema import CaseResult, Metric
+from ulpgate.schema import Better, CaseResult, Metric
 from ulpgate.verdict import Progress
 
 
@@ -18,7 +18,9 @@ def suite(head, base=(), target="cpu", settings=None, progress=Progress.DONE, **
     def by_case(results):
         return {each.case: [r for r in results if r.case == each.case] for each in results}
 
-    metrics = {key: MetricHistory("lower", past) for key, past in more.pop("history", {}).items()}
+    metrics = {
+        key: MetricHistory(Better.LOWER, past) for key, past in more.pop("history", {}).items()
+    }
     comparability = more.pop("comparability", Comparability.SAME)
     before = Baseline(by_case(base), comparability, record=BranchRecord(metrics))
     settings = settings or VerifySuite()

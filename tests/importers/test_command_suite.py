@@ -3,6 +3,7 @@ import pytest
 from tests.importers.examples import JUNIT, LCOV, MIGRAPHX_TEST
 from ulpgate.config import CommandSuite, Target
 from ulpgate.importers import RUN_CASE
+from ulpgate.schema import CaseResult
 from workers.assignment import Assignment
 from workers.suites import command
 from workers.workspace import Workspace
@@ -19,7 +20,7 @@ def run(tmp_path):
     def results(script, only=None, **settings):
         assignment = Assignment(Target(), Workspace(root), only=only)
         found = command.run(CommandSuite(command=script, **settings), assignment)
-        return {result.case: result for _, result in found}
+        return {result.case: result for _, result in found if isinstance(result, CaseResult)}
 
     return results
 
@@ -32,7 +33,7 @@ def test_results_come_from_the_files_written(run):
 def test_coverage_comes_from_the_files_written(tmp_path):
     (tmp_path / "lcov.txt").write_text(LCOV)
     suite = CommandSuite(command="cp lcov.txt a.info", results="a.info")
-    ((_, coverage),) = command.run(suite, Assignment(Target(), Workspace(tmp_path)))
+    (_, coverage), _ = command.run(suite, Assignment(Target(), Workspace(tmp_path)))
     assert (coverage.lines, coverage.covered) == (3, 1)
 
 

@@ -1,6 +1,7 @@
 """Base excuses a failure only if it is the real base, and fails that case in the same known way."""
 
 from datetime import timedelta
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import onnx
@@ -339,3 +340,51 @@ def test_the_repository_knows_the_real_head(new_gate, repo, told_by):
     gate.upload(junit(a=None), old, pr=1, branch=branch)
     settle()
     assert (gate.verdict()["head"], state(gate)) == (head, "blocked")
+
+
+def checks(*messages):
+    failures = "".join(f"<failure message={quoteattr(each)}/>" for each in messages)
+    return f'<testsuite><testcase name="a">{failures}</testcase><testcase name="b"/></testsuite>'
+
+
+def program(*failing):
+    output = "".join(f"{OTHER}\n[  FAILED  ] Ops.{name} (1 ms)\n" for name in failing)
+    case = (
+        f'<testcase name="a" status="fail"><failure/><system-out>{output}</system-out></testcase>'
+    )
+    return f'<testsuite>{case}<testcase name="b"/></testsuite>'
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "kind"),
+    [
+        (checks(OTHER), checks(OTHER, "expected 3 to be 4"), "worse"),
+        (program("Add"), program("Add", "Mul"), "worse"),
+        (program("Add", "Mul"), program("Add"), "existing"),
+        (checks("assert 0.89 >= 0.9"), checks("assert 0.02 >= 0.9"), "worse"),
+        (checks("assert 0.80 >= 0.9"), checks("assert 0.78 >= 0.9"), "existing"),
+    ],
+)
+def test_an_old_failure_does_not_excuse_more_in_the_same_case(gate, base, head, kind):
+    gate.upload(base, BASE, **MAIN)
+    gate.upload(head, HEAD, **PULL)
+    assert gate.outcome()[1] == {"unit/a": kind}
+
+
+def erring(*errors):
+    right = np.ones(1000)
+    diffs = [
+        tolerance.compare(str(number), [Pair(right, right + error)], tolerance.Elementwise())
+        for number, error in enumerate(errors)
+    ]
+    return [failed("m").model_copy(update={"evidence": Evidence(outputs=diffs)})]
+
+
+OUTLIER = 100 * np.eye(1000)[0]
+
+
+@pytest.mark.parametrize(("base", "head"), [((1, 0.0018), (1, 0.0025)), ([OUTLIER], [OUTLIER + 3])])
+def test_nor_another_output_or_many_more_elements(gated, runner, base, head):
+    propose(gated)
+    runner.run(erring(*head), base=erring(*base))
+    assert gated.outcome() == ("blocked", {"verify/m": "worse"})

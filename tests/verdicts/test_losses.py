@@ -89,6 +89,8 @@ def test_a_large_loss_waits_for_a_base_that_has_not_reported(gate, levels):
     [
         ({}, 0.91, 0.5, "blocked"),
         ({"unit": "%"}, 91, 75, "blocked"),
+        ({"name": "sentiment_f1"}, 0.91, 0.7, "blocked"),
+        ({"name": "runtime_accuracy"}, 0.91, 0.7, "blocked"),
         ({}, 0.91, 0.905, "passed"),
         ({"name": "size", "unit": "MB", "better": "lower"}, 10, 11, "blocked"),
         ({"name": "fallbacks", "better": "lower"}, 0, 1, "blocked"),

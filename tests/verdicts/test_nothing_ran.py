@@ -2,14 +2,16 @@
 
 import pytest
 
+from dashboard.gate import actions
 from tests.accuracy.graphs import network
-from tests.support.in_process import passed
+from tests.support.in_process import passed, settle
 from tests.support.payloads import benchmarks, junit, pull_request, sha
 from tests.support.repo import Repo
 from tests.support.scenes import (
     BASE,
     HEAD,
     MAIN,
+    MAINTAINER,
     OTHER,
     PULL,
     WRONG,
@@ -172,7 +174,7 @@ def test_a_coverage_goal_waits_for_coverage(gate, goal):
     gate.project.save()
     gate.upload(junit(a=None), BASE, **MAIN)
     gate.upload(junit(a=None), HEAD, **PULL)
-    assert gate.verdict()["reason"] == "Waiting for coverage: coverage not uploaded yet."
+    assert gate.verdict()["reason"] == "Waiting for coverage: not uploaded yet."
     gate.upload(LCOV, HEAD, **PULL)
     # The other two need base's coverage, and the repository.
     assert state(gate) == ("passed" if goal == "target = 80" else "undecided")
@@ -275,3 +277,104 @@ def test_a_dropped_environment_holds_on_the_site_too(new_gate, repo, runner):
     propose(gate := new_gate(repo=repo), files={"ulpgate.toml": SUITE})
     runner.run([passed("a")])
     assert gate.outcome() == ("undecided", {"ulpgate.toml": "no_signal"})
+
+
+@pytest.mark.parametrize(
+    ("tests", "broken"),
+    [
+        ("lib = pytest.importorskip('lib')\ndef test_x(): assert lib.OPS", "import absent"),
+        ("import lib\n@pytest.mark.parametrize('op', lib.OPS)\ndef test_x(op): pass", "OPS = []"),
+    ],
+)
+def test_tests_that_became_one_skip_were_not_removed(repo, tests, broken):
+    files = {"test_a.py": "def test_a(): pass", "test_lib.py": f"import pytest\n{tests}"}
+    repo.commit({"ulpgate.toml": PYTEST % "", "lib.py": "OPS = ['add']", **files})
+    (repo.path / "lib.py").write_text(broken)
+    verdict = run_here(repo)
+    assert (verdict["state"], set(verdict["kinds"].values())) == ("blocked", {"missing"})
+
+
+def first_program(red=None):
+    return {"first.xml": junit(**{"a.red": red, "a.one": None, "b.one": None})}
+
+
+SECOND_PROGRAM = {"second.xml": junit(**{"c.one": None})}
+
+
+@pytest.mark.parametrize(
+    ("red", "exit_code", "expected"),
+    [(WRONG, 1, "undecided"), (None, "", "undecided"), (None, 0, "passed")],
+)
+def test_a_result_file_may_go_only_in_a_run_that_exited_well(gate, red, exit_code, expected):
+    send_files(gate, first_program(red) | SECOND_PROGRAM, BASE, exit_code=exit_code, **MAIN)
+    send_files(gate, first_program(red), HEAD, exit_code=exit_code, **PULL)
+    assert state(gate) == expected
+
+
+def test_mains_failure_does_not_excuse_the_program_that_no_longer_starts(gate):
+    send_files(gate, first_program() | SECOND_PROGRAM, sha("green"), exit_code=0, **MAIN)
+    send_files(gate, first_program(WRONG), BASE, exit_code=1, parent=sha("green"), **MAIN)
+    send_files(gate, first_program(WRONG), HEAD, exit_code=1, **PULL)
+    assert gate.outcome() == ("undecided", {"unit/a.red": "existing", "unit/c.one": "missing"})
+
+
+@pytest.mark.parametrize(
+    "stopped",
+    [
+        {"p.a": None, "p.b": WRONG, "p.c": "skip"},  # --gtest_fail_fast
+        {"p.b": "panic: runtime error: index out of range", "p.a": None, "q.a": None},
+    ],
+)
+def test_nor_the_tests_that_it_skips_or_takes_down(gate, stopped):
+    on_main(gate, junit(**dict.fromkeys([*stopped, "p.c"])), junit(**stopped))
+    gate.upload(junit(**stopped), HEAD, **PULL)
+    assert (state(gate), gate.outcome()[1]["unit/p.c"]) == ("undecided", "missing")
+
+
+def test_another_file_does_not_clear_a_killed_run(gate):
+    for content in (junit(cpu=None), junit(gpu=None)):
+        gate.upload(content, BASE, **MAIN)
+    gate.upload("starting", HEAD, exit_code=137, **PULL)
+    gate.upload(junit(cpu=None), HEAD, **PULL)
+    assert state(gate) == "pending"
+
+
+def test_a_base_that_has_sent_one_file_of_two_does_not_lower_the_bar(gate):
+    on_main(gate, junit(cpu=None), junit(cpu=None))
+    gate.upload(junit(gpu=None), sha("main 0"), **MAIN)
+    gate.upload(junit(cpu=None), HEAD, **PULL)
+    assert state(gate) == "pending"
+
+
+def test_nor_does_one_that_was_killed(gate):
+    gate.upload(benchmarks(x=1, y=1), sha("older"), **MAIN)
+    gate.upload("Killed", BASE, parent=sha("older"), exit_code=137, **MAIN)
+    gate.upload(benchmarks(x=1), HEAD, **PULL)
+    assert gate.outcome() == ("blocked", {"unit/y": "missing"})
+
+
+@pytest.fixture
+def covered(gate):
+    gate.project.policy_toml = "coverage.target = 80"
+    gate.project.save()
+    return gate
+
+
+def test_every_shards_coverage_is_awaited(covered):
+    for part, name in (("1/2", "a"), ("2/2", "b")):
+        covered.upload(junit(**{name: None}), HEAD, part=part, **PULL)
+        assert state(covered) == "pending"
+        covered.upload(LCOV, HEAD, part=part, **PULL)
+    assert state(covered) == "passed"
+
+
+def test_waiving_coverage_does_not_waive_its_suite(covered):
+    for content in (junit(a=None), LCOV):
+        covered.upload(content, BASE, **MAIN)
+    covered.upload(junit(a=None), HEAD, **PULL)
+    pull = covered.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.waits(pull), "the tool is down")
+    settle()
+    assert state(covered) == "passed"
+    covered.upload(junit(a=None), sha("next"), "lint", **PULL)
+    assert state(covered) == "pending"

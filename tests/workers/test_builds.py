@@ -38,7 +38,12 @@ RECORD = "d=$ULPGATE_ENV/lib/python3/site-packages; mkdir -p $d; pwd > $d/a.pth"
 
 @pytest.mark.parametrize(
     "commands",
-    [{"build": INSTALL}, {"setup": INSTALL, "key": ()}, {"setup": f"{INSTALL}; {RECORD}"}],
+    [
+        {"build": INSTALL},
+        {"setup": INSTALL, "key": ()},
+        {"setup": f"{INSTALL}; {RECORD}"},
+        {"setup": INSTALL},
+    ],
 )
 def test_code_installed_into_the_environment_is_each_commits_own(repo, build, commands):
     base, head = repo.commit({"needs": "", "code": "base"}), repo.commit({"code": "head"})

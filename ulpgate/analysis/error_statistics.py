@@ -84,7 +84,7 @@ class Errors:
 
     def __init__(self, pairs: Sequence[Pair], atol: float = 0, rtol: float = 0) -> None:
         self.atol, self.rtol = atol, rtol
-        self.compared = 0
+        self.compared = self.over_tolerance = 0
         self.max_error = self.largest = 0.0
         self.most_of_tolerance = self.needed_atol = 0.0
         self.nans = self.infinities = self.reference_nans = self.reference_infinities = 0
@@ -200,10 +200,13 @@ class Errors:
         if self.atol or self.rtol:
             relative = self.rtol * magnitude
             # fmax passes over 0/0: an exact zero that is allowed no error.
-            share = np.fmax.reduce(error / (self.atol + relative), axis=None, initial=0)
+            shares = error / (self.atol + relative)
+            share = np.fmax.reduce(shares, axis=None, initial=0)
+            self.over_tolerance += int(np.count_nonzero(shares > 1)) if share > 1 else 0
             self.most_of_tolerance = max(self.most_of_tolerance, float(share))
             self.needed_atol = max(self.needed_atol, float((error - relative).max()))
         elif self.max_error:
+            self.over_tolerance += int(np.count_nonzero(error))
             self.most_of_tolerance, self.needed_atol = math.inf, self.max_error
 
     def _map(self, rows: Array, error: Array, finite: Array | None) -> None:

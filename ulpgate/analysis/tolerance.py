@@ -103,6 +103,7 @@ def compare(name: str, pairs: Sequence[Pair], limit: Limit) -> OutputDiff:
         infinities=errors.infinities,
         reference_nans=errors.reference_nans,
         reference_infinities=errors.reference_infinities,
+        wrong_elements=errors.over_tolerance if isinstance(limit, Elementwise) else 0,
         wrong_special_values=errors.new_nans + errors.new_infinities + errors.newly_finite,
         would_pass="" if problem else f"tolerance = {{ {limit.needed(errors)} }}",
         histogram=errors.histogram,

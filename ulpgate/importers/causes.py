@@ -1,5 +1,6 @@
 """Gives a failed row its cause, from its log and from what its file says of it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from ulpgate.analysis.triage import blame, triage
 from ulpgate.config import TriageRule
 from ulpgate.importers.rows import Row
 from ulpgate.message import MAX_LINE, digest, storable
-from ulpgate.schema import RUN_CASE, Category, Cause
+from ulpgate.schema import RUN_CASE, Category, Cause, Reach
 from ulpgate.upload_limits import MAX_LOG, MAX_TRIAGED
 
 # What differs between two runs of one fault: addresses, ids, line numbers, times and folders.
@@ -21,6 +22,16 @@ _SAYS_NOTHING = re.compile(
     r"|exit(?:ed)?(?: with)?(?: error)? (?:code|status) -?\d+)\W*",
     re.IGNORECASE,
 )
+# GoogleTest, pytest, Go and unittest.
+_INNER_FAILURE = re.compile(
+    r"^\s*+(?:\[  FAILED  \]|FAILED|--- FAIL:|FAIL:) ([^\d\s][^\s,]*+)", re.M
+)
+_NUMBER = r"(-?\d{1,30}+(?:\.\d{1,30}+)?(?:e[-+]?\d{1,3})?)"
+_COMPARISON = re.compile(
+    rf"(?<![\w.]){_NUMBER}\)? (?:[<>=!]=|[<>]|vs\.?|(?:is )?not [a-z ]{{1,30}})"
+    rf" (?:np\.\w+\()?{_NUMBER}"
+)
+MAX_PARTS = 500
 
 
 def says_nothing(message: str) -> bool:
@@ -39,7 +50,16 @@ class Explainer:
         if row.message and not cause.signature and cause.category is Category.UNKNOWN:
             cause = _stated(row.message, cause)
         cause = blame(cause, row.log, is_whole_run=row.case == RUN_CASE)
-        cause = cause.model_copy(update={"reach": row.reach, "untested": row.untested})
+        # A crash ends its process, in whatever order the results were then written.
+        is_crash = cause.category is Category.CRASH or cause.summary.startswith("panic:")
+        is_fatal = is_crash and row.reach is Reach.NONE
+        known = {
+            "reach": Reach.OWN_GROUP if is_fatal else row.reach,
+            "untested": row.untested,
+            "parts": _parts(row),
+            "size": cause.size or _gap(cause.line or ""),
+        }
+        cause = cause.model_copy(update=known)
         log = "\n".join(filter(None, (row.log or row.message, row.output)))
         return _keep_around(cause, storable(log))
 
@@ -48,6 +68,19 @@ class Explainer:
         if key not in self._known and len(self._known) < MAX_TRIAGED:
             self._known[key] = triage(storable(log), exit_code, rules=self.rules)
         return self._known.get(key) or Cause()
+
+
+def _parts(row: Row) -> tuple[str, ...]:
+    """One case may hold many checks, or be a whole program of tests, as in CTest and Bazel."""
+    inner = {digest(found[1])[:6] for found in _INNER_FAILURE.finditer(row.log)}
+    return (*map(str, range(min(row.failed_checks, MAX_PARTS))), *sorted(inner)[:MAX_PARTS])
+
+
+def _gap(line: str) -> float | None:
+    """How far apart the two sides of a failed comparison are, which its signature leaves out."""
+    found = _COMPARISON.search(line)
+    gap = abs(float(found[1]) - float(found[2])) if found else 0
+    return gap if 0 < gap < math.inf else None
 
 
 def _stated(message: str, fallback: Cause) -> Cause:

@@ -29,6 +29,7 @@ class Collector:
     coverage: list[LineCoverage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     count: int = 0
+    files: int = 0
 
     def add(self, source: Source, items: Iterable[Item], prefix: str) -> bool:
         """Take in all of a file or none of it, and say whether it held any result."""
@@ -48,6 +49,7 @@ class Collector:
             else:
                 self.cases.setdefault(case, []).append(row)
         self.coverage += coverage
+        self.files += bool(rows)
         return bool(rows or coverage)
 
     def note(self, note: str) -> None:
@@ -94,8 +96,11 @@ class Collector:
         if outcome.is_failure:
             failures = [row for row in rows if row.outcome.is_failure]
             log = "\n".join(dict.fromkeys(row.log for row in failures))
+            checks = sum(row.failed_checks for row in failures)
             widest = min((row.reach for row in failures), key=list(Reach).index)
-            return replace(failures[0], outcome=outcome, log=log, reach=widest)
+            return replace(
+                failures[0], outcome=outcome, log=log, reach=widest, failed_checks=checks
+            )
         alike = [row for row in rows if row.outcome is outcome]
         if any(measure.gated for measure in alike[0].measures):
             self.note("a benchmark's name comes more than once; its middle value counts")

@@ -82,7 +82,8 @@ def _rows(element: Element) -> Iterator[Row]:
     row = _case(element)
     if row.outcome.is_failure:
         said = "\n".join([row.case, *(child.get("message") for child in element.children)])
-        yield replace(row, untested=bool(_NOT_LOADED.search(said)))
+        checks = sum(child.tag in ("error", "failure") for child in element.children)
+        yield replace(row, untested=bool(_NOT_LOADED.search(said)), failed_checks=checks or 1)
     elif element.get("name"):
         yield row
     elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.

@@ -7,8 +7,8 @@ from dataclasses import replace
 from ulpgate.importers.rows import Row
 from ulpgate.schema import Outcome, Reach, group_of
 
-ORDERLY_EXITS = (None, 0, 1, 8)
-"""What a test runner exits with when it ran to its end. 8 is CTest's."""
+ORDERLY_EXITS = (None, 0, 1, 8, 100)
+"""What a test runner exits with when it ran to its end. 8 is CTest's, and 100 nextest's."""
 
 # pytest's words for `-x` and `--maxfail`, and other runners' flags for the same.
 _STOPS_EARLY = re.compile(

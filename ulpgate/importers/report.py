@@ -1,7 +1,7 @@
 """Turns the files of one upload, and the exit code of their run, into a report."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import TriageRule
@@ -13,7 +13,7 @@ from ulpgate.importers.collect import Collector
 from ulpgate.importers.formats import LOG, Format
 from ulpgate.importers.rows import Item, Row, cut_short
 from ulpgate.importers.source import Source, unpack
-from ulpgate.schema import RUN_CASE, Better, CaseResult, Outcome
+from ulpgate.schema import RUN_CASE, Better, CaseResult, Outcome, Written
 from ulpgate.upload_limits import TooLargeError
 
 
@@ -26,6 +26,7 @@ class Report:
     """Failed attempts that came before a case's result."""
     coverage: LineCoverage | None = None
     notes: tuple[str, ...] = ()
+    written: Written = field(default_factory=Written)
 
 
 def read(
@@ -63,6 +64,7 @@ def read(
         earlier=tuple(collector.result(row.case, row) for row in collector.earlier),
         coverage=_merged(collector.coverage),
         notes=tuple(collector.notes),
+        written=Written(files=collector.files, exit_code=exit_code),
     )
 
 

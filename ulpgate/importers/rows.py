@@ -37,6 +37,7 @@ class Row:
     untested: bool = False
     """Whether it stands for tests that could not be loaded."""
     reach: Reach = Reach.ANY
+    failed_checks: int = 1
 
 
 Item = Row | LineCoverage | str

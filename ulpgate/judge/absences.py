@@ -1,6 +1,6 @@
 """Findings for what a finished suite should have answered, and did not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import cause_of, deciding, has_signal, is_answer, passes, standing
@@ -9,6 +9,7 @@ from ulpgate.schema import (
     BUILD,
     DURATION,
     RUN_CASE,
+    CaseResult,
     Category,
     Outcome,
     Party,
@@ -26,22 +27,53 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
     may_be_unreached = _unreached(suite)
     run = deciding(suite.head.get(RUN_CASE, ()))
     way_out = advice.RUN_AGAIN if run and cause_of(run).may_be_machines else advice.MEND_STOP
-    expected = {*base.attempts, *(base.record.usual_cases or ())} - {BUILD, RUN_CASE}
-    for name in expected - suite.head.keys():
+    skipped = {name for name, each in suite.head.items() if _is_skipped(each)}
+    is_now_skipped = _inside(skipped - base.attempts.keys())
+    measured = {name for name, _, _ in base.record.metrics}
+
+    expected = {*base.attempts, *base.record.usual_cases} - {BUILD, RUN_CASE}
+    for name in expected - (suite.head.keys() - skipped):
         subject, before = suite.subject(name), standing(base.attempts.get(name, ()))
-        if before and (before.outcome is Outcome.SKIPPED or cause_of(before).untested):
+        was_skipped = bool(before and before.outcome is Outcome.SKIPPED)
+        if (name in skipped and not was_skipped) or (before and cause_of(before).untested):
+            continue  # The first is its case's own finding. The second was never a test.
+        if was_skipped and name not in base.record.usual_cases:
             continue
         if may_be_unreached(name):
-            summary = "a failure may have ended the run before this case"
+            summary = "the run may have ended before this case"
             hold = {"holds": State.UNDECIDED, "advice": way_out}
             yield subject.finding(Kind.MISSING, summary, signature="cut", **hold)
-        elif before and (before.evidence or any(m.name != DURATION for m in before.metrics)):
+        elif was_skipped:
+            continue
+        elif is_now_skipped(name):
+            summary = "ran on base, and its file or function is now skipped"
+            yield subject.finding(Kind.MISSING, summary, signature="skipped whole")
+        elif _is_a_measurement(before) if before else name in measured:
             summary = "base has this case, and head did not report it"
             yield subject.finding(Kind.MISSING, summary, signature="gone")
         elif before:
-            yield subject.finding(
-                Kind.MISSING, "this test was removed", holds=None, signature="removed"
-            )
+            summary = "this test was removed"
+            yield subject.finding(Kind.MISSING, summary, holds=None, signature="removed")
+
+
+def _is_skipped(attempts: Sequence[CaseResult]) -> bool:
+    return all(each.outcome is Outcome.SKIPPED for each in attempts)
+
+
+def _is_a_measurement(result: CaseResult) -> bool:
+    return bool(result.evidence) or any(metric.name != DURATION for metric in result.metrics)
+
+
+def _inside(names: Collection[str]) -> Callable[[str], bool]:
+    """Tells whether a case lies in one of these files or functions.
+
+    pytest reports a module that `importorskip` passes over, or a test with no parameters left, as
+    one skipped case in place of all that it had. A module's name then has the suite's before it.
+    """
+    stems = {name.partition("[")[0] for name in names}
+    stems |= {stem.removeprefix("pytest.") for stem in stems}
+    prefixes = tuple(stem + mark for stem in stems for mark in ".[/")
+    return lambda name: name.startswith(prefixes)
 
 
 def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
@@ -52,11 +84,14 @@ def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
         if attempts[-1].outcome.is_failure
     }
     kinds = {reach for reach, _ in reaches}
-    groups = set(map(group_of, suite.head)) if Reach.LATER_GROUPS in kinds else None
+    groups = None
+    if Reach.LATER_GROUPS in kinds or suite.lacks_a_file:
+        groups = {group_of(name) for name, each in suite.head.items() if not _is_skipped(each)}
     return lambda name: (
         Reach.ANY in kinds
         or (Reach.OWN_GROUP, group_of(name)) in reaches
         or (groups is not None and group_of(name) not in groups)
+        or (suite.lacks_a_file and not group_of(name))
     )
 
 

@@ -3,7 +3,7 @@
 RUN_AGAIN = "Run it again: a complete run clears this."
 MEND_TESTS = "Mend what keeps the tests from running, here or on the target branch, or waive it."
 MEND_STOP = (
-    "Have the tests go on past a failure, or mend that failure. "
+    "Have the tests go on past a failure and report their exit code, or mend that failure. "
     "If these cases were removed on purpose, waive them."
 )
 RUN_BASE = "Run the suite on base, merge the target branch in, or waive it."

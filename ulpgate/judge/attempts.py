@@ -7,7 +7,7 @@ from functools import reduce
 
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.evidence import Evidence
-from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome
+from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome, Written
 from ulpgate.wording import listing
 
 Attempts = Mapping[str, Sequence[CaseResult]]
@@ -34,6 +34,7 @@ class RunResults:
     coverage: LineCoverage | None = None
     part: int = 1
     parts: int = 1
+    written: Written | None = None
 
     @property
     def shard(self) -> tuple[int, int]:
@@ -139,6 +140,11 @@ def _is_cleared(run: RunResults, later: Sequence[RunResults]) -> bool:
     sound = [each for each in later if each.results and not each.failure]
     same_shard = [each for each in sound if each.shard == run.shard]
     return any(_cover(each, [run]) for each in (same_shard, _whole_splits(sound)) if each)
+
+
+def most_files(runs: Iterable[RunResults]) -> int:
+    """The most files that any one run's results came in."""
+    return max((run.written.files for run in runs if run.written), default=0)
 
 
 def absent_parts(runs: Sequence[RunResults]) -> str:

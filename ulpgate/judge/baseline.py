@@ -29,6 +29,14 @@ class MetricHistory:
 
 
 @dataclass(frozen=True)
+class UsualRun:
+    """The branch's last run that no failure cut short."""
+
+    cases: Collection[str]
+    files: int
+
+
+@dataclass(frozen=True)
 class BranchRecord:
     """What the target branch has shown, up to base. Only merged commits are in it."""
 
@@ -37,8 +45,12 @@ class BranchRecord:
     flaky: Collection[FailureKey] = ()
     repeated: Collection[FailureKey] = ()
     """The failures that both of the branch's last two runs had."""
-    usual_cases: Collection[str] | None = None
-    """The cases of the last run that nothing cut short. None if there is none, or no need."""
+    usual: UsualRun | None = None
+    """None if no run is known to be complete, or if base itself is."""
+
+    @property
+    def usual_cases(self) -> Collection[str]:
+        return self.usual.cases if self.usual else ()
 
 
 class Comparability(Enum):
@@ -95,7 +107,7 @@ class Baseline:
         if grown := _growth(failure, alike[-1]):
             return Excuse.LARGER, grown
         # Only a complete run of the branch can tell that a dead one left no case out.
-        may_hide_cases = name == RUN_CASE and self.record.usual_cases is None
+        may_hide_cases = name == RUN_CASE and self.record.usual is None
         if cause.untested or cause.signature == FELL_BACK or name == BUILD or may_hide_cases:
             return Excuse.UNTESTED, ""
         if self.comparability is Comparability.STAND_IN and not self._lasted(name, failure):
@@ -126,6 +138,9 @@ def _growth(head: CaseResult, base: CaseResult) -> str:
     now, was = cause_of(head).size, cause_of(base).size
     if same_limits and now and was and now > GROWTH * was:
         return f"fails by {wording.number(now / was)} times as much as on base"
+    parts = set(cause_of(base).parts)
+    if parts and not parts.issuperset(cause_of(head).parts):
+        return "fails in more places than on base"
     return f"an output's error is {times} base's" if (times := drift(head, base)) else ""
 
 
@@ -139,6 +154,12 @@ def drift(head: CaseResult, base: CaseResult) -> str:
 def _output_drift(new: OutputDiff, old: OutputDiff) -> str:
     if new.problem and _is_a_greater_problem(new, old):
         return "far above"
+    if old.passed and not new.passed:
+        return "over its limit, unlike"
+    if new.rule == old.rule and new.wrong_elements > GROWTH * old.wrong_elements + 2 > 2:
+        return (
+            f"at {wording.number(new.wrong_elements / old.wrong_elements)} times as many places as"
+        )
     if old.problem_kind in (Problem.ABSENT, Problem.SHAPE):
         return ""
     # The share of a limit that is used says nothing across two limits. The error itself does.

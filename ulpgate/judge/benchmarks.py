@@ -26,15 +26,19 @@ _KINDS = {
     history.State.FASTER: Kind.FASTER,
 }
 _TIMING_UNIT = re.compile(r"(^|/)([pnuµμm]?s(ecs?)?|(cpu[ -])?cycles?|ticks?)($|/)|ops$", re.I)
-_TIMING_NAME = re.compile(
-    r"^t$|time|latency|duration|elapsed|throughput|speed|cycles|seconds|per.?s(ec)?\b|\b[fqrt]ps\b",
-    re.I,
+_TIMING_WORD = re.compile(
+    r"t|(run|wall|cpu|real|build|compile|load)?time|latency|duration|elapsed|throughput|speed(up)?"
+    r"|cycles|[mnu]?s|sec(ond)?s?|[fqrt]ps|ttft|p\d\d"
 )
+_QUALITY_WORD = re.compile(r"acc(uracy)?|f1|top\d*|errors?|score|loss|size|count|bytes|memory")
 
 
 def is_timing(metric: str, unit: str) -> bool:
     """Whether a metric is a time or a rate, and so is noisy. With no unit, its name must say."""
-    return bool(_TIMING_UNIT.search(unit) if unit else _TIMING_NAME.search(metric))
+    if unit:
+        return bool(_TIMING_UNIT.search(unit))
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+", metric)]
+    return any(map(_TIMING_WORD.fullmatch, words)) and not any(map(_QUALITY_WORD.fullmatch, words))
 
 
 def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding]:

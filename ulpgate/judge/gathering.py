@@ -15,6 +15,7 @@ from ulpgate.judge.attempts import (
     by_case,
     cause_of,
     failures,
+    most_files,
     passes,
 )
 from ulpgate.judge.baseline import (
@@ -24,9 +25,10 @@ from ulpgate.judge.baseline import (
     FailureKey,
     MetricHistory,
     MetricKey,
+    UsualRun,
 )
 from ulpgate.judge.suite import Status, SuiteResults
-from ulpgate.schema import CaseResult, Reach
+from ulpgate.schema import RUN_CASE, CaseResult
 from ulpgate.verdict import Progress
 
 COVERAGE = "coverage"
@@ -42,7 +44,9 @@ class Branch(Protocol):
         self, names: Collection[str]
     ) -> tuple[Collection[FailureKey], Collection[FailureKey]]: ...
 
-    def usual_cases(self) -> Collection[str] | None: ...
+    def usual_run(self) -> UsualRun | None: ...
+
+    def earlier_uploads(self) -> Sequence[set[str]]: ...
 
 
 @dataclass(frozen=True)
@@ -73,19 +77,23 @@ def gather(
 ) -> SuiteResults:
     """Fill in a suite's results, and its status if they show that more must come."""
     attempts = by_case(head)
+    before = baseline(base, attempts, suite.settings)
+    usual_files = max(
+        most_files(base.runs), before.record.usual.files if before.record.usual else 0
+    )
     suite = replace(
         suite,
         head=attempts,
-        base=baseline(base, attempts, suite.settings),
+        base=before,
         coverage=_coverage(head, base.runs, goal),
+        lacks_coverage=_lacks_coverage(head, base.runs),
+        lacks_a_file=_lacks_a_file(head, usual_files),
     )
     if suite.status.progress is not Progress.DONE:
         return suite
-    if suite.settings.kind == "upload" and (absent := _absent_upload(head, base.runs)):
-        return replace(suite, status=awaited(f"{absent}not uploaded", suite.is_final))
-    if goal.is_set and not suite.coverage and any(run.coverage for run in base.runs):
-        return replace(suite, status=_without_coverage(suite.settings.kind == "upload", suite))
-    if suite.base.attempts and suite.coverage and not attempts:
+    if suite.settings.kind == "upload" and (absent := _absent_upload(head, attempts, base)):
+        return replace(suite, status=awaited(f"{absent} not uploaded", suite.is_final))
+    if before.attempts and suite.coverage and not attempts:
         return replace(suite, status=Status(Progress.GAVE_UP, "test results not written"))
     return suite
 
@@ -99,10 +107,10 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
             flaky, repeated = branch.flaky_and_repeated(doubtful)
             record = replace(record, flaky=flaky, repeated=repeated)
         results = (result for each in attempts.values() for result in each)
-        if is_reported and any(map(_may_stop_the_run, results)):
-            record = replace(record, usual_cases=branch.usual_cases())
+        if is_reported and any(result.outcome.is_failure for result in results):
+            record = replace(record, usual=branch.usual_run())
         metrics = (m for each in head.values() for result in each for m in result.metrics)
-        if is_reported and any(metric.gated for metric in metrics):
+        if is_reported and (RUN_CASE in attempts or any(metric.gated for metric in metrics)):
             record = replace(record, metrics=branch.gated_metrics())
     return Baseline(
         attempts,
@@ -121,46 +129,65 @@ def awaited(what: str, is_late: bool, way_out: str = advice.UPLOAD) -> Status:
     return Status(Progress.WAITING, f"{what} yet", way_out)
 
 
-def unreported_coverage(suites: Sequence[SuiteResults], goal: CoverageGoal) -> SuiteResults | None:
-    """What holds a change when the policy has a goal, and no suite has any coverage."""
-    required = [each for each in suites if each.status.progress is not Progress.NOT_REQUIRED]
-    is_open = any(each.coverage or each.status.progress is not Progress.DONE for each in required)
-    if is_open or not (goal.is_set and required):
+def unreported_coverage(
+    suites: Sequence[SuiteResults], goal: CoverageGoal, may_be_left_out: Callable[[], bool]
+) -> SuiteResults | None:
+    """What holds a change when the policy has a goal, and the coverage for it has not come.
+
+    `may_be_left_out` says whether a suite that this change does not need is the one that has it.
+    """
+    done = [each for each in suites if each.status.progress is Progress.DONE]
+    if not (goal.is_set and done) or any(s.status.progress is Progress.WAITING for s in suites):
         return None
-    uploads = [each for each in required if each.settings.kind == "upload"]
-    status = _without_coverage(bool(uploads), (uploads or required)[0])
+    lacking = [each for each in done if each.lacks_coverage]
+    if not lacking and (any(each.coverage for each in done) or may_be_left_out()):
+        return None
+    status = Status(Progress.GAVE_UP, "not written", advice.COVERAGE)
+    if upload := next((each for each in lacking or done if each.settings.kind == "upload"), None):
+        status = awaited("not uploaded", upload.is_final, advice.COVERAGE)
     return SuiteResults(COVERAGE, "", UploadSuite(), status)
 
 
-def _without_coverage(is_upload: bool, suite: SuiteResults) -> Status:
-    if is_upload:
-        return awaited("coverage not uploaded", suite.is_final, advice.COVERAGE)
-    return Status(Progress.GAVE_UP, "coverage not written", advice.COVERAGE)
+def _lacks_coverage(head: Sequence[RunResults], base: Sequence[RunResults]) -> bool:
+    def is_in_every_shard(runs: Sequence[RunResults]) -> bool:
+        covered = [replace(run, results={}) for run in runs if run.coverage]
+        return bool(covered) and any(
+            not absent_parts([run for run in covered if run.parts == each.parts])
+            for each in covered
+        )
+
+    if not any(run.coverage for run in head):
+        return any(run.coverage for run in base)
+    is_partial_on_base = any(run.coverage for run in base) and not is_in_every_shard(base)
+    return not (is_in_every_shard(head) or is_partial_on_base)
 
 
-def _absent_upload(head: Sequence[RunResults], base: Sequence[RunResults]) -> str:
-    """What a CI has yet to send, with a space after it. It may send a suite in several files."""
+def _lacks_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
+    """A program that dies, or that `a && b` never starts, leaves no file."""
+    last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
+    return most_files(head) < usual_files and any(code != 0 for code in last_exits.values())
+
+
+def _absent_upload(head: Sequence[RunResults], attempts: Attempts, base: BaseRuns) -> str:
+    """What a CI has yet to send. It may send a suite in shards, or as several uploads."""
     if parts := absent_parts(head):
-        return f"{parts} "
-    if any(run.failure for run in head):
+        return parts
+    if any(each.outcome.is_failure for each in attempts.get(RUN_CASE, ())):
         return ""  # No more is coming from a run that died.
-    if not any(run.results for run in head):
-        return "test results " if any(run.results for run in base) else ""
-    files = [run.cases for run in base if run.parts == 1 and run.cases]
-    if len(files) > 1:
-        reported = set[str]().union(*(run.results for run in head))
-        if absent := next((cases for cases in files if cases.isdisjoint(reported)), None):
-            return f"the file with {min(absent)} "
+    if not attempts:
+        return "test results" if any(run.results for run in base.runs) else ""
+    own = [run.cases for run in base.runs if run.parts == 1]
+    # Base's own uploads may be as unfinished as head's.
+    for uploads in (own, base.branch.earlier_uploads() if base.branch else ()):
+        absent = (cases for cases in uploads if cases and attempts.keys().isdisjoint(cases))
+        if len(uploads) > 1 and (cases := next(absent, None)):
+            return f"the file with {min(cases)}"
     return ""
 
 
 def _is_doubtful(attempts: Sequence[CaseResult]) -> bool:
     """Whether a case's failures can only be judged by what the branch has seen of it."""
     return any(passes(attempts) or not cause_of(each).is_telling for each in failures(attempts))
-
-
-def _may_stop_the_run(result: CaseResult) -> bool:
-    return result.outcome.is_failure and cause_of(result).reach is not Reach.NONE
 
 
 def _coverage(

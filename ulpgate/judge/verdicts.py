@@ -95,7 +95,8 @@ def waivable_wait(suite: SuiteSummary) -> Finding | None:
 
 def _unanswered(subject: Subject, note: str, way_out: str) -> Finding:
     """Waiving a suite that never comes does not waive a shard that is late after the next push."""
-    signature = "part absent" if note.startswith(("part ", "the file ")) else "gave up"
+    what, is_upload, _ = note.partition(" not uploaded")
+    signature = f"{what} absent" if is_upload else "gave up"
     return subject.finding(
         Kind.NO_SIGNAL, note, signature=signature, advice=way_out or advice.OTHERWISE
     )

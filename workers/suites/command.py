@@ -9,13 +9,13 @@ from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.config import CommandSuite, TriageRule
 from ulpgate.errors import InputError
 from ulpgate.importers import MAX_BYTES, TooLargeError, reach
-from ulpgate.schema import RUN_CASE, CaseResult, Cause, Outcome
+from ulpgate.schema import RUN_CASE, CaseResult, Cause, Outcome, Written
 from workers.assignment import Assignment
 from workers.failures import failed_process
 from workers.process import MAX_LOG_BYTES, Finished
 from workers.workspace import Workspace
 
-Reported = CaseResult | LineCoverage
+Reported = CaseResult | LineCoverage | Written
 
 
 def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Reported]]:
@@ -26,7 +26,7 @@ def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Worksp
             reported = _results(settings, workspace, assignment.triage_rules)
         for each in reported:
             if (
-                isinstance(each, LineCoverage)
+                not isinstance(each, CaseResult)
                 or each.case == RUN_CASE
                 or assignment.wants(each.case)
             ):
@@ -60,7 +60,7 @@ def _results(
     ]
     if reach.stops_early(f"{settings.command}\n{finished.log}"):
         results += importers.stopped_run(results)
-    return [*report.earlier, *results, *filter(None, [report.coverage])]
+    return [*report.earlier, *results, *filter(None, [report.coverage]), report.written]
 
 
 def _printed(finished: Finished, format: str | None) -> bytes:
