@@ -14,7 +14,7 @@ RUN_CASE = "(run)"
 """The case that stands for the run as a whole, when no other says how it ended."""
 BUDGET_USED = "budget_used"
 DURATION = "duration"
-_TIMEOUT = re.compile(r"timed? ?out|time limit|deadline exceeded", re.IGNORECASE)
+_TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
 
 
 def group_of(case: str) -> str:

@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -88,36 +87,27 @@ def survey(root: Path, names: list[str]) -> Survey:
 
 
 def _test_packages(pyproject: str) -> list[str]:
-    """Of every list that brings pytest or a plugin of it, or is named for tests."""
-    with suppress(
-        tomllib.TOMLDecodeError, AttributeError, TypeError
-    ):  # pip will say what is wrong.
+    """pip's arguments for every list that brings pytest or its plugins, or is named for tests."""
+
+    def for_tests(lists: dict[str, Any]) -> list[str]:
+        return [name for name in lists if name.startswith("test") or "pytest" in str(lists[name])]
+
+    with suppress(tomllib.TOMLDecodeError, AttributeError, TypeError):  # pip will name the fault.
         tables = tomllib.loads(pyproject)
-        groups, project = tables.get("dependency-groups", {}), tables.get("project", {})
-        lists = [(name, list(_in_group(name, groups))) for name in groups]
-        lists += project.get("optional-dependencies", {}).items()
-        lists.append(("", tables.get("tool", {}).get("uv", {}).get("dev-dependencies", [])))
-        for name, group in tables.get("tool", {}).get("poetry", {}).get("group", {}).items():
-            lists.append((name, list(group.get("dependencies", {}))))
-        # An extra may include another, as `name[extra]`, which must not be sought in an index.
-        itself = re.compile(rf"^{re.escape(project.get('name', ''))}(?=\[)")
+        tools, extras = (
+            tables.get("tool", {}),
+            tables.get("project", {}).get("optional-dependencies"),
+        )
+        # pip cannot read these tools' own tables.
+        foreign = {"uv": tools.get("uv", {}).get("dev-dependencies", [])}
+        for name, group in tools.get("poetry", {}).get("group", {}).items():
+            foreign[name] = list(group.get("dependencies", {}))
         return [
-            *dict.fromkeys(
-                itself.sub(".", package)
-                for name, packages in lists
-                if name.startswith("test") or any(each.startswith("pytest") for each in packages)
-                for package in packages
-            )
+            *(f"--group={name}" for name in for_tests(tables.get("dependency-groups", {}))),
+            *(f".[{name}]" for name in for_tests(extras or {})),
+            *(package for name in for_tests(foreign) for package in foreign[name]),
         ]
     return []
-
-
-def _in_group(name: str, groups: dict[str, Any]) -> Iterator[str]:
-    others = {key: value for key, value in groups.items() if key != name}
-    for entry in groups.get(name, ()):
-        yield from (
-            [entry] if isinstance(entry, str) else _in_group(entry.get("include-group"), others)
-        )
 
 
 def draft(found: Survey) -> str:
@@ -146,6 +136,7 @@ def _environment(found: Survey) -> str:
         lines += [
             'setup = """',
             '"$ULPGATE_PYTHON" -m venv "$ULPGATE_ENV"',
+            *["pip install 'pip>=25.1'"] * any(each.startswith("--group") for each in extra),
             f"pip install {' '.join(packages)}",
             # Asked for by name, it would overwrite a build such as onnxruntime-gpu.
             "python -c 'import onnxruntime' 2>/dev/null || pip install onnxruntime",

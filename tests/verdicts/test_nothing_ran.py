@@ -138,19 +138,19 @@ def test_a_suite_sent_as_two_files_waits_for_both(gate):
 
 
 @pytest.mark.parametrize(
-    "table",
+    ("table", "asked_for"),
     [
-        '[dependency-groups]\nlint = ["ruff"]\nfast = ["pytest-xdist>=3"]',
-        '[dependency-groups]\nx = ["pytest-xdist>=3"]\ndev = [{ include-group = "x" }]',
-        '[project.optional-dependencies]\ntest = ["pytest-xdist>=3"]\nlint = ["ruff"]',
-        '[tool.uv]\ndev-dependencies = ["pytest-xdist>=3"]',
+        ('[dependency-groups]\nlint = ["ruff"]\ndev = ["pytest-xdist>=3"]', "--group=dev"),
+        ('[project.optional-dependencies]\ntests = ["scipy"]\nlint = ["ruff"]', "'.[tests]'"),
+        ('[tool.uv]\ndev-dependencies = ["pytest-xdist>=3"]', "'pytest-xdist>=3'"),
+        ('[tool.poetry.group.dev.dependencies]\npytest-xdist = "*"', "pytest-xdist"),
     ],
 )
-def test_init_installs_what_the_tests_need(repo, table):
+def test_init_installs_what_the_tests_need(repo, table, asked_for):
     repo.commit({"pyproject.toml": f'[project]\nname = "a"\n{table}', "tests/test_a.py": ""})
     ulpgate(repo, "init")
     setup = config_file.parse((repo.path / "ulpgate.toml").read_bytes()).environment.setup
-    assert ("'pytest-xdist>=3'" in setup, "ruff" in setup) == (True, False)
+    assert f"pip install . numpy pytest {asked_for}\n" in setup
 
 
 def test_a_pass_that_touches_none_of_the_repository_says_so(repo):

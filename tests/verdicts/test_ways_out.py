@@ -66,6 +66,19 @@ def test_the_codes_own_death_blocks(gate, exit_code, times):
     assert state(gate) == ("passed" if exit_code == 137 else "blocked")
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "ModuleNotFoundError: No module named 'kernels'",
+        "FileNotFoundError: [Errno 2] No such file or directory: 'model.onnx'",
+        "curl: (7) Failed to connect to localhost port 8000: Connection refused",
+    ],
+)
+def test_an_error_that_only_looks_like_the_machines_blocks(gate, log):
+    gate.upload(log, HEAD, exit_code=1, **PULL)
+    assert gate.outcome() == ("blocked", {"unit/(run)": "broken"})
+
+
 def test_one_kill_of_a_case_is_cleared_by_its_pass(gate):
     gate.upload(junit(a="Killed", b=None), HEAD, **PULL)
     assert gate.outcome() == ("undecided", {"unit/a": "no_signal"})

@@ -6,7 +6,7 @@ from ulpgate.schema import Cause, Party
 
 LAST_WORDS = 300
 """How many characters of a log's end are read when no line of it is the cause."""
-_FULL_DISK = r"No space left on device|Disk quota exceeded|ENOSPC|not enough space on the disk"
+_FULL_DISK = r"No space left on device|Disk quota exceeded|\bENOSPC\b|not enough space on the disk"
 _STOPPED = (
     r"\(SIG(?:TERM|HUP|INT)\)|shutdown signal|operation was canceled|lost communication with"
     r"|system failure|Stale file handle|Read-only file system|Input/output error"
@@ -14,11 +14,11 @@ _STOPPED = (
 _NO_NETWORK = (
     r"(?:Could not|Couldn't|Failed to|Unable to) resolve (?:host|proxy|'|address)"
     r"|Temporary failure (?:in name resolution|resolving)|Name or service not known"
-    r"|Network is unreachable|No route to host|EAI_AGAIN|ENOTFOUND|no such host"
+    r"|Network is unreachable|No route to host|EAI_AGAIN|\bENOTFOUND\b|no such host"
 )
 # A test's own server gives these too, when the code under test has crashed it.
 _LOST_CONNECTION = (
-    r"Connection ?(?:reset|timed out|aborted|refused|Error)|ECONNRESET|ETIMEDOUT|Read timed out"
+    r"Connection ?(?:reset|timed out|aborted|refused|Error)|ECONNRESET|\bETIMEDOUT\b|Read timed out"
     r"|Max retries exceeded|TLS handshake timeout|i/o timeout|Failed to connect to|early EOF"
     r"|50[234]\W+(?:Server Error|Bad Gateway|Service Unavailable|Gateway Time)|error: 50[234]"
 )
