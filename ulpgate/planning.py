@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ulpgate import config_file, model_files, policy, triggers
-from ulpgate.catalogue import known_model
-from ulpgate.config import FILE_NAME, Config, Environment, ModelSuite, Schedule, Suite
+from ulpgate.config import FILE_NAME, Config, Environment, Schedule, Suite
 from ulpgate.errors import InputError
 from ulpgate.git import Repository
 from ulpgate.message import Line, Message, digest
+from ulpgate.model_files import Commits
 from ulpgate.policy import PolicyChange
 from ulpgate.schema import Cause, Party
 from ulpgate.triggers import Occasion
@@ -30,6 +30,8 @@ class Work(Message):
     """Equal for two runs whose results may be compared: the same cases, inputs and limits."""
     not_required: Line = ""
     """Why a filter or trigger left it out, if one did."""
+    from_tip: tuple[str, ...] = ()
+    """The models of which both sides are to run the target branch's copy."""
 
 
 class Plan(Message):
@@ -45,18 +47,15 @@ class Plan(Message):
     problem: Cause | None = None
     """What is wrong with ulpgate.toml."""
     work: tuple[Work, ...] = ()
-    drops_environment: bool = False
-    """Head has no set-up, where base had one."""
+    untested: tuple[Line, ...] = ()
+    """Each way in which the suites would miss what this change does, and what to do about it."""
 
     @property
     def problems(self) -> list[Cause]:
-        dropped = Cause(
-            line="this change drops [environment], so ulpgate's own Python would be tested",
-            signature="no environment",
-            party=Party.SETUP,
-            untested=True,
+        untested = (
+            Cause(line=line, signature=digest(line), untested=True) for line in self.untested
         )
-        return [*filter(None, [self.problem]), *[dropped] * self.drops_environment]
+        return [*filter(None, [self.problem]), *untested]
 
     def changed_lines(self, repository: Repository) -> dict[str, set[int]] | None:
         return repository.changed_lines(self.base.sha, self.head.sha) if self.base else None
@@ -66,7 +65,7 @@ class Plan(Message):
         if not (self.policy and work.recipe) or self.head.environment.is_set:
             return True
         suite = self.policy.suites[work.suite]
-        has_files = isinstance(suite, ModelSuite) and any(model.path for model in suite.models)
+        has_files = any(model.path for model in model_files.models_of(suite))
         has_adapter = ":" in self.policy.targets[work.target].runtime
         return suite.kind == "command" or has_files or has_adapter
 
@@ -107,7 +106,8 @@ def plan(
     environment = (proposed or fallback).environment
     # A commit with no file of its own is built as the target branch says today.
     borrowed = None if proposed and (before or not base) else fallback.environment
-    work = _work(repository, config, head, base, policy_sha, occasion, borrowed) if config else ()
+    commits = Commits(repository, head, base, policy_sha)
+    work = _work(commits, config, occasion, borrowed) if config else ()
     return Plan(
         head=Revision(sha=head, environment=environment),
         base=Revision(sha=base, environment=(before or fallback).environment) if base else None,
@@ -118,14 +118,20 @@ def plan(
         deferred=deferred,
         problem=problem,
         work=tuple(work),
-        drops_environment=bool(
-            occasion.is_change and before and _drops(before.environment, environment)
-        ),
+        untested=tuple(_untested(commits, before, environment))
+        if before and occasion.is_change
+        else (),
     )
 
 
-def _drops(before: Environment, after: Environment) -> bool:
-    return (before.is_set and not after.is_set) or (before.has_python and not after.has_python)
+def _untested(commits: Commits, before: Config, after: Environment) -> Iterator[str]:
+    was = before.environment
+    if (was.is_set and not after.is_set) or (was.has_python and not after.has_python):
+        yield "it drops [environment], so ulpgate's own Python would be tested; put that back"
+    models = (model for suite in before.suites.values() for model in model_files.models_of(suite))
+    for path in sorted({model.path for model in models if model.path}):
+        if commits.is_changed_and_gone(path):
+            yield f"it changes {path}, which the target branch no longer has; merge that branch in"
 
 
 def awaited_uploads(config: Config | None) -> tuple[Work, ...]:
@@ -139,19 +145,10 @@ def _uploads(name: str, suite: Suite, left_out: str = "") -> Iterator[Work]:
         yield Work(suite=name, target=target, recipe="", not_required=left_out)
 
 
-def policy_files(repository: Repository, sha: str, config: Config | None) -> list[str]:
-    """The files that count as they are on the target branch: inputs, references, their weights."""
-    suites = config.suites.values() if config else ()
-    models = [model for suite in suites if isinstance(suite, ModelSuite) for model in suite.models]
-    references = (model.reference for model in models if model.reference)
-    files = {file for path in references for file in model_files.of_model(repository, sha, path)}
-    return sorted(files | {model.inputs for model in models if model.inputs})
-
-
 def _deferred_files(
     repository: Repository, trusted: Config, head: str, base: str, policy_sha: str
 ) -> Iterator[PolicyChange]:
-    for path in policy_files(repository, policy_sha, trusted):
+    for path in model_files.of_policy(repository, policy_sha, trusted):
         before, after, used = (repository.identity(sha, path) for sha in (base, head, policy_sha))
         if used and before != after != used:
             yield PolicyChange(key=path, before=used[:7], after=after and after[:7])
@@ -173,14 +170,9 @@ def _config_at(repository: Repository, sha: str) -> tuple[Config | None, str]:
 
 
 def _work(
-    repository: Repository,
-    config: Config,
-    head: str,
-    base: str | None,
-    policy_sha: str,
-    occasion: Occasion,
-    borrowed: Environment | None,
+    commits: Commits, config: Config, occasion: Occasion, borrowed: Environment | None
 ) -> Iterator[Work]:
+    repository, head, base = commits.repository, commits.head, commits.base
     is_change = occasion.is_change
     changed = repository.changed_files(base, head) if base and is_change else None
     for name, suite in config.suites.items():
@@ -188,37 +180,19 @@ def _work(
         if suite.kind == "upload":
             yield from _uploads(name, suite, left_out)
             continue
+        models = model_files.models_of(suite)
+        from_tip = tuple(m.path for m in models if m.path and commits.is_outdated(m))
         shared = [
+            from_tip,
             suite.model_dump(mode="json", exclude=set(Schedule.model_fields)),
             [row.model_dump(mode="json") for row in (*config.triage, *config.capabilities)],
-            list(_deciding_files(repository, suite, head, base, policy_sha)),
+            [commits.deciding_files(model) for model in models],
             # A paired timing says nothing about another pair.
             [base, head] if suite.kind == "performance" and is_change else None,
             borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,
         ]
         for target in suite.targets or config.targets:
             recipe = digest([shared, config.targets[target].model_dump(mode="json")])
-            yield Work(suite=name, target=target, recipe=recipe, not_required=left_out)
-
-
-def _deciding_files(
-    repository: Repository, suite: Suite, head: str, base: str | None, policy_sha: str
-) -> Iterator[str | None]:
-    """The identities of the references and inputs, from the commits that a worker takes them."""
-
-    def source(path: str, sha: str | None) -> str:
-        return sha if sha and repository.identity(sha, path) else head
-
-    def of_model(path: str, wanted: str | None) -> list[str | None]:
-        sha = source(path, wanted)
-        return [repository.identity(sha, f) for f in model_files.of_model(repository, sha, path)]
-
-    for model in suite.models if isinstance(suite, ModelSuite) else ():
-        if model.path is None:
-            yield known_model(model.name).checkpoint.revision
-            continue
-        yield from of_model(model.reference or model.path, policy_sha if model.reference else base)
-        # The target branch's copy says which precision is meant, and stands in if base has none.
-        yield from of_model(model.path, policy_sha)
-        if model.inputs:
-            yield repository.identity(source(model.inputs, policy_sha), model.inputs)
+            yield Work(
+                suite=name, target=target, recipe=recipe, not_required=left_out, from_tip=from_tip
+            )

@@ -37,6 +37,7 @@ class JobSpec(Message):
     triage: tuple[TriageRule, ...] = ()
     capabilities: tuple[Capability, ...] = ()
     purpose: Literal["test", "locate"] = "test"
+    from_tip: tuple[str, ...] = ()
     run_base: bool = False
     is_base_merged: bool = False
     """Whether base is on a tracked branch, so that a runner may learn its limits from it."""
@@ -56,6 +57,7 @@ class JobSpec(Message):
             head=plan.head,
             base=plan.base,
             policy_sha=plan.policy_sha,
+            from_tip=work.from_tip,
             triage=plan.policy.triage,
             capabilities=plan.policy.capabilities,
         )

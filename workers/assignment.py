@@ -19,9 +19,11 @@ class Assignment:
     base: Workspace | None = None
     """Given when base must be run too: it has no result yet, or the suite is paired."""
     base_root: Path | None = None
-    """Base's files, which are there even when base is not to be run."""
+    """Base's files, even when base is not to be run. It is built if a model needs its build."""
     policy_root: Path | None = None
     """The files at the tip of the target branch."""
+    from_tip: tuple[str, ...] = ()
+    """The models of which both sides run the copy there."""
     repository: str = ""
     is_base_merged: bool = True
     """False for a stacked change, whose base must not set a limit."""
@@ -41,16 +43,16 @@ class Assignment:
         return self.only is None or case in self.only
 
     def trusted_file(self, path: str) -> Path:
-        """The target branch's copy of a file that decides a result, or head's if it is new."""
-        return self._first_copy(path, self.policy_root)
+        """The target branch's copy of a file that decides a result, else base's, else head's."""
+        return self._first_copy(path, self.policy_root, self.base_root)
 
     def model_file(self, path: str) -> Path:
-        """Relative, for each workspace's own copy, unless the target branch added it since base."""
+        """Relative, for each workspace's own copy, unless only the target branch's will do."""
         own = (root / path for root in (self.base_root, self.head.root) if root)
         if (
             self.policy_root
             and (self.policy_root / path).exists()
-            and not any(map(Path.exists, own))
+            and (path in self.from_tip or not any(map(Path.exists, own)))
         ):
             return self.policy_root / path
         return Path(path)
@@ -62,5 +64,6 @@ class Assignment:
         assert model.path
         return self._first_copy(self.model_file(model.path), self.base_root)
 
-    def _first_copy(self, path: str | Path, root: Path | None) -> Path:
-        return root / path if root and (root / path).exists() else self.head.root / path
+    def _first_copy(self, path: str | Path, *roots: Path | None) -> Path:
+        copies = (root / path for root in roots if root)
+        return next(filter(Path.exists, copies), self.head.root / path)

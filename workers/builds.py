@@ -46,7 +46,7 @@ class Builder:
     def build(self, revision: Revision) -> Workspace:
         root = self._place("checkouts", revision.sha)
         workspace = Workspace(root, revision.sha, revision.environment)
-        with workspace.to_ourselves():
+        with FileLock(f"{root}.lock"):
             if not revision.environment.setup:
                 return self._prepare(workspace)
             shared = self._place("environments", self.setup_key(revision))

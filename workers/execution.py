@@ -6,11 +6,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
+from ulpgate import model_files
 from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.config import ModelSuite
 from ulpgate.git import Repository
 from ulpgate.planning import Revision
 from ulpgate.protocol import Batch, Diagnosis, JobSpec
@@ -130,14 +131,17 @@ class Execution:
             why = "the set-up left no bin/python, so ulpgate's own Python was tested"
             failures.append(("head", NoSignalError(why).result(ENVIRONMENT)))
 
-        models = spec.settings.models if isinstance(spec.settings, ModelSuite) else ()
-        needs_files = any(model.path for model in models)
+        models = model_files.models_of(spec.settings)
+        files = [
+            path for each in models for path in (each.path, each.reference, each.inputs) if path
+        ]
         assignment = Assignment(
             target=spec.target,
             head=head,
             base=base,
-            base_root=self._builder.files(spec.base.sha) if needs_files and spec.base else None,
-            policy_root=self._builder.files(spec.policy_sha) if needs_files else None,
+            base_root=self._base_root(files, base, failures),
+            policy_root=self._builder.files(spec.policy_sha) if files else None,
+            from_tip=spec.from_tip,
             repository=spec.repository,
             is_base_merged=spec.is_base_merged,
             fingerprint=self._fingerprints["head"],
@@ -149,6 +153,20 @@ class Execution:
         if spec.settings.kind in ("accuracy", "verify") and base is None:
             self._learn_arithmetic(assignment)
         return assignment, failures
+
+    def _base_root(
+        self, files: list[str], base: Workspace | None, failures: list[Report]
+    ) -> Path | None:
+        """A file that git does not track is written by the build. Head's must not judge itself."""
+        spec = self.spec
+        if not (files and spec.base):
+            return None
+        tracking = (spec.head.sha, spec.base.sha, spec.policy_sha)
+        if not all(any(self.repository.identity(sha, path) for sha in tracking) for path in files):
+            base = base if spec.run_base else self._build("base", spec.base, failures)
+            if base:
+                return base.root
+        return self._builder.files(spec.base.sha)
 
     def _has_lost_its_python(self, head: Workspace, base: Workspace | None) -> bool:
         """A set-up that never gave a Python is the project's choice. One that stops is a fault."""

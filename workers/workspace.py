@@ -47,8 +47,8 @@ class Workspace:
         }
 
     def to_ourselves(self) -> AbstractContextManager[None]:
-        """Runners that share a cache share a checkout, and take turns at writing to it."""
-        return process.locked(Path(f"{self.root}.lock"))
+        """Runners that share a cache share a checkout, and take turns at running commands in it."""
+        return process.locked(Path(f"{self.root}.command.lock"))
 
     def damage(self) -> str:
         """What has happened to the runner's disk that would make any code fail here."""

@@ -15,7 +15,7 @@ from dashboard.api.limits import UploadsPerMinute
 from dashboard.api.verdicts import page_of
 from dashboard.jobs import uploads
 from dashboard.jobs.models import Trial
-from dashboard.jobs.uploads import Label, Origin
+from dashboard.jobs.upload_origin import Label, Origin
 from dashboard.projects.models import Project, Token
 from ulpgate import importers
 from ulpgate.config import TriageRule

@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from dashboard.jobs import dispatch
 from dashboard.jobs.models import Job, Trial
+from ulpgate.judge.advice import RUN_BASE_AGAIN
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB, second_runs
 from ulpgate.schema import BUILD
@@ -34,9 +35,11 @@ def _run_again(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -
     done = trial.jobs.filter(purpose=Job.Purpose.TEST, status=Job.Status.DONE)
     recipes = [work.recipe for work in trial.plan.work] if trial.plan else []
     done = done.filter(completions__lt=RUNS_OF_A_JOB, recipe__in=recipes)
+    with_base = {(f.suite, f.target) for f in verdict.findings if f.advice == RUN_BASE_AGAIN}
     for suite, target in second_runs(verdict.findings, suites):
         for job in done.filter(suite=suite, target=target):
             job.hardware_key, job.failures = job.ran_on, 0
+            job.runs_base = (suite, target) in with_base
             dispatch.enqueue(job)
             trial.touch()
 

@@ -115,7 +115,7 @@ class _Reader:
         latest = (job.ran_on, job.harness) if job and job.ran_on else runs[-1].conditions
         groups = {each: [r for r in runs if r.conditions == each] for each in _conditions(runs)}
         found = self._base(work, *latest)
-        is_cached = bool(job and trial.is_change and not job.runs_base)
+        is_cached = bool(may_run_again and job and not job.runs_base)
         found = replace(found, results=replace(found.results, is_cached=is_cached))
         suite, source = self._gathered(suite, groups.pop(latest, []), found)
         if job and job.runs_base and status.progress is Progress.WAITING:
@@ -159,10 +159,14 @@ def _answered_by(base: Baseline, head: Attempts) -> Attempts:
 def _on_newest_base(trial: Trial, runs: list[Run]) -> tuple[list[Run], Commit | None]:
     """Where a CI merged head before it ran, only the attempts on the newest merge count."""
     merged_with = {run.pk: run.merge.base for run in runs if hasattr(run, "merge")}
-    newest = next(reversed(merged_with.values()), trial.merged_with)
-    if all(commit.position is not None for commit in merged_with.values()):
-        newest = max(merged_with.values(), key=lambda each: each.position or 0, default=newest)
-    counted = [run for run in runs if merged_with.get(run.pk, newest) == newest]
+    placed = [commit for commit in merged_with.values() if commit.position is not None]
+    # A base that the branch has yet to report may be the newest of all, so it counts too.
+    unplaced = [commit for commit in merged_with.values() if commit.position is None]
+    candidates = [*sorted(placed, key=lambda commit: commit.position or 0)[-1:], *unplaced]
+    newest = candidates[-1] if candidates else trial.merged_with
+    counted = [
+        run for run in runs if run.pk not in merged_with or merged_with[run.pk] in candidates
+    ]
     base = trial.base
     if not trial.project.repository:
         return counted, newest or base

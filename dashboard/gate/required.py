@@ -15,11 +15,12 @@ def work_for(trial: Trial) -> list[Work]:
     trusted = [work for work in planned if work.suite not in added]
     expected = _listed(trial) or (set() if trusted else usual_suites.for_trial(trial))
     arrived = set(trial.head_runs().filter(recipe="").values_list("suite__name", "target"))
-    taken = (work for work in planned if work in trusted or not work.recipe)
-    extra = (expected | arrived) - {(work.suite, work.target) for work in taken}
-    return [work for work in planned if (work.suite, work.target) not in extra] + [
-        Work(suite=suite, target=target, recipe="") for suite, target in sorted(extra)
-    ]
+    taken = {(work.suite, work.target) for work in planned if work in trusted or not work.recipe}
+    extra = (expected | arrived) - taken
+    kept = [work for work in planned if (work.suite, work.target) not in extra]
+    # An upload is judged even if a runner's suite has its name and target.
+    extra |= arrived - {(work.suite, work.target) for work in kept if not work.recipe}
+    return kept + [Work(suite=suite, target=target, recipe="") for suite, target in sorted(extra)]
 
 
 def _listed(trial: Trial) -> set[Pair]:

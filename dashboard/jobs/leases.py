@@ -33,6 +33,8 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
         with _locked(candidate) as job:
             if job.status != Job.Status.QUEUED:
                 continue
+            if (job.ran_on, job.harness) != (hardware, hello.harness):
+                job.completions = 0  # Its earlier runs cannot confirm what this one finds.
             job.ran_on, job.harness, job.is_overdue = hardware, hello.harness, False
             if specs.is_already_answered(job):
                 job.status, job.finished_at = Job.Status.DONE, timezone.now()

@@ -13,7 +13,7 @@ from dashboard.jobs import dispatch, pull_heads, trials
 from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
-from ulpgate import planning
+from ulpgate import model_files, planning
 from ulpgate.config import FILE_NAME, Config
 from ulpgate.errors import UlpgateError
 from ulpgate.git import GitError, Repository
@@ -149,7 +149,7 @@ def _replan_outdated(
     waiting = Trial.objects.filter(project=project, branch__in=into, plan_due=None).open()
     if not (waiting and (tip := repository.tip(branch))):
         return
-    paths = [FILE_NAME, *planning.policy_files(repository, tip, policy)]
+    paths = [FILE_NAME, *model_files.of_policy(repository, tip, policy)]
 
     @cache
     def files(sha: str) -> list[str | None]:

@@ -13,7 +13,8 @@ from ulpgate.schema import Cause
 def for_job(job: Job) -> JobSpec:
     trial = job.trial
     assert trial.plan
-    work = Work(suite=job.suite, target=job.target, recipe=job.recipe)
+    own = (each for each in trial.plan.work if (each.suite, each.target) == (job.suite, job.target))
+    work = next(own, Work(suite=job.suite, target=job.target, recipe=job.recipe))
     spec = JobSpec.for_work(trial.project.repository, trial.plan, work)
 
     branch = BranchReader.up_to(Stream(job.suite, job.target, job.ran_on), trial.base)
@@ -21,7 +22,8 @@ def for_job(job: Job) -> JobSpec:
     is_paired = spec.settings.kind == "performance" or job.purpose == Job.Purpose.LOCATE
     # Whoever runs a failure again doubts it, and base may be as much in doubt as head.
     is_in_doubt = job.finished_at and _failures(_runs(job, trial.head_id))
-    needs_base = is_paired or is_in_doubt or not _is_known(job, trial.base_id)
+    is_asked_for = job.completions and job.runs_base
+    needs_base = is_paired or is_in_doubt or is_asked_for or not _is_known(job, trial.base_id)
     return spec.model_copy(
         update={
             "purpose": job.purpose,

@@ -10,7 +10,7 @@ from dashboard.results import reading
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
 from dashboard.results.series import Stream
-from ulpgate.config import Config, UploadSuite, VerifySuite
+from ulpgate.config import Config, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, RunResults
 from ulpgate.judge.baseline import Comparability
@@ -86,8 +86,6 @@ def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -
         before = replace(before, comparability=Comparability.APPROXIMATE, caveat=caveat)
     elif is_timed and not found.same_job:
         suite = replace(suite, status=Status(note=UNPAIRED))
-    if is_timed and isinstance(settings, UploadSuite):  # The policy no longer has the suite.
-        suite = replace(suite, settings=VerifySuite())
     return gathering.gather(suite, head, before, CoverageGoal())
 
 

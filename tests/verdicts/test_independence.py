@@ -122,3 +122,10 @@ def test_one_head_merged_with_two_bases_is_judged_apart(new_gate, repo, has_repo
         gate.upload(junit(a=None), base, **MAIN)
         gate.upload(junit(a=message), head, pr=number, base=base, merged=True)
     assert (state(gate, 1), state(gate, 2)) == ("passed", "blocked")
+
+
+def test_a_late_upload_of_an_older_merge_does_not_replace_a_newer_one(gate):
+    gate.upload(junit(a=None), BASE, **MAIN)
+    gate.upload(junit(a=WRONG), HEAD, pr=1, base=sha("newer"), merged=True)
+    gate.upload(junit(a=None), HEAD, merged=True, **PULL)
+    assert state(gate) == "blocked"

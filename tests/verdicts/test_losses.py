@@ -5,10 +5,11 @@ import random
 import pytest
 
 from dashboard.jobs.models import Job
-from tests.support.in_process import ScriptedRunner
-from tests.support.payloads import benchmarks, sha
+from tests.support.in_process import ScriptedRunner, failed, passed
+from tests.support.payloads import benchmarks, push, sha
 from tests.support.scenes import BASE, HEAD, MAIN, PULL, metric, on_main, propose, run_here, state
 from tests.verdicts.test_independence import timed
+from ulpgate.schema import Metric
 
 BENCH = '[suites.bench]\ncommand = "cat report"'
 
@@ -103,3 +104,48 @@ def test_what_is_not_a_timing_is_judged_at_once(gate, commits, meaning, base, he
     assert gate.outcome() == (expected, {"unit/m": "worse"} if expected == "blocked" else {})
     gate.upload(metric(base, **meaning), HEAD, **PULL)
     assert state(gate) == expected
+
+
+@pytest.mark.parametrize(
+    "accident",
+    [
+        failed("m", "", category="timeout"),
+        failed("(run)", "", category="timeout"),
+        failed("(build)", "the compiler was killed", party="setup"),
+    ],
+)
+def test_one_accident_of_base_does_not_hide_a_loss(gated, runner, accident):
+    def scoring(top1):
+        return [passed("m", metrics=[Metric(name="top1", value=top1, better="higher", gated=True)])]
+
+    propose(gated)
+    runner.run(scoring(50), base=[accident])
+    assert state(gated) == "pending"
+    runner.run(scoring(50), base=scoring(91))
+    assert gated.outcome() == ("blocked", {"bench/m": "worse"})
+
+
+@pytest.mark.parametrize(("again", "expected"), [(1, "blocked"), (3, "passed")])
+def test_nor_does_one_spike_of_base(gated, runner, again, expected):
+    for seconds in (1, 1.01, 1, 1.02, 1, 1.01, 1, 3):
+        gated.hook(push(gated.repo.commit({})))
+        runner.run(timed(seconds))
+    propose(gated)
+    runner.run(timed(3))
+    runner.run(timed(3), base=timed(again))
+    assert state(gated) == expected
+
+
+def test_an_upgrade_between_two_runs_does_not_leave_a_loss_unconfirmed(gated):
+    propose(gated)
+    old, new = (ScriptedRunner(name, harness=name) for name in ("old", "new"))
+    for each in (old, new, new):
+        each.run(timed(1.4), base=timed(1))
+    assert gated.outcome() == ("blocked", {"bench/m": "slower"})
+
+
+def test_a_stand_in_does_not_excuse_a_loss_that_main_has_since_mended(gate):
+    gate.upload(metric(50), sha("lost"), **MAIN)
+    gate.upload(metric(91), sha("later"), parent=BASE, **MAIN)
+    gate.upload(metric(50), HEAD, **PULL)
+    assert state(gate) == "pending"

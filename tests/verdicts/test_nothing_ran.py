@@ -378,3 +378,19 @@ def test_waiving_coverage_does_not_waive_its_suite(covered):
     assert state(covered) == "passed"
     covered.upload(junit(a=None), sha("next"), "lint", **PULL)
     assert state(covered) == "pending"
+
+
+def test_a_waiting_advisory_suite_does_not_lift_a_coverage_goal(covered):
+    covered.project.policy_toml += '\nsuites.extra = { kind = "upload", advisory = true }'
+    covered.project.save()
+    covered.upload(junit(a=None), HEAD, **PULL)
+    assert state(covered) == "pending"
+
+
+def test_an_upload_is_judged_though_a_runners_suite_has_its_name(new_gate, repo, runner):
+    repo.commit({"ulpgate.toml": SUITE})
+    head = propose(gate := new_gate(repo=repo))
+    runner.run([passed("a")])
+    gate.upload(junit(b=WRONG), head, pr=1, target="cpu")
+    assert gate.outcome() == ("blocked", {"unit/b": "broken"})
+    assert "unit/b" in gate.client.get("/runtime/pull/1").text

@@ -1,6 +1,7 @@
 """What a person does takes effect once, and on what they saw."""
 
 import contextlib
+from datetime import timedelta
 
 import pytest
 
@@ -10,7 +11,17 @@ from dashboard.gate.models import Exemption
 from dashboard.jobs import reconfiguring
 from tests.support.in_process import settle
 from tests.support.payloads import benchmarks, junit
-from tests.support.scenes import HEAD, MAIN, MAINTAINER, OTHER, PULL, WRONG, state, waiver_forms
+from tests.support.scenes import (
+    HEAD,
+    MAIN,
+    MAINTAINER,
+    OTHER,
+    PULL,
+    WRONG,
+    propose,
+    state,
+    waiver_forms,
+)
 from ulpgate.errors import InputError
 
 
@@ -58,3 +69,28 @@ def test_the_saved_policy_holds_until_the_target_branch_has_a_file(gate, repo, h
     gate.upload(benchmarks(x=1), repo.commit({"ulpgate.toml": ""}), "bench", **MAIN)
     settle()
     assert state(gate) == "passed"
+
+
+def test_waiving_one_cause_leaves_another_attempts(gate):
+    for message in (OTHER, WRONG):
+        gate.upload(junit(a=message), HEAD, **PULL)
+    pull = gate.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.holding(pull)[:1], "meant")
+    settle()
+    assert state(gate) == "blocked"
+
+
+def test_waiving_an_absent_runner_does_not_cover_a_push_that_kills_one(
+    new_gate, repo, runner, clock
+):
+    repo.commit({"ulpgate.toml": "[suites.verify]"})
+    propose(gate := new_gate(repo=repo))
+    clock.ahead += timedelta(hours=7)
+    settle()
+    pull = gate.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.holding(pull), "the runner is down")
+    propose(gate, action="synchronize")
+    while runner.claim():
+        clock.ahead += timedelta(minutes=1)
+        settle()
+    assert gate.outcome() == ("undecided", {"verify": "no_signal"})

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ulpgate.judge import advice
-from ulpgate.judge.attempts import cause_of, deciding, has_signal, is_answer, passes, standing
+from ulpgate.judge.attempts import (
+    cause_of,
+    deciding,
+    failures,
+    has_signal,
+    is_answer,
+    passes,
+    standing,
+)
+from ulpgate.judge.baseline import is_conclusive
+from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.schema import (
     BUILD,
@@ -11,6 +21,7 @@ from ulpgate.schema import (
     RUN_CASE,
     CaseResult,
     Category,
+    Cause,
     Outcome,
     Party,
     Reach,
@@ -114,22 +125,37 @@ def nothing_tested(suite: SuiteResults) -> Finding | None:
 
 
 def unmeasured_base(suite: SuiteResults) -> Iterator[Finding]:
-    """A pass beside a base that its runner failed to measure may hide drift, or a slowdown."""
+    """A pass beside a base that an accident kept from being measured may hide drift or a loss."""
     if suite.is_merged or suite.settings.kind == "upload":
         return
     base, is_paired = suite.base.attempts, suite.settings.kind == "performance"
-    for whole in (BUILD, RUN_CASE):
-        if (failure := deciding(base.get(whole, ()))) and failure.outcome.is_failure:
-            cause = cause_of(failure)
-            if cause.may_be_machines or (is_paired and cause.category is Category.ENVIRONMENT):
-                yield suite.subject().failure(Kind.NO_SIGNAL, cause, "base could not be run: ")
-            elif is_paired:
-                preface = "not compared, as base does not build: "
-                yield suite.subject().failure(Kind.FIXED, cause, preface)
-            return
+    measured = {
+        name for name, each in suite.head.items() if any(map(_is_a_measurement, passes(each)))
+    }
+    of_whole_run = (deciding(base.get(name, ())) for name in (BUILD, RUN_CASE))
+    if failure := next((each for each in of_whole_run if each and each.outcome.is_failure), None):
+        cause, subject = cause_of(failure), suite.subject()
+        if cause.party is Party.RUNNER or (is_paired and cause.category is Category.ENVIRONMENT):
+            yield subject.failure(Kind.NO_SIGNAL, cause, "base could not be run: ")
+        elif measured and not suite.is_final:
+            yield _wait_for_base(subject, cause)
+        elif is_paired:
+            yield subject.failure(Kind.FIXED, cause, "not compared, as base does not build: ")
+        return
     for name, attempts in suite.head.items():
         before = base.get(name)
-        if before and passes(attempts) and not any(map(has_signal, before)):
-            cause = cause_of(before[-1])
+        if not (before and passes(attempts)) or passes(before):
+            continue
+        cause, subject = cause_of(before[-1]), suite.subject(name)
+        if not any(map(has_signal, before)):
             if is_paired or cause.party is Party.RUNNER:
-                yield suite.subject(name).failure(Kind.NO_SIGNAL, cause, "base could not be run: ")
+                yield subject.failure(Kind.NO_SIGNAL, cause, "base could not be run: ")
+        elif name in measured and not (suite.is_final or is_conclusive(failures(before))):
+            yield _wait_for_base(subject, cause)
+
+
+def _wait_for_base(subject: Subject, cause: Cause) -> Finding:
+    wait = {"holds": State.PENDING, "advice": advice.RUN_BASE_AGAIN}
+    return subject.failure(
+        Kind.NO_SIGNAL, cause, "base failed once, and was not measured: ", **wait
+    )

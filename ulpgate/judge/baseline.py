@@ -112,8 +112,9 @@ class Baseline:
             return Excuse.UNTESTED, ""
         if self.comparability is Comparability.STAND_IN and not self._lasted(name, failure):
             return Excuse.NOT_THE_BASE, ""
-        is_repeated = len(alike) > 1 or (name, cause.identity) in self.record.repeated
-        return Excuse.GRANTED if cause.is_telling or is_repeated else Excuse.UNCONFIRMED, ""
+        is_repeated = (name, cause.identity) in self.record.repeated
+        is_known = is_conclusive(alike) and (cause.is_telling or len(alike) > 1)
+        return Excuse.GRANTED if is_known or is_repeated else Excuse.UNCONFIRMED, ""
 
     def _lasted(self, name: str, failure: CaseResult) -> bool:
         """Whether the branch still fails alike, past a base that its CI has skipped."""
@@ -125,6 +126,11 @@ class Baseline:
         attempts = self.attempts.get(name, ())
         on_base = {cause_of(each).identity for each in failures(attempts) if passes(attempts)}
         return cause.identity in on_base or (name, cause.identity) in self.record.flaky
+
+
+def is_conclusive(failed: Sequence[CaseResult]) -> bool:
+    """Whether these failures of one case show a fault in the code, and not an accident."""
+    return len(failed) > 1 or all(cause_of(each).is_telling for each in failed)
 
 
 def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:

@@ -6,6 +6,7 @@ Head supplies only the values.
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ulpgate.analysis import history
 from ulpgate.analysis.history import Judgement, Series
 from ulpgate.config import ReportedSuite
 from ulpgate.judge import advice
-from ulpgate.judge.attempts import passes
+from ulpgate.judge.attempts import Attempts, evidence_of, passes
 from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.schema import Better
@@ -34,9 +35,9 @@ _QUALITY_WORD = re.compile(r"acc(uracy)?|f1|top\d*|errors?|score|loss|size|count
 
 
 def is_timing(metric: str, unit: str) -> bool:
-    """Whether a metric is a time or a rate, and so is noisy. With no unit, its name must say."""
-    if unit:
-        return bool(_TIMING_UNIT.search(unit))
+    """Whether a metric is a time or a rate, and so is noisy. Its unit says, or else its name."""
+    if unit in ("B", "%") or _TIMING_UNIT.search(unit):
+        return unit not in ("B", "%")
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+", metric)]
     return any(map(_TIMING_WORD.fullmatch, words)) and not any(map(_QUALITY_WORD.fullmatch, words))
 
@@ -45,7 +46,8 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
     known = _histories(suite.base)
     measured: dict[MetricKey, list[float]] = {}
     for name, attempts in suite.head.items() if known else ():
-        for metric in (metric for each in passes(attempts) for metric in each.metrics):
+        unpaired = (each for each in passes(attempts) if not evidence_of(each).samples)
+        for metric in (metric for each in unpaired for metric in each.metrics):
             if (key := (name, metric.name, metric.unit)) in known:
                 measured.setdefault(key, []).append(metric.value)
     series = {k: Series(known[k].values, values, known[k].better) for k, values in measured.items()}
@@ -55,6 +57,9 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
     for key, judgement in _judge_timings(timings, settings):
         if kind := _KINDS.get(judgement.state):
             yield _finding(suite, settings, key, kind, judgement)
+        if kind in (Kind.SLOWER, Kind.SUSPECT):
+            del timings[key]
+    yield from _excused_by_a_spike(suite, timings, settings)
     for key, judgement in _judge_at_once(others, settings):
         if kind := _KINDS.get(judgement.state):
             kind = Kind.WORSE if kind is Kind.SLOWER else kind
@@ -63,29 +68,53 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
 
 def _histories(base: Baseline) -> dict[MetricKey, MetricHistory]:
     """The branch's history of each gated metric, or else base's one value."""
-    found = {
-        (name, metric.name, metric.unit): MetricHistory(metric.better, [metric.value])
-        for name, attempts in base.attempts.items()
-        for result in passes(attempts)
-        for metric in result.metrics
-        if metric.gated and metric.better
-    }
+    found = _gated(base.attempts)
     for key, recorded in base.record.metrics.items():
         # The branch's last value is not base's own if that was measured by another recipe.
         own = found[key].values if key in found else ()
         is_complete = not len(own) or list(recorded.values[-1:]) == list(own)
         values = recorded.values if is_complete else [*recorded.values, *own]
         found[key] = MetricHistory(recorded.better, values)
-    if base.comparability is Comparability.STAND_IN and not base.successor:
-        return {key: _ending_at_its_best(each) for key, each in found.items()}
-    return found
+    if base.comparability is not Comparability.STAND_IN:
+        return found
+    later = _gated(base.successor)
+    return {key: _ending_at_its_best(each, later.get(key)) for key, each in found.items()}
 
 
-def _ending_at_its_best(metric: MetricHistory) -> MetricHistory:
-    """The real base may have mended a recent loss, so a stand-in's value does not excuse one."""
-    recent = np.array(metric.values[-history.FEWEST :], float)
-    best = (np.fmin if metric.better is Better.LOWER else np.fmax).reduce(recent, initial=np.nan)
+def _gated(attempts: Attempts) -> dict[MetricKey, MetricHistory]:
+    return {
+        (name, metric.name, metric.unit): MetricHistory(metric.better, [metric.value])
+        for name, results in attempts.items()
+        for result in passes(results)
+        for metric in result.metrics
+        if metric.gated and metric.better
+    }
+
+
+def _ending_at_its_best(metric: MetricHistory, later: MetricHistory | None) -> MetricHistory:
+    """The real base may have mended a stand-in's loss, unless the branch still has that."""
+    near = [*metric.values[-1:], *later.values] if later else metric.values[-history.FEWEST :]
+    pick = np.fmin if metric.better is Better.LOWER else np.fmax
+    best = pick.reduce(np.array(near, float), initial=np.nan)
     return MetricHistory(metric.better, [*metric.values, best])
+
+
+def _excused_by_a_spike(
+    suite: SuiteResults, timings: Mapping[MetricKey, Series], settings: ReportedSuite
+) -> Iterator[Finding]:
+    """A gross loss that base has too, in its only run. A runner can see whether base is so slow."""
+    if suite.settings.kind != "command" or suite.is_final:
+        return
+    without_base = {
+        key: replace(each, history=each.history[:-1])
+        for key, each in timings.items()
+        if len(each.history) > history.FEWEST and len(suite.base.attempts.get(key[0], ())) == 1
+    }
+    for (name, metric, _), judgement in _judge_timings(without_base, settings):
+        if judgement.is_gross:
+            summary = f"{metric} is far outside its history, and so is base's only value"
+            wait = {"holds": State.PENDING, "advice": advice.RUN_BASE_AGAIN}
+            yield suite.subject(name).finding(Kind.NO_SIGNAL, summary, signature=metric, **wait)
 
 
 def _judge_timings(
@@ -96,7 +125,7 @@ def _judge_timings(
         judgements = history.judge_fixed(series, settings.threshold / 100, once=once)
     else:
         judgements = history.judge_timings(series, settings.min_effect / 100, once=once)
-    return zip(timings, judgements, strict=True)
+    return zip(list(timings), judgements, strict=True)
 
 
 def _judge_at_once(

@@ -25,9 +25,12 @@ from ulpgate.verdict import Change, Finding, Kind, State
 def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
     subject, attempts = suite.subject(name), suite.head[name]
     if failed := failures(attempts):
-        each_failure = (_failed(suite, name, each) for each in reversed(failed))
-        yield (worst := min(each_failure, key=lambda finding: finding.rank))
-        if worst.holds:
+        found = [_failed(suite, name, each) for each in reversed(failed)]
+        found.sort(key=lambda finding: (finding.rank, -(finding.size or 0)))
+        # Each cause that holds is told, since a waiver lifts only its own.
+        by_cause = {(f.signature, f.category): f for f in reversed(found) if f.holds}
+        yield from by_cause.values() or found[:1]
+        if by_cause:
             return
     if passes(attempts):
         yield from _passed(subject, attempts, standing(suite.base.attempts.get(name, ())))

@@ -136,15 +136,18 @@ def unreported_coverage(
 
     `may_be_left_out` says whether a suite that this change does not need is the one that has it.
     """
-    done = [each for each in suites if each.status.progress is Progress.DONE]
-    if not (goal.is_set and done) or any(s.status.progress is Progress.WAITING for s in suites):
+    required = [each for each in suites if each.status.progress is not Progress.NOT_REQUIRED]
+    if not (goal.is_set and required):
         return None
-    lacking = [each for each in done if each.lacks_coverage]
-    if not lacking and (any(each.coverage for each in done) or may_be_left_out()):
+    lacking = [each for each in required if each.lacks_coverage]
+    if not lacking and (any(each.coverage for each in required) or may_be_left_out()):
         return None
     status = Status(Progress.GAVE_UP, "not written", advice.COVERAGE)
-    if upload := next((each for each in lacking or done if each.settings.kind == "upload"), None):
-        status = awaited("not uploaded", upload.is_final, advice.COVERAGE)
+    for suite in lacking or required:
+        if suite.settings.kind == "upload":
+            status = awaited("not uploaded", suite.is_final, advice.COVERAGE)
+        elif suite.status.progress is Progress.WAITING:
+            status = suite.status
     return SuiteResults(COVERAGE, "", UploadSuite(), status)
 
 

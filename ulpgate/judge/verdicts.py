@@ -94,9 +94,11 @@ def waivable_wait(suite: SuiteSummary) -> Finding | None:
 
 
 def _unanswered(subject: Subject, note: str, way_out: str) -> Finding:
-    """Waiving a suite that never comes does not waive a shard that is late after the next push."""
+    """Each kind of silence has its own signature, so that waiving one does not waive the next."""
     what, is_upload, _ = note.partition(" not uploaded")
     signature = f"{what} absent" if is_upload else "gave up"
+    if way_out == advice.START_RUNNER:
+        signature = "no runner"
     return subject.finding(
         Kind.NO_SIGNAL, note, signature=signature, advice=way_out or advice.OTHERWISE
     )
@@ -105,7 +107,7 @@ def _unanswered(subject: Subject, note: str, way_out: str) -> Finding:
 def _config_finding(problem: Cause) -> Finding:
     subject = Subject(FILE_NAME, "")
     if problem.untested:
-        return subject.failure(Kind.NO_SIGNAL, problem, advice=advice.ENVIRONMENT)
+        return subject.failure(Kind.NO_SIGNAL, problem, advice=advice.AS_IT_SAYS)
     return subject.failure(Kind.BROKEN if problem.party.is_the_change else Kind.NO_SIGNAL, problem)
 
 

@@ -22,7 +22,7 @@ _LOST_CONNECTION = (
     r"|Max retries exceeded|TLS handshake timeout|i/o timeout|Failed to connect to|early EOF"
     r"|50[234]\W+(?:Server Error|Bad Gateway|Service Unavailable|Gateway Time)|error: 50[234]"
 )
-_KILLED = r"\(SIGKILL\)|^Killed\b"
+_KILLED = r"\(SIGKILL\)|^Killed\b|Killed signal terminated"
 _LOOPBACK = r"localhost|127\.0\.0\.1|::1\b"
 
 

@@ -1,0 +1,113 @@
+"""Works out which trial an upload counts in, and which other verdicts it makes stale."""
+
+from datetime import UTC, datetime
+
+from django.db.models import Exists, OuterRef, Q
+
+from dashboard.jobs import pull_heads, trials
+from dashboard.jobs.models import Trial
+from dashboard.jobs.upload_origin import Origin
+from dashboard.projects import history
+from dashboard.projects.models import USUAL_BRANCHES, Commit, Project
+from dashboard.results.models import Run
+
+MAX_SUBSTITUTE_DISTANCE = 100
+
+
+def for_commit(
+    project: Project, origin: Origin, commit: Commit, base: Commit | None, was_dropped: bool
+) -> Trial:
+    branch = origin.tracked_branch(project)
+    if not branch:
+        others = commit.trials.exclude(kind__in=[Trial.Kind.BISECT, Trial.Kind.BRANCH])
+        if existing := others.order_by("pk").last():
+            return existing
+        trial = trials.open_for_commit(commit, project.default_branch, Trial.Kind.BRANCH)
+        return _with_base(trial, base)
+
+    is_parent_new = bool(commit.parent and not commit.parent.branch)
+    if not project.repository:
+        if not project.default_branch and branch in USUAL_BRANCHES:
+            project.default_branch = branch
+            project.save(update_fields=["default_branch"])
+        if not was_dropped:
+            _place(commit, branch)
+    _touch_neighbours(commit, origin, is_parent_new)
+    trial = trials.open_for_commit(commit, branch)
+    before = history.up_to(commit).exclude(pk=commit.pk).first() if commit.branch else None
+    return _with_base(trial, commit.parent or before)
+
+
+def _touch_neighbours(commit: Commit, origin: Origin, is_parent_new: bool) -> None:
+    """Have the changes judged again for which a tracked commit's results are part of the base."""
+    Trial.objects.filter(merged_with=commit).touch()
+    Trial.objects.filter(merges__base=commit).touch()
+    if commit.position is None:
+        return
+    first = commit.position - 1 if is_parent_new else commit.position + 1
+    last = commit.position + MAX_SUBSTITUTE_DISTANCE
+    stands_in = Q(base__position__range=(first, last)) | Q(base__position=None)
+    stands_in |= Q(merged_with__position__range=(commit.position + 1, last))
+    of_base = Run.objects.filter(
+        commit=OuterRef("base"), suite__name=origin.suite, target=origin.target, trusted=True
+    )
+    follows_a_gap = Q(~Exists(of_base), base__position__lt=commit.position)
+    awaited = Trial.objects.filter(
+        project=commit.project_id, active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.BRANCH]
+    )
+    awaited.filter(stands_in | follows_a_gap).touch()
+
+
+def _place(commit: Commit, branch: str) -> None:
+    """With no repository, uploads are all that tells of a branch's commits and force-pushes."""
+    dropped = [
+        pk
+        for each in filter(None, (commit.parent, commit))
+        for pk in history.drop_replaced(each, branch)
+    ]
+    Trial.objects.filter(Q(base__in=dropped) | Q(merges__base__in=dropped), active=True).touch()
+    history.place(commit.project, commit, branch)
+
+
+def for_pull(
+    project: Project, origin: Origin, commit: Commit, base: Commit | None, is_rerun: bool
+) -> Trial:
+    assert origin.pr
+    defaults = {"head": commit, "source_branch": origin.branch or ""}
+    pull, _ = project.pulls.get_or_create(number=origin.pr, defaults=defaults)
+    trial = pull.trials.filter(head=commit).order_by("active", "pk").last()
+    is_first = trial is None
+    if trial is None:
+        trial = pull.trials.create(
+            project=project,
+            kind=Trial.Kind.PULL,
+            head=commit,
+            branch=pull.target_branch,
+            active=False,
+        )
+    committed = datetime.fromtimestamp(origin.committed, UTC) if origin.committed else None
+    trial.head = commit
+    pull_heads.hear_upload(trial, committed, is_first=is_first, is_rerun=is_rerun)
+    if origin.merged and base and project.repository and trial.merged_with != base:
+        Trial.objects.filter(pk=trial.pk).update(merged_with=base)
+        trials.replan(trial)  # The repository says whether that commit is the target branch's.
+    return _with_base(trial, base)
+
+
+def _with_base(trial: Trial, named: Commit | None) -> Trial:
+    """With a repository, the merge base is looked up there, and what was named is ignored."""
+    if trial.project.repository:
+        return trial
+    trials.move_base(trial, named or trial.base or _branch_point(trial.head))
+    return trial
+
+
+def _branch_point(head: Commit) -> Commit | None:
+    """The first tracked ancestor, or the base of an earlier push, or else the oldest ancestor."""
+    found = None
+    for found in history.ancestors(head):
+        if found.branch:
+            break
+        if earlier := found.trials.exclude(base=None).order_by("pk").last():
+            return earlier.base
+    return found
