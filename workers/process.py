@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from filelock import FileLock, Timeout
+
+from ulpgate.errors import UlpgateError
 
 POLL_SECONDS = 0.1
 MAX_LOG_BYTES = 4 * 2**20
@@ -111,6 +114,9 @@ class Tethered(subprocess.Popen[bytes]):
         return int(self._line.recv(32) or self.pid)
 
     def end(self) -> None:
+        if self.poll() == -signal.SIGKILL and self._line.fileno() >= 0:
+            with contextlib.suppress(OSError):  # The supervisor was killed, and left its work.
+                os.killpg(self.command_pid, signal.SIGKILL)
         self._line.close()
         self.wait()
 
@@ -136,7 +142,9 @@ def run(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: floa
         try:
             for seconds in ticks(timeout):
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    return Finished(process.wait(seconds), read_log(log))
+                    if (exit_code := process.wait(seconds)) == -signal.SIGKILL:
+                        raise UlpgateError("the runner's own process was killed")
+                    return Finished(exit_code, read_log(log))
         finally:
             process.end()
         return Finished(124, read_log(log), timed_out=True)

@@ -90,10 +90,12 @@ def _parent(pid: str) -> int | None:
 
 
 def _exit_like(code: int) -> None:
+    """A kill is reported as a shell does, so that this process's own can be told from it."""
+    if code == -signal.SIGKILL:
+        os._exit(128 + signal.SIGKILL)
     if code < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if -code != signal.SIGKILL:
-            signal.signal(-code, signal.SIG_DFL)
+        signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
     os._exit(code)
 

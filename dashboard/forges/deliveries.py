@@ -22,7 +22,7 @@ from dashboard.forges.events import (
 from dashboard.forges.models import Connection, Delivery, Heads
 from dashboard.gate import verdicts
 from dashboard.gate.models import StoredVerdict
-from dashboard.jobs import trials
+from dashboard.jobs import merge_queue, trials
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Project
@@ -99,6 +99,8 @@ def _apply(delivery: Delivery, event: Event) -> None:
             head = history.commit(project, event.head)
             is_known = head.trials.filter(kind=Trial.Kind.COMMIT, plan__isnull=False).exists()
             trial = trials.open_for_commit(head, event.branch)
+            if not project.repository:
+                merge_queue.adopt(head, event.branch)
             if is_known and head != history.line(project, event.branch).first():
                 trials.replan(trial)  # A force-push may have gone back to it.
         case Pushed():

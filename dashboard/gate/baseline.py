@@ -43,26 +43,44 @@ def of_job(trial: Trial, stream: Stream, recipe: str, harness: str) -> FoundBase
 
 def of_history(trial: Trial, base: Commit | None, stream: Stream, recipe: str) -> FoundBase:
     """For an upload, or a merged commit: base's runs, or else those of the nearest ancestor."""
-    is_known = base is not None and base.position is not None
-    start = base if is_known else _target_tip(trial)
+    stream = replace(stream, inherits=True)
+    merged = _merged_ancestor(base) if trial.is_change else base
+    is_known = merged is not None and merged.position is not None
+    start = merged if is_known else _target_tip(trial)
     found = _last_complete(stream, start, recipe) if start else None
     if not (start and found and found.commit):
         return FoundBase()
 
     distance = (start.position or 0) - (found.commit.position or 0)
-    results, caveat = found.results, ""
-    if distance:
-        caveat = f"compared with {found.commit.short}, {count(distance, 'commit')} before base"
-    elif absent_parts(results.runs):
-        caveat = "base's results are incomplete"
+    results, successor = found.results, []
     if not is_known:
-        results = replace(results, comparability=Comparability.UNKNOWN, caveat=_UNKNOWN)
-    elif caveat:
+        comparability, caveat = Comparability.UNKNOWN, _UNKNOWN
+    elif base and base != start:
+        # What an unmerged base reports can withdraw the branch's excuse, but never give one.
+        comparability = Comparability.STAND_IN
+        caveat = f"compared with {found.commit.short}, as base is not merged"
+        own = base.runs.filter(suite__name=stream.suite, target=stream.target, recipe=recipe)
+        successor = reading.runs(list(own.order_by("pk")), is_base=True)
+    elif distance or absent_parts(results.runs):
         # A merged commit has no base of its own to wait for: the last measured one is its base.
         comparability = Comparability.STAND_IN if trial.is_change else Comparability.APPROXIMATE
+        caveat = f"compared with {found.commit.short}, {count(distance, 'commit')} before base"
+        caveat = caveat if distance else "base's results are incomplete"
         successor = _latest_after(stream, start) if trial.is_change else []
-        results = replace(results, comparability=comparability, caveat=caveat, successor=successor)
+    else:
+        return found
+    results = replace(results, comparability=comparability, caveat=caveat, successor=successor)
     return replace(found, results=results)
+
+
+def _merged_ancestor(commit: Commit | None) -> Commit | None:
+    """Down a stack of pull requests, or a merge queue, to the tracked branch."""
+    for _ in range(history.MAX_ANCESTORS):
+        if commit is None or commit.position is not None:
+            return commit
+        own = commit.trials.exclude(base=None).select_related("base").defer("plan").last()
+        commit = own.base if own else commit.parent
+    return None
 
 
 def _latest_after(stream: Stream, base: Commit) -> list[RunResults]:

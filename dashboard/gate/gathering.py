@@ -94,10 +94,10 @@ class _Reader:
         return self._of_uploads(replace(suite, is_final=self.is_late), runs)
 
     def _of_uploads(self, suite: SuiteResults, runs: list[Run]) -> Gathered:
+        runs, base = _on_newest_base(self.trial, runs)
         if not runs:
             status = gathering.awaited("not uploaded", self.is_late)
             return replace(suite, status=status), Source(suite=suite.suite, target=suite.target)
-        runs, base = _on_newest_base(self.trial, runs)
         found = baseline.of_history(self.trial, base, Stream(suite.suite, suite.target), "")
         return self._gathered(suite, runs, found)
 
@@ -159,20 +159,28 @@ def _answered_by(base: Baseline, head: Attempts) -> Attempts:
 def _on_newest_base(trial: Trial, runs: list[Run]) -> tuple[list[Run], Commit | None]:
     """Where a CI merged head before it ran, only the attempts on the newest merge count."""
     merged_with = {run.pk: run.merge.base for run in runs if hasattr(run, "merge")}
-    placed = [commit for commit in merged_with.values() if commit.position is not None]
+    bases = [each for each in merged_with.values() if not _is_of_another_target(trial, each)]
     # A base that the branch has yet to report may be the newest of all, so it counts too.
-    unplaced = [commit for commit in merged_with.values() if commit.position is None]
-    candidates = [*sorted(placed, key=lambda commit: commit.position or 0)[-1:], *unplaced]
-    newest = candidates[-1] if candidates else trial.merged_with
-    counted = [
-        run for run in runs if run.pk not in merged_with or merged_with[run.pk] in candidates
-    ]
-    base = trial.base
-    if not trial.project.repository:
-        return counted, newest or base
-    if newest and base and newest.branch == base.branch:  # The repository vouches for it.
-        base = max(base, newest, key=lambda commit: commit.position or 0)
-    return counted, base
+    unplaced = [each for each in bases if each.position is None]
+    placed = sorted(set(bases) - set(unplaced), key=lambda each: each.position or 0)
+    counted = [*placed[-1:], *unplaced]
+    runs = [run for run in runs if run.pk not in merged_with or merged_with[run.pk] in counted]
+    newest, base = counted[-1] if counted else trial.queue_base or trial.merged_with, trial.base
+    if not (newest and base and trial.project.repository):
+        return runs, newest or base
+    is_later = newest.position is not None and newest.position > (base.position or 0)
+    is_vouched_for = newest == trial.queue_base or (is_later and bool(base.branch))
+    return runs, newest if is_vouched_for else base
+
+
+def _is_of_another_target(trial: Trial, merged_with: Commit) -> bool:
+    """A run that began before the pull request was retargeted says nothing of the new merge."""
+    is_elsewhere = trial.project.tracks(trial.branch) and merged_with.branch not in (
+        "",
+        trial.branch,
+    )
+    is_before_the_fork = trial.base and (merged_with.position or 0) <= (trial.base.position or 0)
+    return is_elsewhere and not is_before_the_fork
 
 
 def _settings(trial: Trial, work: Work) -> Suite:

@@ -52,7 +52,7 @@ def for_trial(trial: Trial) -> set[Pair]:
         since = commits[first].arrivals[pair]
         if trial.is_change and sum(opened > since for opened, _ in merged) >= RETIRED_AFTER:
             return False  # Only the branch runs it.
-        if len(places) == 1 and len(commits) > 1:
+        if len(places) == 1 and first > 0:
             # New, or nightly? A new one is on the next commits too, or else it was there before
             # the changes that build on it.
             if after := _uploaded_after(trial, commits[-1].position):
@@ -69,7 +69,7 @@ def for_trial(trial: Trial) -> set[Pair]:
 
 def _recent_uploads(trial: Trial) -> list[_Uploads]:
     """Those of base and the commits before it, or else the default branch's. Oldest first."""
-    if trial.base and trial.base.branch and (found := _uploads_on(history.up_to(trial.base))):
+    if trial.base and trial.base.branch and (found := _uploads_on(history.lineage(trial.base))):
         return found
     line = history.line(trial.project, trial.project.default_branch)
     return _uploads_on(

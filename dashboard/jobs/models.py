@@ -111,14 +111,16 @@ class Trial(models.Model):
         return (runs if self.is_change else runs.filter(trusted=True)).order_by("pk")
 
     def queued_pulls(self) -> set[int]:
-        """The numbers of all the pull requests in a merge queue's commit."""
+        """The numbers of the pull requests in a merge queue's commit, back to its base."""
         entries = Trial.objects.filter(kind=Trial.Kind.QUEUE, branch=self.branch).defer("plan")
+        if self.base and self.base.position is not None:
+            entries = entries.exclude(head__position__lte=self.base.position)
         numbers, seen = set(), set()
         entry: Trial | None = self
         while entry and entry.pk not in seen:
             numbers.update(entry.queue_pulls)
             seen.add(entry.pk)
-            entry = entries.filter(head=entry.queue_base_id or 0, head__branch="").first()
+            entry = entries.filter(head=entry.queue_base_id or 0).first()
         return numbers
 
     def held_suites(self) -> set[str]:

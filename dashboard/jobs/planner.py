@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.jobs import dispatch, pull_heads, trials
+from dashboard.jobs import dispatch, merge_queue, pull_heads, trials
 from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
@@ -113,6 +113,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     dispatch.release(trial, passed=() if trial.is_change else [work.suite for work in plan.work])
     trial.touch()
     if trial.kind == Trial.Kind.COMMIT:
+        merge_queue.adopt(trial.head, trial.branch)
         _replan_outdated(project, trial.branch, trial.policy, repository)
     elif trial.kind == Trial.Kind.QUEUE and plan.base:
         _note_queued_pulls(trial, repository.commits_between(plan.base.sha, plan.head.sha))
@@ -140,13 +141,14 @@ def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
 def _replan_outdated(
     project: Project, branch: str, policy: Config | None, repository: Repository
 ) -> None:
-    """Once a branch has moved, the open pull requests into it may have a new policy or base.
+    """Once a branch has moved, the changes that wait to enter it may have a new policy or base.
 
     The merge base moves when the branch is force-pushed, or takes in the lower part of a stack.
     """
     # A pull request that is known only from uploads names no branch, and is for the default one.
     into = [branch, ""] if branch == project.default_branch else [branch]
-    waiting = Trial.objects.filter(project=project, branch__in=into, plan_due=None).open()
+    planned = Trial.objects.filter(project=project, branch__in=into, plan_due=None)
+    waiting = [*planned.open(), *planned.filter(kind=Trial.Kind.QUEUE, active=True)]
     if not (waiting and (tip := repository.tip(branch))):
         return
     paths = [FILE_NAME, *model_files.of_policy(repository, tip, policy)]

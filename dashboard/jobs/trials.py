@@ -17,7 +17,10 @@ def follow(pull: Pull) -> Trial | None:
         retire(trial)
     if not pull.is_open:
         return None
-    defaults = {"project": pull.project, "kind": Trial.Kind.PULL}
+    defaults: dict[str, object] = {"project": pull.project, "kind": Trial.Kind.PULL}
+    if not pull.project.repository:  # Only an upload names a base, and retargeting brings none.
+        earlier = pull.trials.filter(head=pull.head, base__branch__in=["", pull.target_branch])
+        defaults["base_id"] = earlier.values_list("base", flat=True).last()
     return _activate(pull.trials.get_or_create(**identity, defaults=defaults)[0])
 
 

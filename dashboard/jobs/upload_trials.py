@@ -19,6 +19,7 @@ def for_commit(
 ) -> Trial:
     branch = origin.tracked_branch(project)
     if not branch:
+        Trial.objects.filter(queue_base=commit, active=True).touch()
         others = commit.trials.exclude(kind__in=[Trial.Kind.BISECT, Trial.Kind.BRANCH])
         if existing := others.order_by("pk").last():
             return existing
@@ -42,6 +43,7 @@ def _touch_neighbours(commit: Commit, origin: Origin, is_parent_new: bool) -> No
     """Have the changes judged again for which a tracked commit's results are part of the base."""
     Trial.objects.filter(merged_with=commit).touch()
     Trial.objects.filter(merges__base=commit).touch()
+    Trial.objects.filter(queue_base=commit, active=True).touch()
     if commit.position is None:
         return
     first = commit.position - 1 if is_parent_new else commit.position + 1
@@ -74,6 +76,8 @@ def for_pull(
 ) -> Trial:
     assert origin.pr
     defaults = {"head": commit, "source_branch": origin.branch or ""}
+    if base and base.branch not in ("", project.default_branch):
+        defaults["target_branch"] = base.branch
     pull, _ = project.pulls.get_or_create(number=origin.pr, defaults=defaults)
     trial = pull.trials.filter(head=commit).order_by("active", "pk").last()
     is_first = trial is None

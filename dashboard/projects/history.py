@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from dashboard.projects.models import Commit, Project
 from ulpgate.git import LogEntry, Repository
@@ -11,6 +11,7 @@ from ulpgate.message import storable
 
 MAX_IMPORTED = 5000
 MAX_ANCESTORS = 100
+MAX_FORKS = 3
 
 
 def commit(project: Project, sha: str) -> Commit:
@@ -26,6 +27,21 @@ def up_to(last: Commit) -> QuerySet[Commit]:
     """A tracked commit and those before it, newest first."""
     earlier = Commit.objects.filter(project=last.project_id, branch=last.branch)
     return earlier.filter(position__lte=last.position or 0).order_by("-position")
+
+
+def lineage(last: Commit) -> QuerySet[Commit]:
+    """As `up_to`, and on through the fork into the branch that this one was cut from."""
+    stretches, end = Q(), last
+    for _ in range(MAX_FORKS):
+        stretches |= Q(branch=end.branch, position__lte=end.position or 0)
+        first = up_to(end).select_related("parent").last()
+        fork = first.parent if first else None
+        if not (
+            first and fork and fork.position is not None and fork.position < (first.position or 0)
+        ):
+            break
+        end = fork
+    return Commit.objects.filter(stretches, project=last.project_id).order_by("-position")
 
 
 def ancestors(start: Commit) -> Iterator[Commit]:
@@ -104,6 +120,9 @@ def place(project: Project, added: Commit, branch: str) -> None:
     # Numbering from wherever most commits already stand keeps a backfill to a few writes.
     shifts = Counter(was - order[pk] for pk, was in before.items() if was is not None)
     shift = max(shifts, key=shifts.__getitem__, default=0)
+    fork = parents.get(next(iter(order), 0))
+    if fork and (cut := project.commits.get(pk=fork).position) is not None:
+        shift = max(shift, cut + 1)  # A branch's numbers go on from where it was cut.
     moved = [
         Commit(pk=pk, position=i + shift) for pk, i in order.items() if before[pk] != i + shift
     ]

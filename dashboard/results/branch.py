@@ -2,19 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from dashboard.projects.models import Commit
 from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
+from ulpgate.config import Config
 from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey, UsualRun
 from ulpgate.schema import BUILD, RUN_CASE, Better, Outcome, Reach
+
+UPLOAD_TIME = timedelta(seconds=Config().deadline)
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,9 @@ class BranchReader:
     @classmethod
     def up_to(cls, stream: Stream, last: Commit | None) -> Self | None:
         """None for a commit that is on no tracked branch."""
-        return cls(stream, last) if last and last.position is not None else None
+        if last is None or last.position is None:
+            return None
+        return cls(replace(stream, inherits=True), last)
 
     @cached_property
     def _positions(self) -> dict[int, int]:
@@ -85,11 +92,17 @@ class BranchReader:
         return UsualRun(names, _files(chosen)) if names else None
 
     def earlier_uploads(self) -> list[set[str]]:
-        """The cases of each upload for the commit before the last, if it had several."""
+        """The cases of each upload for the commit before the last, if it had several.
+
+        Once the last commit has had its time to upload, what it lacks has been removed.
+        """
         earlier = [each for each in self._positions.values() if each < (self.last.position or 0)]
         previous = max(earlier, default=None)
         runs = [pk for pk, position in self._positions.items() if position == previous]
-        if len(runs) < 2:
+        if (
+            len(runs) < 2
+            or self.last.runs.filter(created_at__lt=timezone.now() - UPLOAD_TIME).exists()
+        ):
             return []
         found = defaultdict(set)
         rows = Result.objects.filter(run__in=runs, run__parts=1).exclude(case__name=RUN_CASE)

@@ -45,6 +45,16 @@ def store(run: Run, results: Sequence[CaseResult]) -> None:
         _store_chunk(run, chunk, known)
 
 
+def trust(run: Run) -> None:
+    """Have a run speak for the branch that its commit has joined, gated metrics and all."""
+    gates = run.own_gates or {}
+    for case in Case.objects.filter(suite=run.suite_id, name__in=gates):
+        # A layout that another upload has just extended is left for the next run to gate.
+        unchanged = Case.objects.filter(pk=case.pk, metrics=case.metrics)
+        unchanged.update(metrics=packing.with_gates(case.metrics, gates[case.name]))
+    Run.objects.filter(pk=run.pk).update(trusted=True)
+
+
 def announce(commit: Commit) -> None:
     """Put every verdict that stands on this commit behind, in the caller's transaction."""
     Commit.objects.filter(pk=commit.pk).update(revision=F("revision") + 1)

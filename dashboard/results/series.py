@@ -17,11 +17,14 @@ class Stream:
     target: str
     hardware_key: str | None = None
     """None for uploads, where the target stands for the hardware."""
+    inherits: bool = False
+    """Whether it begins with the branch that this one was cut from, as a base's history does."""
 
     def runs(self, last: Commit) -> QuerySet[Run]:
         """The runs on a tracked commit and those before it."""
+        commits = history.lineage(last) if self.inherits else history.up_to(last)
         runs = Run.objects.filter(
-            commit__in=history.up_to(last).order_by(),
+            commit__in=commits.order_by(),
             suite__project=last.project_id,
             suite__name=self.suite,
             target=self.target,

@@ -83,7 +83,7 @@ def test_a_runner_is_killed_in_mid_case(cluster):
 
 
 def test_a_job_that_kills_its_runner_each_time_ends_undecided(cluster):
-    job = Job(cluster, first="kill -9 $PPID")
+    job = Job(cluster, first="read _ _ _ runner _ < /proc/$PPID/stat; kill -9 $runner")
     wait_for(lambda: cluster.revive() or cluster.state(job.number, "jobs") != "pending")
     assert (cluster.state(job.number, "jobs"), len(job.starts())) == ("undecided", 3)
 

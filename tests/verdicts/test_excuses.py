@@ -232,6 +232,7 @@ def save_with_weights(folder, scale):
 
 @pytest.mark.parametrize("model", ['"a/m.onnx"', '{ path = "b.onnx", reference = "a/m.onnx" }'])
 def test_a_commit_of_weights_alone_is_not_reused_as_a_base(new_gate, repo, runner, model):
+    repo.commit({"b.onnx": ""})
     gate = new_gate(repo=repo)
     for scale, result in ((1, passed("m")), (2, failed("m"))):
         save_with_weights(repo.path / "a", scale)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from tests.production.cluster import is_gone
 from tests.support.services import wait_for
+from ulpgate.errors import UlpgateError
 from workers import process
 
 
@@ -23,7 +25,7 @@ def test_a_command_and_its_daemon_end_with_a_worker_that_is_killed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("script", "code"), [("exit 3", 3), ("kill -SEGV $$", -11), ("kill -9 0", -9)]
+    ("script", "code"), [("exit 3", 3), ("kill -SEGV $$", -11), ("kill -9 0", 137)]
 )
 def test_a_commands_own_ending_is_reported(tmp_path, script, code):
     assert process.run(["sh", "-c", script], tmp_path, {}, timeout=30).exit_code == code
@@ -33,3 +35,10 @@ def test_a_missing_program_is_a_line_in_the_log(tmp_path):
     finished = process.run(["no-such-program"], tmp_path, {}, timeout=30)
     assert finished.exit_code == 127
     assert "no-such-program" in finished.log
+
+
+def test_a_killed_supervisor_is_the_runners_failure_and_leaves_nothing(tmp_path):
+    script = "sleep 60 & echo $! > pid; kill -9 $PPID; wait"
+    with pytest.raises(UlpgateError, match="killed"):
+        process.run(["sh", "-c", script], tmp_path, {"PATH": os.defpath}, timeout=30)
+    wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())), 30)

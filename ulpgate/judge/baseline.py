@@ -92,7 +92,7 @@ class Baseline:
     """Whether a runner could have run it beside head, and did not."""
     record: BranchRecord = field(default_factory=BranchRecord)
     successor: Attempts = field(default_factory=dict)
-    """Beside a stand-in, the branch's latest results, if they are later than the real base."""
+    """Beside a stand-in, later results: an unmerged base's own, or else the branch's latest."""
 
     def excuse(self, name: str, failure: CaseResult) -> tuple[Excuse, str]:
         """Whether base excuses a failure. With `LARGER`, the words say by how much it grew."""
@@ -117,7 +117,7 @@ class Baseline:
         return Excuse.GRANTED if is_known or is_repeated else Excuse.UNCONFIRMED, ""
 
     def _lasted(self, name: str, failure: CaseResult) -> bool:
-        """Whether the branch still fails alike, past a base that its CI has skipped."""
+        """Whether a later commit fails alike, so that the real base has not mended it."""
         after = Baseline(self.successor).excuse(name, failure)[0]
         return after in (Excuse.GRANTED, Excuse.UNCONFIRMED)
 

@@ -78,7 +78,7 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
             return subject.failure(Kind.WORSE, cause, f"{growth}: ", change=change)
         case Excuse.NOT_THE_BASE:
             wait = {"holds": State.PENDING, "advice": advice.RUN_BASE}
-            preface = "base has not reported, though another commit fails alike: "
+            preface = "an earlier commit fails alike, but base is not known to: "
             return subject.failure(Kind.NO_SIGNAL, cause, preface, **wait)
         case Excuse.UNCONFIRMED if not suite.is_merged:
             holds = State.UNDECIDED if is_upload else State.PENDING

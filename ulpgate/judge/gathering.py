@@ -1,6 +1,6 @@
 """Builds the judge's input from runs. The site, Compare and `ulpgate run` all come through here."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -179,13 +179,23 @@ def _absent_upload(head: Sequence[RunResults], attempts: Attempts, base: BaseRun
         return ""  # No more is coming from a run that died.
     if not attempts:
         return "test results" if any(run.results for run in base.runs) else ""
+    arrived = len(_distinct(run.cases for run in head))
     own = [run.cases for run in base.runs if run.parts == 1]
     # Base's own uploads may be as unfinished as head's.
-    for uploads in (own, base.branch.earlier_uploads() if base.branch else ()):
-        absent = (cases for cases in uploads if cases and attempts.keys().isdisjoint(cases))
-        if len(uploads) > 1 and (cases := next(absent, None)):
+    for uploads in map(_distinct, (own, base.branch.earlier_uploads() if base.branch else ())):
+        absent = (cases for cases in uploads if attempts.keys().isdisjoint(cases))
+        if len(uploads) > arrived > 0 and (cases := next(absent, None)):
             return f"the file with {min(cases)}"
     return ""
+
+
+def _distinct(uploads: Iterable[set[str]]) -> list[set[str]]:
+    """One for each file. An upload that shares a case with an earlier one is its rerun."""
+    found: list[set[str]] = []
+    for cases in uploads:
+        if cases and all(map(cases.isdisjoint, found)):
+            found.append(cases)
+    return found
 
 
 def _is_doubtful(attempts: Sequence[CaseResult]) -> bool:

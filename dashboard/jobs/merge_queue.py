@@ -1,0 +1,22 @@
+"""Lets what CI uploaded for a merge queue's commit speak for the branch, once it has landed."""
+
+from dashboard.jobs.models import Trial
+from dashboard.projects import history
+from dashboard.projects.models import Commit
+from dashboard.results import ingest
+
+
+def adopt(commit: Commit, branch: str) -> None:
+    """Many teams do not run their CI again on the push. The caller holds the project's lock."""
+    entry = commit.trials.filter(kind=Trial.Kind.QUEUE, branch=branch).first()
+    # Anyone who may upload for a pull request could have sent what such a head has.
+    if entry is None or commit.trials.filter(kind=Trial.Kind.PULL).exists():
+        return
+    if not commit.project.repository:
+        commit.parent = commit.parent or entry.queue_base
+        commit.save(update_fields=["parent"])
+        history.place(commit.project, commit, branch)
+    known = commit.runs.filter(trusted=True).values("key")
+    for run in commit.runs.filter(trusted=False, recipe="").exclude(key__in=known):
+        ingest.trust(run)
+    ingest.announce(commit)
