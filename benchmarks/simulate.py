@@ -75,7 +75,7 @@ def faults():
         "a machine's fault is never cleared": {
             "ulpgate.judge.attempts._is_cleared": lambda *_: False
         },
-        "an abandoned split is awaited": {"ulpgate.judge.gathering.absent_parts": every_split},
+        "an abandoned split is awaited": {"ulpgate.judge.awaiting.absent_parts": every_split},
     }
 
 

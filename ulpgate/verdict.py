@@ -93,8 +93,9 @@ class Finding(Message):
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Less for a finding that matters more."""
-        return (self.holds or State.PASSED).rank, self.kind.rank
+        """Less for a finding that matters more. Why a run gave no answer precedes what it lost."""
+        explains = self.holds and self.kind is Kind.NO_SIGNAL
+        return (self.holds or State.PASSED).rank, -1 if explains else self.kind.rank
 
     @property
     def shared_cause(self) -> str:

@@ -9,7 +9,8 @@ from ulpgate.config import FILE_NAME, ReportedSuite
 from ulpgate.errors import InputError
 from ulpgate.git import Repository
 from ulpgate.judge.attempts import RunResults
-from ulpgate.judge.gathering import BaseRuns, CoverageGoal, gather, unreported_coverage
+from ulpgate.judge.coverage_goal import CoverageGoal, unreported_coverage
+from ulpgate.judge.gathering import BaseRuns, gather
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB, judge, second_runs
 from ulpgate.planning import Plan, Work

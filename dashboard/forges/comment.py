@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dashboard.forges import comment_tables
 from dashboard.forges.markdown import block, code, prose
 from dashboard.gate import reproduce, verdicts
+from dashboard.gate.baseline import UNKNOWN_BASE
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects import links
 from dashboard.results import diagnoses
@@ -41,7 +42,11 @@ def marker(name: str) -> str:
 
 def has_news(trial: Trial, verdict: Verdict) -> bool:
     is_held = any(finding.holds for finding in verdict.findings)
-    return verdict.state is not State.PENDING or is_held or _awaits_approval(trial)
+    # A new upload beside an awaited one may be its new name, and then only a person can help.
+    is_new = any(each.kind == "upload" and each.baseline == UNKNOWN_BASE for each in verdict.suites)
+    may_be_renamed = is_new and any(map(waivable_wait, verdict.suites))
+    needs_a_person = is_held or may_be_renamed or _awaits_approval(trial)
+    return verdict.state is not State.PENDING or needs_a_person
 
 
 def render(trial: Trial, verdict: Verdict) -> str:

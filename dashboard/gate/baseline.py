@@ -19,7 +19,7 @@ from ulpgate.wording import count
 MAX_INCOMPLETE = 3
 """How many half-uploaded commits are passed over in the search for a whole one."""
 
-_UNKNOWN = "base is unknown, so no failure is excused"
+UNKNOWN_BASE = "base is unknown, so no failure is excused"
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class FoundBase:
     commit: Commit | None = None
     run_ids: tuple[int, ...] = ()
     results: BaseRuns = field(
-        default_factory=lambda: BaseRuns(comparability=Comparability.UNKNOWN, caveat=_UNKNOWN)
+        default_factory=lambda: BaseRuns(comparability=Comparability.UNKNOWN, caveat=UNKNOWN_BASE)
     )
 
 
@@ -54,7 +54,7 @@ def of_history(trial: Trial, base: Commit | None, stream: Stream, recipe: str) -
     distance = (start.position or 0) - (found.commit.position or 0)
     results, successor = found.results, []
     if not is_known:
-        comparability, caveat = Comparability.UNKNOWN, _UNKNOWN
+        comparability, caveat = Comparability.UNKNOWN, UNKNOWN_BASE
     elif base and base != start:
         # What an unmerged base reports can withdraw the branch's excuse, but never give one.
         comparability = Comparability.STAND_IN

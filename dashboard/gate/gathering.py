@@ -19,8 +19,9 @@ from dashboard.results.series import Stream
 from ulpgate.config import Config, Suite, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, by_case
+from ulpgate.judge.awaiting import awaited
 from ulpgate.judge.baseline import Baseline
-from ulpgate.judge.gathering import CoverageGoal
+from ulpgate.judge.coverage_goal import CoverageGoal, unreported_coverage
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB
 from ulpgate.planning import Work
@@ -49,16 +50,16 @@ def gather(trial: Trial) -> list[Gathered]:
         for work in required.work_for(trial)
     ]
     if not gathered:
-        return [_placeholder("results", gathering.awaited("not uploaded", reader.is_late))]
+        return [_placeholder("results", awaited("not uploaded", reader.is_late))]
     suites = [suite for suite, _ in gathered]
     is_left_out = partial(_has_left_coverage_out, trial, suites)
-    if lacking := gathering.unreported_coverage(suites, reader.goal, is_left_out):
+    if lacking := unreported_coverage(suites, reader.goal, is_left_out):
         gathered.append(_placeholder(lacking.suite, lacking.status))
     return gathered
 
 
-def _placeholder(awaited: str, status: Status) -> Gathered:
-    return SuiteResults(awaited, "", UploadSuite(), status), Source(suite=awaited, target="")
+def _placeholder(name: str, status: Status) -> Gathered:
+    return SuiteResults(name, "", UploadSuite(), status), Source(suite=name, target="")
 
 
 def _has_left_coverage_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
@@ -96,7 +97,7 @@ class _Reader:
     def _of_uploads(self, suite: SuiteResults, runs: list[Run]) -> Gathered:
         runs, base = _on_newest_base(self.trial, runs)
         if not runs:
-            status = gathering.awaited("not uploaded", self.is_late)
+            status = awaited("not uploaded", self.is_late)
             return replace(suite, status=status), Source(suite=suite.suite, target=suite.target)
         found = baseline.of_history(self.trial, base, Stream(suite.suite, suite.target), "")
         return self._gathered(suite, runs, found)

@@ -14,7 +14,8 @@ from ulpgate.config import Config, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, RunResults
 from ulpgate.judge.baseline import Comparability
-from ulpgate.judge.gathering import BaseRuns, CoverageGoal
+from ulpgate.judge.coverage_goal import CoverageGoal
+from ulpgate.judge.gathering import BaseRuns
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.schema import CaseResult
 from ulpgate.verdict import Progress
@@ -68,7 +69,7 @@ def gather(base: Commit, head: Commit, found: dict[tuple[str, str], Sides]) -> l
 def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -> SuiteResults:
     settings = policy.suites.get(name) or UploadSuite()
     # Nobody waits for this comparison, or runs anything again for it.
-    suite = SuiteResults(name, target, settings, is_merged=True, is_final=True)
+    suite = SuiteResults(name, target, settings, is_final=True)
     if not (found.base and found.head):
         note = f"{'head' if found.base else 'base'} has no results, so it is not compared"
         return replace(suite, status=Status(Progress.NOT_REQUIRED, note))

@@ -130,7 +130,7 @@ def test_a_suite_in_which_nothing_ran_is_no_pass():
 def test_tests_lost_to_a_crash_are_not_taken_for_removed():
     crash = failed("(run)")
     found = outcome(suite([crash, passed("b")], [crash, passed("a"), passed("b")]))
-    assert found == ("undecided", ["missing", "no_signal"])
+    assert found == ("undecided", ["no_signal", "missing"])
 
 
 def test_an_advisory_suite_holds_nothing():

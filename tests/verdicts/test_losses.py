@@ -149,3 +149,10 @@ def test_a_stand_in_does_not_excuse_a_loss_that_main_has_since_mended(gate):
     gate.upload(metric(91), sha("later"), parent=BASE, **MAIN)
     gate.upload(metric(50), HEAD, **PULL)
     assert state(gate) == "pending"
+
+
+def test_compare_does_not_call_a_large_loss_no_worse(gate):
+    on_main(gate, *steady(1))
+    gate.upload(benchmarks(m=10), HEAD, **PULL)
+    page = gate.client.get("/runtime/compare", {"base": BASE, "head": HEAD}).text
+    assert ("+900%" in page, "No worse than base" in page) == (True, False)

@@ -143,6 +143,7 @@ def test_the_wait_for_a_renamed_upload_is_waived_on_the_page(gate, person, renam
 @pytest.mark.parametrize(("name", "expected"), [("unit", "passed"), ("all", "pending")])
 def test_or_by_a_comment_that_names_it(team, name, expected):
     team.gate.upload(junit(a=None), team.propose(HEAD), "tests", **PULL)
+    assert "`/ulpgate waive unit REASON` ends the wait" in team.comment()
     team.say("maintainer", f"/ulpgate waive {name} it was renamed")
     assert state(team.gate) == expected
 

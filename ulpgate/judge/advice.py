@@ -1,6 +1,6 @@
 """What a person can do about each kind of hold that is not the change's own fault."""
 
-RUN_AGAIN = "Run it again: a complete run clears this."
+RUN_AGAIN = "Run it again. A complete run clears this."
 MEND_TESTS = "Mend what keeps the tests from running, here or on the target branch, or waive it."
 MEND_STOP = (
     "Have the tests go on past a failure and report their exit code, or mend that failure. "

@@ -1,17 +1,14 @@
 """Builds the judge's input from runs. The site, Compare and `ulpgate run` all come through here."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from ulpgate.analysis import coverage
-from ulpgate.analysis.coverage import CoverageSummary, LineCoverage
-from ulpgate.config import Coverage, ReportedSuite, Suite, UploadSuite
-from ulpgate.judge import advice
+from ulpgate.config import ReportedSuite, Suite
+from ulpgate.judge import awaiting, coverage_goal
 from ulpgate.judge.attempts import (
     Attempts,
     RunResults,
-    absent_parts,
     by_case,
     cause_of,
     failures,
@@ -27,12 +24,10 @@ from ulpgate.judge.baseline import (
     MetricKey,
     UsualRun,
 )
+from ulpgate.judge.coverage_goal import CoverageGoal
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.schema import RUN_CASE, CaseResult
 from ulpgate.verdict import Progress
-
-COVERAGE = "coverage"
-"""The suite that stands for coverage when the policy has a goal and no suite has reported any."""
 
 
 class Branch(Protocol):
@@ -62,16 +57,6 @@ class BaseRuns:
     successor: Sequence[RunResults] = ()
 
 
-@dataclass(frozen=True)
-class CoverageGoal:
-    policy: Coverage = field(default_factory=Coverage)
-    changed_lines: Callable[[], Mapping[str, Collection[int]] | None] = lambda: None
-
-    @property
-    def is_set(self) -> bool:
-        return self.policy.target is not None or self.policy.patch is not None
-
-
 def gather(
     suite: SuiteResults, head: Sequence[RunResults], base: BaseRuns, goal: CoverageGoal
 ) -> SuiteResults:
@@ -85,14 +70,17 @@ def gather(
         suite,
         head=attempts,
         base=before,
-        coverage=_coverage(head, base.runs, goal),
-        lacks_coverage=_lacks_coverage(head, base.runs),
-        lacks_a_file=_lacks_a_file(head, usual_files),
+        coverage=coverage_goal.summary(head, base.runs, goal),
+        lacks_coverage=coverage_goal.is_lacking(head, base.runs),
+        lacks_a_file=awaiting.lacks_a_file(head, usual_files),
     )
     if suite.status.progress is not Progress.DONE:
         return suite
-    if suite.settings.kind == "upload" and (absent := _absent_upload(head, attempts, base)):
-        return replace(suite, status=awaited(f"{absent} not uploaded", suite.is_final))
+    earlier = base.branch.earlier_uploads if base.branch else list
+    if suite.settings.kind == "upload" and (
+        absent := awaiting.absent_upload(head, attempts, base.runs, earlier)
+    ):
+        return replace(suite, status=awaiting.awaited(f"{absent} not uploaded", suite.is_final))
     if before.attempts and suite.coverage and not attempts:
         return replace(suite, status=Status(Progress.GAVE_UP, "test results not written"))
     return suite
@@ -123,94 +111,6 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
     )
 
 
-def awaited(what: str, is_late: bool, way_out: str = advice.UPLOAD) -> Status:
-    if is_late:
-        return Status(Progress.GAVE_UP, f"{what} in time", way_out)
-    return Status(Progress.WAITING, f"{what} yet", way_out)
-
-
-def unreported_coverage(
-    suites: Sequence[SuiteResults], goal: CoverageGoal, may_be_left_out: Callable[[], bool]
-) -> SuiteResults | None:
-    """What holds a change when the policy has a goal, and the coverage for it has not come.
-
-    `may_be_left_out` says whether a suite that this change does not need is the one that has it.
-    """
-    required = [each for each in suites if each.status.progress is not Progress.NOT_REQUIRED]
-    if not (goal.is_set and required):
-        return None
-    lacking = [each for each in required if each.lacks_coverage]
-    if not lacking and (any(each.coverage for each in required) or may_be_left_out()):
-        return None
-    status = Status(Progress.GAVE_UP, "not written", advice.COVERAGE)
-    for suite in lacking or required:
-        if suite.settings.kind == "upload":
-            status = awaited("not uploaded", suite.is_final, advice.COVERAGE)
-        elif suite.status.progress is Progress.WAITING:
-            status = suite.status
-    return SuiteResults(COVERAGE, "", UploadSuite(), status)
-
-
-def _lacks_coverage(head: Sequence[RunResults], base: Sequence[RunResults]) -> bool:
-    def is_in_every_shard(runs: Sequence[RunResults]) -> bool:
-        covered = [replace(run, results={}) for run in runs if run.coverage]
-        return bool(covered) and any(
-            not absent_parts([run for run in covered if run.parts == each.parts])
-            for each in covered
-        )
-
-    if not any(run.coverage for run in head):
-        return any(run.coverage for run in base)
-    is_partial_on_base = any(run.coverage for run in base) and not is_in_every_shard(base)
-    return not (is_in_every_shard(head) or is_partial_on_base)
-
-
-def _lacks_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
-    """A program that dies, or that `a && b` never starts, leaves no file."""
-    last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
-    return most_files(head) < usual_files and any(code != 0 for code in last_exits.values())
-
-
-def _absent_upload(head: Sequence[RunResults], attempts: Attempts, base: BaseRuns) -> str:
-    """What a CI has yet to send. It may send a suite in shards, or as several uploads."""
-    if parts := absent_parts(head):
-        return parts
-    if any(each.outcome.is_failure for each in attempts.get(RUN_CASE, ())):
-        return ""  # No more is coming from a run that died.
-    if not attempts:
-        return "test results" if any(run.results for run in base.runs) else ""
-    arrived = len(_distinct(run.cases for run in head))
-    own = [run.cases for run in base.runs if run.parts == 1]
-    # Base's own uploads may be as unfinished as head's.
-    for uploads in map(_distinct, (own, base.branch.earlier_uploads() if base.branch else ())):
-        absent = (cases for cases in uploads if attempts.keys().isdisjoint(cases))
-        if len(uploads) > arrived > 0 and (cases := next(absent, None)):
-            return f"the file with {min(cases)}"
-    return ""
-
-
-def _distinct(uploads: Iterable[set[str]]) -> list[set[str]]:
-    """One for each file. An upload that shares a case with an earlier one is its rerun."""
-    found: list[set[str]] = []
-    for cases in uploads:
-        if cases and all(map(cases.isdisjoint, found)):
-            found.append(cases)
-    return found
-
-
 def _is_doubtful(attempts: Sequence[CaseResult]) -> bool:
     """Whether a case's failures can only be judged by what the branch has seen of it."""
     return any(passes(attempts) or not cause_of(each).is_telling for each in failures(attempts))
-
-
-def _coverage(
-    head: Sequence[RunResults], base: Sequence[RunResults], goal: CoverageGoal
-) -> CoverageSummary | None:
-    if (after := _merged(head)) is None:
-        return None
-    return coverage.compare(after, _merged(base), goal.changed_lines(), goal.policy)
-
-
-def _merged(runs: Sequence[RunResults]) -> LineCoverage | None:
-    shards = [run.coverage for run in runs if run.coverage]
-    return LineCoverage.merge(shards) if shards else None

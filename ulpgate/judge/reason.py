@@ -31,8 +31,7 @@ def explain(
             return _awaited(holding, suites)
         case State.UNDECIDED:
             names = listing(list(dict.fromkeys(finding.suite for finding in holding)))
-            first = next((each for each in holding if each.kind is Kind.NO_SIGNAL), holding[0])
-            return f"No answer from {names}: {first.summary.rstrip('.')}."
+            return f"No answer from {names}: {holding[0].summary.rstrip('.')}."
         case State.PASSED:
             has_run = any(suite.progress is Progress.DONE for suite in suites)
             caveat = " But no suite runs this repository's code or models."

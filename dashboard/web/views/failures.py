@@ -23,6 +23,7 @@ def cause(request: HttpRequest, project: Project, signature: str) -> HttpRespons
     is_mismatch = first.cause and first.cause.per_case
     if is_mismatch:  # Wrong answers look alike, whatever their causes.
         results = results.filter(case=first.case_id)
+    case = f"{first.case.suite.name}/{first.case.name}"
     on_main = results.filter(run__trusted=True, run__commit__branch=project.default_branch)
     counted = results.values_list("run").annotate(cases=Count("*")).order_by("-run")
     cases = dict(counted[:MAX_SIGHTINGS])
@@ -32,7 +33,7 @@ def cause(request: HttpRequest, project: Project, signature: str) -> HttpRespons
         request,
         project,
         "cause",
-        title=f"Wrong answers in {first.case.name}" if is_mismatch else "One cause",
+        title=f"Wrong answers in {case}" if is_mismatch else "One cause",
         first=first,
         first_on_main=on_main.exclude(run__commit__position=None)
         .select_related("run__commit")

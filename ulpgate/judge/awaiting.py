@@ -1,0 +1,61 @@
+"""Which of a suite's files have yet to come, or never will."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ulpgate.judge import advice
+from ulpgate.judge.attempts import (
+    Attempts,
+    RunResults,
+    absent_parts,
+    most_files,
+)
+from ulpgate.judge.suite import Status
+from ulpgate.schema import RUN_CASE
+from ulpgate.verdict import Progress
+
+
+def awaited(what: str, is_late: bool, way_out: str = advice.UPLOAD) -> Status:
+    if is_late:
+        return Status(Progress.GAVE_UP, f"{what} in time", way_out)
+    return Status(Progress.WAITING, f"{what} yet", way_out)
+
+
+def absent_upload(
+    head: Sequence[RunResults],
+    attempts: Attempts,
+    base: Sequence[RunResults],
+    earlier: Callable[[], Sequence[set[str]]],
+) -> str:
+    """What a CI has yet to send. It may send a suite in shards, or as several uploads.
+
+    `earlier` gives the cases of each upload for the commit before base.
+    """
+    if parts := absent_parts(head):
+        return parts
+    if any(each.outcome.is_failure for each in attempts.get(RUN_CASE, ())):
+        return ""  # No more is coming from a run that died.
+    if not attempts:
+        return "test results" if any(run.results for run in base) else ""
+    arrived = len(_distinct(run.cases for run in head))
+    own = [run.cases for run in base if run.parts == 1]
+    # Base's own uploads may be as unfinished as head's.
+    for uploads in map(_distinct, (own, earlier())):
+        absent = (cases for cases in uploads if attempts.keys().isdisjoint(cases))
+        if len(uploads) > arrived > 0 and (cases := next(absent, None)):
+            return f"the file with {min(cases)}"
+    return ""
+
+
+def _distinct(uploads: Iterable[set[str]]) -> list[set[str]]:
+    """One for each file. An upload that shares a case with an earlier one is its rerun."""
+    found: list[set[str]] = []
+    for cases in uploads:
+        if cases and all(map(cases.isdisjoint, found)):
+            found.append(cases)
+    return found
+
+
+def lacks_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
+    """A program that dies, or that `a && b` never starts, leaves no file."""
+    last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
+    return most_files(head) < usual_files and any(code != 0 for code in last_exits.values())
