@@ -96,15 +96,23 @@ def _waive(pull: Pull, comment: Commented, rest: str) -> None:
     if not words or not words["reason"]:
         raise UsageError("name a case, a suite or all, and give a reason")
     name, trial = words["quoted"] or words["bare"], verdicts.of_pull(pull)
-    # A wait is waived only by its suite's name: `all` must not pass a change that is half tested.
-    waits = [each for each in actions.waits(pull) if each.suite == name]
+    holding = _named(actions.holding(pull), name)
+    waits = [] if holding else _wait_named(pull, name)
     chosen = []
     if trial and trial.pk == comment.seen:
-        chosen = _named(actions.holding(pull, comment.seen_serial), name) + waits
-    if not chosen and (waits or _named(actions.holding(pull), name)):
+        chosen = _named(actions.holding(pull, comment.seen_serial), name) or waits
+    if (holding or waits) and not chosen:
         raise InputError(f"the findings of {pull.head.short} came after your comment")
     days = int(words["days"] or actions.DEFAULT_DAYS)
     actions.waive(pull, Actor(comment.author.login), chosen, words["reason"], days)
+
+
+def _wait_named(pull: Pull, name: str) -> list[Finding]:
+    """One wait, by its own name: `all` must not pass a change that is half tested."""
+    waits = [w for w in actions.waits(pull) if name in (w.suite, f"{w.suite}@{w.target}")]
+    if len(waits) > 1:
+        raise InputError(f"name one target, as in {waits[0].suite}@{waits[0].target}")
+    return waits
 
 
 def _named(findings: list[Finding], name: str) -> list[Finding]:

@@ -69,7 +69,14 @@ def waive(
     action = f"waived {cases} for {count(days, 'day')}: {terms['reason']}"
     with _audited(pull.project, pull, actor, action):
         Exemption.objects.bulk_create(
-            Exemption(project=pull.project, pull=pull, case=each.case, finding=each, **terms)
+            Exemption(
+                project=pull.project,
+                pull=pull,
+                head=pull.head,
+                case=each.case,
+                finding=each,
+                **terms,
+            )
             for each in findings
         )
         pull.trials.filter(active=True).touch()

@@ -59,6 +59,7 @@ def of_history(trial: Trial, base: Commit | None, stream: Stream, recipe: str) -
         # What an unmerged base reports can withdraw the branch's excuse, but never give one.
         comparability = Comparability.STAND_IN
         caveat = f"compared with {found.commit.short}, as base is not merged"
+        results = replace(results, is_unmerged=True)
         own = base.runs.filter(suite__name=stream.suite, target=stream.target, recipe=recipe)
         successor = reading.runs(list(own.order_by("pk")), is_base=True)
     elif distance or absent_parts(results.runs):

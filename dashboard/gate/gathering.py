@@ -87,7 +87,9 @@ class _Reader:
         )
         own = trial.head_runs().filter(suite__name=work.suite, target=work.target)
         runs = list(own.filter(recipe=work.recipe).select_related("machine", "merge__base"))
-        if work.not_required and (work.recipe or not runs):
+        # Taking a label off, or going back to a draft, does not undo what a suite has found.
+        has_run = bool(job and job.finished_at and runs) if work.recipe else bool(runs)
+        if work.not_required and not has_run:
             left_out = Status(Progress.NOT_REQUIRED, work.not_required)
             return replace(suite, status=left_out), Source(suite=work.suite, target=work.target)
         if work.recipe:
@@ -107,7 +109,7 @@ class _Reader:
     ) -> Gathered:
         trial = self.trial
         may_run_again = job and trial.is_change and job.completions < RUNS_OF_A_JOB
-        status = progress.of_job(trial, job, self.live_queues)
+        status = Status() if work.not_required else progress.of_job(trial, job, self.live_queues)
         suite = replace(suite, status=status, is_final=not may_run_again)
         if not runs:
             return suite, Source(suite=suite.suite, target=suite.target)

@@ -102,7 +102,10 @@ def judge(trial_id: int) -> None:
     gathered = gather(trial)
     suites = [suite for suite, _ in gathered]
     granted = list(Exemption.objects.for_trial(trial).in_force())
-    exemptions = [rules.Exemption(each.case, each.label, each.finding) for each in granted]
+    exemptions = [
+        rules.Exemption(each.case, each.label, each.finding, each.ends_waits_of(trial))
+        for each in granted
+    ]
     problems = trial.plan.problems if trial.plan and not trial.plan_due else []
 
     verdict = rules.judge(suites, exemptions, problems)

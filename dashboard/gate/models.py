@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from dashboard.fields import MessageField
 from dashboard.jobs.models import Trial
-from dashboard.projects.models import Project, Pull
+from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.message import Message
 from ulpgate.verdict import Finding, Verdict
 
@@ -74,6 +74,8 @@ class Exemption(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="exemptions")
     pull = models.ForeignKey(Pull, models.CASCADE, null=True, related_name="waivers")
+    head = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
+    """The pull request's head when it was granted."""
     case = models.TextField()
     finding = MessageField[Finding | None](Finding, null=True)
     actor = models.CharField(max_length=255)
@@ -82,6 +84,12 @@ class Exemption(models.Model):
     until = models.DateTimeField()
 
     objects = ExemptionQuerySet.as_manager()
+
+    def ends_waits_of(self, trial: Trial) -> bool:
+        """Every new commit starts out waiting, so a wait is waived for one commit alone."""
+        if self.pull and trial.kind == Trial.Kind.QUEUE:
+            return self.head_id == self.pull.head_id and [self.pull.number] == trial.queue_pulls
+        return self.head_id == trial.head_id
 
     @property
     def label(self) -> str:

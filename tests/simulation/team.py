@@ -9,7 +9,7 @@ from django.test import Client
 
 from dashboard.gate import actions, judging
 from dashboard.jobs import leases, planner
-from tests.simulation.world import FAULTS, HANG, MESSAGES, RUNNER_POLICY, Code, Commit, Remote
+from tests.simulation.world import DEAD, FAULTS, HANG, MESSAGES, RUNNER_POLICY, Code, Commit, Remote
 from tests.support import payloads
 from tests.support.in_process import Gate, ScriptedRunner
 from ulpgate import importers
@@ -236,14 +236,16 @@ class Team:
         return bool(self.leases)
 
     def _edits(self, code):
-        """Faults that main has or has lately had come back often, since those are hard to judge."""
-        known = [fault for each in self.main.line()[:4] for fault in each.code.faults.items()]
-        case, how = self.random.choice(FAULTS), self.random.choice(MESSAGES)
-        if known and self.random.random() < 0.6:
-            case, how = self.random.choice(known)
-        elif (hung := sorted(self.hiccups - {"nightly"})) and self.random.random() < 0.6:
-            case, how = self.random.choice(hung), HANG
-        verb = self.random.choices(["break", "mend", "delete", "nothing"], [5, 5, 1, 2])[0]
+        """Faults that main has lately had come back often, since those are hard to judge."""
+        lately = [fault for each in self.main.line()[:5] for fault in each.code.faults.items()]
+        lately += [(case, HANG) for case in sorted(self.hiccups - {"nightly"})]
+        choices = [(case, self.random.choice(MESSAGES)) for case in (*FAULTS, DEAD)]
+        if (
+            mended := [f for f in lately if f[0] not in code.faults]
+        ) and self.random.random() < 0.6:
+            choices = mended
+        case, how = self.random.choice(choices)
+        verb = self.random.choices(["break", "mend", "delete", "nothing"], [6, 4, 1, 2])[0]
         if verb == "mend":
             return [(verb, each, "") for each in code.faults]
         return [] if verb == "nothing" else [(verb, case, how if case[5:] in code.tests else "yes")]

@@ -99,7 +99,7 @@ def test_a_backport_is_judged_against_the_release(project, has_webhook, main, re
     assert state(project) == expected
 
 
-@pytest.mark.parametrize(("lower", "expected"), [(RED, "passed"), (GREEN, "pending")])
+@pytest.mark.parametrize(("lower", "expected"), [(RED, "passed"), (GREEN, "blocked")])
 def test_mains_failure_is_excused_in_a_stack_unless_it_was_mended_below(project, lower, expected):
     base, below = land(project, RED), propose(project)
     project.upload(lower, below, pr=1, base=base)
@@ -167,3 +167,29 @@ def test_renaming_all_the_tests_of_one_file_passes(gate):
     for content in (GREEN, junit(renamed=None)):
         gate.upload(content, HEAD, **PULL)
     assert state(gate) == "passed"
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper"),
+    [(junit(a=None, b=None, c=None), junit(a=None, b=None, c="skip")), (metric(0.9), metric(0.3))],
+)
+def test_what_was_added_below_in_a_stack_is_expected_above(project, lower, upper):
+    base, below = land(project, GREEN), propose(project)
+    above = propose(project, 2, start="branch-1", target="branch-1")
+    for head, number, start, added in ((below, 1, base, lower), (above, 2, below, upper)):
+        for content in (GREEN, added):
+            project.upload(content, head, pr=number, base=start)
+    assert state(project, 2) != "passed"
+
+
+def test_a_waived_wait_counts_in_its_own_entry_and_not_in_the_one_behind(project):
+    base = land(project, GREEN)
+    project.upload(GREEN, base, "gpu", **MAIN)
+    project.upload(GREEN, propose(project), pr=1, base=base)
+    pull = project.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.waits(pull), "only the docs")
+    first = enqueue(project, 1, base)
+    second = enqueue(project, 2, first)
+    for commit, below in ((first, base), (second, first)):
+        project.upload(GREEN, commit, base=below)
+    assert (state_of(project, first), state_of(project, second)) == ("passed", "pending")

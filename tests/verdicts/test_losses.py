@@ -155,4 +155,4 @@ def test_compare_does_not_call_a_large_loss_no_worse(gate):
     on_main(gate, *steady(1))
     gate.upload(benchmarks(m=10), HEAD, **PULL)
     page = gate.client.get("/runtime/compare", {"base": BASE, "head": HEAD}).text
-    assert ("+900%" in page, "No worse than base" in page) == (True, False)
+    assert ("Undecided" in page, "No worse than base" in page) == (True, False)

@@ -9,8 +9,8 @@ from dashboard.forges import deliveries
 from dashboard.gate import actions
 from dashboard.gate.models import Exemption
 from dashboard.jobs import reconfiguring
-from tests.support.in_process import settle
-from tests.support.payloads import benchmarks, junit
+from tests.support.in_process import failed, passed, settle
+from tests.support.payloads import benchmarks, junit, pull_request, sha
 from tests.support.scenes import (
     HEAD,
     MAIN,
@@ -94,3 +94,28 @@ def test_waiving_an_absent_runner_does_not_cover_a_push_that_kills_one(
         clock.ahead += timedelta(minutes=1)
         settle()
     assert gate.outcome() == ("undecided", {"verify": "no_signal"})
+
+
+def test_a_waived_wait_does_not_pass_the_next_push(team):
+    team.propose(HEAD)
+    team.say("maintainer", "/ulpgate waive unit CI is down")
+    assert state(team.gate) == "passed"
+    team.propose(sha("next"))
+    assert state(team.gate) == "pending"
+
+
+def test_waiving_a_suites_failure_leaves_its_other_target_awaited(team):
+    team.gate.upload(junit(a=None), sha("base"), target="gpu", **MAIN)
+    team.report(team.propose(HEAD), a=WRONG)
+    team.say("maintainer", "/ulpgate waive unit it is known")
+    assert state(team.gate) == "pending"
+    team.say("maintainer", "/ulpgate waive unit@gpu that machine is gone")
+    assert state(team.gate) == "passed"
+
+
+def test_taking_a_label_off_does_not_clear_what_its_suite_found(new_gate, repo, runner):
+    repo.commit({"ulpgate.toml": '[suites.verify]\nlabel = "full"'})
+    head = propose(gate := new_gate(repo=repo), labels=[{"name": "full"}])
+    runner.run([failed("m")], base=[passed("m")])
+    gate.hook(pull_request(1, head, action="unlabeled", labels=[]))
+    assert gate.outcome() == ("blocked", {"verify/m": "broken"})

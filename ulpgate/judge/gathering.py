@@ -55,6 +55,8 @@ class BaseRuns:
     is_cached: bool = False
     branch: Branch | None = None
     successor: Sequence[RunResults] = ()
+    is_unmerged: bool = False
+    """Whether `successor` is the real base's own runs, which ask for more but excuse nothing."""
 
 
 def gather(
@@ -90,6 +92,10 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
     """The branch is asked only what these results make necessary."""
     is_reported = isinstance(settings, ReportedSuite)
     attempts, record = by_case(base.runs), BranchRecord()
+    successor = by_case(base.successor)
+    for name, own in successor.items() if base.is_unmerged else ():
+        if passes(own) and not passes(attempts.get(name, ())):
+            attempts[name] = own
     if branch := base.branch:
         if doubtful := [name for name, each in head.items() if _is_doubtful(each)]:
             flaky, repeated = branch.flaky_and_repeated(doubtful)
@@ -107,7 +113,7 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
         base.same_cases,
         base.is_cached,
         record,
-        by_case(base.successor),
+        successor,
     )
 
 

@@ -26,6 +26,8 @@ class Exemption:
     case: str
     label: str
     finding: Finding | None = None
+    ends_waits: bool = False
+    """Whether it also lifts a wait for an upload, before the deadline has made that a finding."""
 
     def covers(self, finding: Finding) -> bool:
         if (waived := self.finding) is None:
@@ -45,11 +47,12 @@ def judge(
     config_problems: Sequence[Cause] = (),
 ) -> Verdict:
     found = [_exempt(_config_finding(problem), exemptions) for problem in config_problems]
+    ending_waits = [each for each in exemptions if each.ends_waits]
     summaries = []
     for suite in suites:
         own = [_weigh(finding, suite, suites, exemptions) for finding in _findings(suite)]
         summary = _summary(suite, own)
-        if (wait := waivable_wait(summary)) and (lifted := _exempt(wait, exemptions)).excuse:
+        if (wait := waivable_wait(summary)) and (lifted := _exempt(wait, ending_waits)).excuse:
             own.append(lifted)
             summary = _summary(suite, own, is_wait_waived=True)
         found += own
