@@ -54,7 +54,8 @@ def faults():
             "dashboard.results.branch.BranchReader.usual_run": lambda _: None,
         },
         "a stopped run's tests are removed": {
-            "ulpgate.judge.absences._unreached": lambda _: lambda _: False
+            "ulpgate.judge.absences._unreached": lambda _: lambda _: False,
+            "ulpgate.importers.reach.stops_early": lambda _: False,
         },
         "only base's suites are required": {"dashboard.gate.usual_suites.for_trial": bases_suites},
         "a second file under one run is dropped": {

@@ -107,7 +107,7 @@ def plan(
     # A commit with no file of its own is built as the target branch says today.
     borrowed = None if proposed and (before or not base) else fallback.environment
     commits = Commits(repository, head, base, policy_sha)
-    work = _work(commits, config, occasion, borrowed) if config else ()
+    work = _work(commits, config, before, occasion, borrowed) if config else ()
     return Plan(
         head=Revision(sha=head, environment=environment),
         base=Revision(sha=base, environment=(before or fallback).environment) if base else None,
@@ -170,13 +170,19 @@ def _config_at(repository: Repository, sha: str) -> tuple[Config | None, str]:
 
 
 def _work(
-    commits: Commits, config: Config, occasion: Occasion, borrowed: Environment | None
+    commits: Commits,
+    config: Config,
+    before: Config | None,
+    occasion: Occasion,
+    borrowed: Environment | None,
 ) -> Iterator[Work]:
     repository, head, base = commits.repository, commits.head, commits.base
     is_change = occasion.is_change
     changed = repository.changed_files(base, head) if base and is_change else None
     for name, suite in config.suites.items():
-        left_out = triggers.left_out(suite, occasion, changed)
+        # git carries a change to wherever the target branch has since moved its files.
+        earlier = before.suites[name].paths if before and name in before.suites else ()
+        left_out = triggers.left_out(suite, occasion, changed, earlier)
         if suite.kind == "upload":
             yield from _uploads(name, suite, left_out)
             continue

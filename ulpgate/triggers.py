@@ -23,7 +23,9 @@ class Occasion:
         return self.kind in ("pull", "branch")
 
 
-def left_out(suite: Suite, occasion: Occasion, changed: Sequence[str] | None) -> str:
+def left_out(
+    suite: Suite, occasion: Occasion, changed: Sequence[str] | None, more_paths: Sequence[str]
+) -> str:
     """Why the suite need not run, or nothing. A changed submodule ends with a slash."""
     if suite.nightly and occasion.kind != "nightly":
         return "runs only at night"
@@ -34,7 +36,7 @@ def left_out(suite: Suite, occasion: Occasion, changed: Sequence[str] | None) ->
     if suite.label and occasion.labels is not None and suite.label not in occasion.labels:
         return f"needs the label “{suite.label}”"
     # ulpgate.toml says how everything is built, so a change to it can affect any suite.
-    globs = (*suite.paths, FILE_NAME)
+    globs = (*suite.paths, *more_paths, FILE_NAME)
     if suite.paths and changed is not None and not any(_matches(path, globs) for path in changed):
         return f"no changed file matches {', '.join(suite.paths)}"
     return ""

@@ -14,7 +14,7 @@ from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit
 from dashboard.results import reading
-from dashboard.results.models import Run
+from dashboard.results.models import Result, Run
 from dashboard.results.series import Stream
 from ulpgate.config import Config, Suite, UploadSuite
 from ulpgate.judge import gathering
@@ -88,8 +88,7 @@ class _Reader:
         own = trial.head_runs().filter(suite__name=work.suite, target=work.target)
         runs = list(own.filter(recipe=work.recipe).select_related("machine", "merge__base"))
         # Taking a label off, or going back to a draft, does not undo what a suite has found.
-        has_run = bool(job and job.finished_at and runs) if work.recipe else bool(runs)
-        if work.not_required and not has_run:
+        if work.not_required and not _has_spoken(work, job, runs):
             left_out = Status(Progress.NOT_REQUIRED, work.not_required)
             return replace(suite, status=left_out), Source(suite=work.suite, target=work.target)
         if work.recipe:
@@ -148,6 +147,12 @@ class _Reader:
             base_sha=base.commit and base.commit.sha,
         )
         return gathering.gather(suite, reading.runs(runs), base.results, self.goal), source
+
+
+def _has_spoken(work: Work, job: Job | None, runs: Sequence[Run]) -> bool:
+    if not (runs and work.recipe) or (job and job.finished_at):
+        return bool(runs)
+    return bool(job) and Result.objects.filter(run__in=runs, signature__isnull=False).exists()
 
 
 def _conditions(runs: Sequence[Run]) -> list[tuple[str, str]]:

@@ -343,13 +343,17 @@ def test_the_repository_knows_the_real_head(new_gate, repo, told_by):
     assert (gate.verdict()["head"], state(gate)) == (head, "blocked")
 
 
+DOCTEST = f"TEST CASE:  %s\n{OTHER}\n"
+NO_LIBRARY = "ops: error while loading shared libraries: libblas.so.3: cannot open shared object"
+
+
 def checks(*messages):
     failures = "".join(f"<failure message={quoteattr(each)}/>" for each in messages)
     return f'<testsuite><testcase name="a">{failures}</testcase><testcase name="b"/></testsuite>'
 
 
-def program(*failing):
-    output = "".join(f"{OTHER}\n[  FAILED  ] Ops.{name} (1 ms)\n" for name in failing)
+def program(*failing, then=""):
+    output = "".join(f"{OTHER}\n[  FAILED  ] Ops.{name} (1 ms)\n" for name in failing) + then
     case = (
         f'<testcase name="a" status="fail"><failure/><system-out>{output}</system-out></testcase>'
     )
@@ -362,6 +366,10 @@ def program(*failing):
         (checks(OTHER), checks(OTHER, "expected 3 to be 4"), "worse"),
         (program("Add"), program("Add", "Mul"), "worse"),
         (program("Add", "Mul"), program("Add"), "existing"),
+        (program("Add"), program("Add", then="[ RUN      ] Ops.Mul"), "worse"),
+        (program(then=DOCTEST % "add"), program(then=DOCTEST % "mul" + DOCTEST % "add"), "worse"),
+        (program(then=f"{OTHER}\n1 failed"), program(then=f"{OTHER}\n2 failed"), "worse"),
+        (program(then=NO_LIBRARY), program(then=NO_LIBRARY), "no_signal"),
         (checks("assert 0.89 >= 0.9"), checks("assert 0.02 >= 0.9"), "worse"),
         (checks("assert 0.80 >= 0.9"), checks("assert 0.78 >= 0.9"), "existing"),
     ],

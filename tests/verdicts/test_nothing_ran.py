@@ -394,3 +394,33 @@ def test_an_upload_is_judged_though_a_runners_suite_has_its_name(new_gate, repo,
     gate.upload(junit(b=WRONG), head, pr=1, target="cpu")
     assert gate.outcome() == ("blocked", {"unit/b": "broken"})
     assert "unit/b" in gate.client.get("/runtime/pull/1").text
+
+
+@pytest.mark.parametrize(
+    "skipped",
+    [
+        'classname="Ops" name="DISABLED_Gemm" status="notrun"',
+        'classname="Ops" name="" status="skipped"',
+    ],
+)
+def test_a_test_that_is_skipped_under_another_name_was_not_removed(gate, skipped):
+    gate.upload(junit(**{"Ops.Gemm": None, "Io.Load": None}), BASE, **MAIN)
+    gate.upload(
+        f'<testsuite><testcase {skipped}/><testcase name="Io.Load"/></testsuite>', HEAD, **PULL
+    )
+    assert gate.outcome() == ("blocked", {"unit/Ops.Gemm": "missing"})
+
+
+def test_a_new_program_does_not_stand_for_one_that_died(gate):
+    send_files(gate, first_program(WRONG) | SECOND_PROGRAM, BASE, exit_code=8, **MAIN)
+    files = first_program(WRONG) | {"new.xml": junit(**{"d.one": None})}
+    send_files(gate, files, HEAD, exit_code=8, **PULL)
+    assert state(gate) == "undecided"
+
+
+def test_a_path_filter_of_base_counts_too(new_gate, repo):
+    repo.commit({"ulpgate.toml": 'suites.verify.paths = ["src"]'})
+    head = repo.commit({"src/a.c": ""}, "branch-1")
+    repo.commit({"ulpgate.toml": 'suites.verify.paths = ["lib"]'})
+    (gate := new_gate(repo=repo)).hook(pull_request(1, head))
+    assert state(gate) == "pending"

@@ -113,9 +113,14 @@ def test_waiving_a_suites_failure_leaves_its_other_target_awaited(team):
     assert state(team.gate) == "passed"
 
 
-def test_taking_a_label_off_does_not_clear_what_its_suite_found(new_gate, repo, runner):
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_taking_a_label_off_does_not_clear_a_failure(new_gate, repo, runner, has_ended):
     repo.commit({"ulpgate.toml": '[suites.verify]\nlabel = "full"'})
     head = propose(gate := new_gate(repo=repo), labels=[{"name": "full"}])
-    runner.run([failed("m")], base=[passed("m")])
+    lease = runner.claim()
+    runner.report(lease, "base", passed("m"))
+    runner.report(lease, "head", failed("m"))
+    if has_ended:
+        runner.end(lease)
     gate.hook(pull_request(1, head, action="unlabeled", labels=[]))
     assert gate.outcome() == ("blocked", {"verify/m": "broken"})

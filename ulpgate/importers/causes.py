@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ulpgate.analysis.triage import blame, triage
 from ulpgate.config import TriageRule
+from ulpgate.importers import inner_failures
 from ulpgate.importers.rows import Row
 from ulpgate.message import MAX_LINE, digest, storable
 from ulpgate.schema import RUN_CASE, Category, Cause, Reach
@@ -22,16 +23,11 @@ _SAYS_NOTHING = re.compile(
     r"|exit(?:ed)?(?: with)?(?: error)? (?:code|status) -?\d+)\W*",
     re.IGNORECASE,
 )
-# GoogleTest, pytest, Go and unittest.
-_INNER_FAILURE = re.compile(
-    r"^\s*+(?:\[  FAILED  \]|FAILED|--- FAIL:|FAIL:) ([^\d\s][^\s,]*+)", re.M
-)
 _NUMBER = r"(-?\d{1,30}+(?:\.\d{1,30}+)?(?:e[-+]?\d{1,3})?)"
 _COMPARISON = re.compile(
     rf"(?<![\w.]){_NUMBER}\)? (?:[<>=!]=|[<>]|vs\.?|(?:is )?not [a-z ]{{1,30}})"
     rf" (?:np\.\w+\()?{_NUMBER}"
 )
-MAX_PARTS = 500
 
 
 def says_nothing(message: str) -> bool:
@@ -56,7 +52,7 @@ class Explainer:
         known = {
             "reach": Reach.OWN_GROUP if is_fatal else row.reach,
             "untested": row.untested,
-            "parts": _parts(row),
+            "parts": inner_failures.of(row),
             "size": cause.size or _gap(cause.line or ""),
         }
         cause = cause.model_copy(update=known)
@@ -68,12 +64,6 @@ class Explainer:
         if key not in self._known and len(self._known) < MAX_TRIAGED:
             self._known[key] = triage(storable(log), exit_code, rules=self.rules)
         return self._known.get(key) or Cause()
-
-
-def _parts(row: Row) -> tuple[str, ...]:
-    """One case may hold many checks, or be a whole program of tests, as in CTest and Bazel."""
-    inner = {digest(found[1])[:6] for found in _INNER_FAILURE.finditer(row.log)}
-    return (*map(str, range(min(row.failed_checks, MAX_PARTS))), *sorted(inner)[:MAX_PARTS])
 
 
 def _gap(line: str) -> float | None:

@@ -44,10 +44,12 @@ _CTEST_ENDINGS = {
     "Subprocess killed": 137,
     "SEGFAULT": 139,
 }
-# How pytest, go-junit-report, gotestsum, Jest, JUnit and unittest report tests that never loaded.
+# How pytest, go-junit-report, gotestsum, Jest, JUnit, unittest and CTest report tests that never
+# loaded.
 _NOT_LOADED = re.compile(
     r"collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
-    r"|(?:^|\.)(?:TestMain|initializationError)$|unittest\.loader\._FailedTest",
+    r"|(?:^|\.)(?:TestMain|initializationError)$|unittest\.loader\._FailedTest"
+    r"|error while loading shared libraries|Unable to find executable",
     re.MULTILINE,
 )
 _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
@@ -82,9 +84,10 @@ def _rows(element: Element) -> Iterator[Row]:
     row = _case(element)
     if row.outcome.is_failure:
         said = "\n".join([row.case, *(child.get("message") for child in element.children)])
+        said += f"\n{row.message}"
         checks = sum(child.tag in ("error", "failure") for child in element.children)
         yield replace(row, untested=bool(_NOT_LOADED.search(said)), failed_checks=checks or 1)
-    elif element.get("name"):
+    elif element.get("name") or (row.outcome is Outcome.SKIPPED and element.get("classname")):
         yield row
     elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.
         yield cut_short("a test was interrupted")

@@ -57,7 +57,7 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
         elif was_skipped:
             continue
         elif is_now_skipped(name):
-            summary = "ran on base, and its file or function is now skipped"
+            summary = "ran on base, and is now skipped under another name"
             yield subject.finding(Kind.MISSING, summary, signature="skipped whole")
         elif _is_a_measurement(before) if before else name in measured:
             summary = "base has this case, and head did not report it"
@@ -80,11 +80,13 @@ def _inside(names: Collection[str]) -> Callable[[str], bool]:
 
     pytest reports a module that `importorskip` passes over, or a test with no parameters left, as
     one skipped case in place of all that it had. A module's name then has the suite's before it.
+    GoogleTest's way to skip a test is to rename it.
     """
     stems = {name.partition("[")[0] for name in names}
     stems |= {stem.removeprefix("pytest.") for stem in stems}
     prefixes = tuple(stem + mark for stem in stems for mark in ".[/")
-    return lambda name: name.startswith(prefixes)
+    disabled = {name.replace("DISABLED_", "") for name in names}
+    return lambda name: name.startswith(prefixes) or name in disabled
 
 
 def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
@@ -96,13 +98,13 @@ def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
     }
     kinds = {reach for reach, _ in reaches}
     groups = None
-    if Reach.LATER_GROUPS in kinds or suite.lacks_a_file:
+    if Reach.LATER_GROUPS in kinds or suite.may_lack_a_file:
         groups = {group_of(name) for name, each in suite.head.items() if not _is_skipped(each)}
     return lambda name: (
         Reach.ANY in kinds
         or (Reach.OWN_GROUP, group_of(name)) in reaches
         or (groups is not None and group_of(name) not in groups)
-        or (suite.lacks_a_file and not group_of(name))
+        or (suite.may_lack_a_file and not group_of(name))
     )
 
 

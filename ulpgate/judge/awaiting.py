@@ -55,7 +55,9 @@ def _distinct(uploads: Iterable[set[str]]) -> list[set[str]]:
     return found
 
 
-def lacks_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
+def may_lack_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
     """A program that dies, or that `a && b` never starts, leaves no file."""
     last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
+    if usual_files > 1 and any(last_exits.values()):
+        return True  # Counting would not tell, since the change may have added a program too.
     return most_files(head) < usual_files and any(code != 0 for code in last_exits.values())

@@ -74,7 +74,7 @@ def gather(
         base=before,
         coverage=coverage_goal.summary(head, base.runs, goal),
         lacks_coverage=coverage_goal.is_lacking(head, base.runs),
-        lacks_a_file=awaiting.lacks_a_file(head, usual_files),
+        may_lack_a_file=awaiting.may_lack_a_file(head, usual_files),
     )
     if suite.status.progress is not Progress.DONE:
         return suite

@@ -34,8 +34,8 @@ class SuiteResults:
     coverage: CoverageSummary | None = None
     lacks_coverage: bool = False
     """Whether coverage that base has, of the suite or of one shard, has not come for head."""
-    lacks_a_file: bool = False
-    """Whether head wrote fewer result files than usual, and is not known to have exited well."""
+    may_lack_a_file: bool = False
+    """Whether one of several result files may be absent, from a run that did not exit well."""
     is_merged: bool = False
     """Whether head is past the gate, so that nobody will run anything again to settle a doubt."""
     is_final: bool = False

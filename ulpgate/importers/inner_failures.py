@@ -1,0 +1,30 @@
+"""Lists the places where one case failed. It may hold many checks, or be a program of tests."""
+
+import re
+
+from ulpgate.importers.rows import Row
+from ulpgate.message import digest
+
+MOST = 500
+
+_FAILED = re.compile(
+    r"^[ \t]*+(?:\[  FAILED  \]|FAILED|--- FAIL:|FAIL:) ([^\d\s][^\s,]*+)"  # gtest, pytest, Go
+    r"|^TEST CASE: +(.+)"  # doctest
+    r'|error: in "([^"]+)"',  # Boost.Test
+    re.MULTILINE,
+)
+_COUNTED = re.compile(r"\b(\d{1,9}) failed\b")  # Catch2 names no test on a line of its own.
+_STARTED = re.compile(r"^\[ RUN      \] (\S++)", re.MULTILINE)
+_ENDED = re.compile(r"^\[ +(?:OK|FAILED|SKIPPED) +\] ([^\s,]++)", re.MULTILINE)
+
+
+def of(row: Row) -> tuple[str, ...]:
+    """Base excuses a case only if it has every one of these too."""
+    named = {found[found.lastindex or 0] for found in _FAILED.finditer(row.log)}
+    unfinished = {name.rstrip(",") for name in _STARTED.findall(row.log)} - {
+        *_ENDED.findall(row.log)
+    }
+    count = max([row.failed_checks, *map(int, _COUNTED.findall(row.log)[-1:])])
+    places = sorted(digest(name)[:6] for name in (*named, *(f"in {each}" for each in unfinished)))
+    is_killed = row.exit_code is not None and not 0 <= row.exit_code < 124
+    return (*map(str, range(min(count, MOST))), *places[:MOST], *["died"] * is_killed)
