@@ -83,6 +83,8 @@ class Cause(Message):
     """Equal for the same fault wherever it occurs. Empty when too generic to group by."""
     size: FiniteFloat | None = None
     """How large a mismatch is. Comparable between causes with the same signature."""
+    gap: FiniteFloat | None = None
+    """How far the worst number was from the right one, where `size` counts the wrong ones."""
     party: Party = Party.CODE
     per_case: bool = False
     """Whether the signature holds within one case only. Any two wrong answers look alike."""

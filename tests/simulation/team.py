@@ -52,7 +52,8 @@ class Team:
         self.has_repository = self.has_runners or random.random() < 0.2
         self.has_hooks = self.has_runners or random.random() < 0.5
         self.has_pull_refs = self.has_hooks or random.random() < 0.5
-        self.stops_early = random.random() < 0.25
+        self.stops_early = random.random() < 0.3
+        self.sends_two_files = not self.stops_early and random.random() < 0.3
         self.sends_logs = self.has_runners or random.random() < 0.5
         path = folder / "remote.git" if self.has_repository else None
         self.remote = Remote(path, RUNNER_POLICY if self.has_runners else "", self.stops_early)
@@ -70,7 +71,10 @@ class Team:
     # People
 
     def push_to_main(self):
-        self._land(self._edits(self.main.code))
+        mends = [("mend", case, "") for case in self.main.code.faults]
+        self._land(mends if mends and self.random.random() < 0.5 else self._edits(self.main.code))
+        if self.random.random() < 0.3:  # Its CI is skipped, or cancelled by the next push.
+            self.waiting = [each for each in self.waiting if each.commit is not self.main]
 
     def force_push_main(self):
         """Drops the last commit, unless it is one of those that the project started with."""
@@ -88,7 +92,7 @@ class Team:
             return False
         can_stack = self.has_repository and self.has_hooks and self.pulls
         below = self.random.choice(self.pulls) if can_stack and self.random.random() < 0.3 else None
-        start = below.head if below else self.random.choice(self.main.line()[:2])
+        start = below.head if below else self.random.choice([self.main, *self.main.line()[:2]])
         self.opened += 1
         self.pulls.append(pull := Pull(self.opened, start, [], below))
         return self._push(pull, "opened")
@@ -238,12 +242,12 @@ class Team:
     def _edits(self, code):
         """Faults that main has lately had come back often, since those are hard to judge."""
         lately = [fault for each in self.main.line()[:5] for fault in each.code.faults.items()]
-        lately += [(case, HANG) for case in sorted(self.hiccups - {"nightly"})]
+        lately[:0] = [(case, HANG) for case in sorted(self.hiccups - {"nightly"})][:1]
         choices = [(case, self.random.choice(MESSAGES)) for case in (*FAULTS, DEAD)]
         if (
             mended := [f for f in lately if f[0] not in code.faults]
         ) and self.random.random() < 0.6:
-            choices = mended
+            choices = mended[:2]
         case, how = self.random.choice(choices)
         verb = self.random.choices(["break", "mend", "delete", "nothing"], [6, 4, 1, 2])[0]
         if verb == "mend":
@@ -299,7 +303,7 @@ class Team:
     def _start_ci(self, commit, pull):
         if not self.has_runners:
             self.runs += 1
-            parts = self.random.choice([1, 1, 2, 3])
+            parts = 2 if self.sends_two_files else self.random.choice([1, 1, 2, 3])
             shards = [(part, parts) for part in range(1, parts + 1)]
             self.waiting += [Upload(commit, pull, "unit", self.runs, each) for each in shards]
             self.waiting.append(Upload(commit, pull, "bench", self.runs))
@@ -333,7 +337,7 @@ class Team:
         query = {
             "commit": commit.sha,
             "suite": upload.suite,
-            "part": "{}/{}".format(*upload.shard),
+            "part": "1/1" if self.sends_two_files else "{}/{}".format(*upload.shard),
             # As when a CI names a run by its pipeline, which a retried job keeps.
             "run": upload.run if upload.run % 3 else commit.sha,
             "exit_code": exit_code,

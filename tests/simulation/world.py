@@ -37,7 +37,7 @@ class Code:
             tests = code.tests
             if verb == "break" and (case in (DEAD, SLOW, LOW) or case[5:] in tests):
                 faults[case] = how
-            elif verb == "delete" and len(tests) > 3:
+            elif verb == "delete" and case[5:] in ("io.load", "io.save"):
                 tests = tuple(name for name in tests if f"unit/{name}" != case)
             code = Code(tests, faults, code.lies or verb == "lie")
         return code
@@ -47,7 +47,7 @@ class Code:
         if DEAD in self.faults:
             return None, "ModuleNotFoundError: No module named 'kernels'", 1
         cases = {}
-        for name in self.tests[shard[0] - 1 :: shard[1]]:
+        for name in (each for each in TESTS[shard[0] - 1 :: shard[1]] if each in self.tests):
             cases[name] = self.faults.get(f"unit/{name}")
             if cases[name] and stops_early:
                 return junit(**cases), "stopping after 1 failures", 1

@@ -1,5 +1,8 @@
 """Base excuses a failure only if it is the real base, and fails that case in the same known way."""
 
+import os
+import subprocess
+import sys
 from datetime import timedelta
 from xml.sax.saxutils import quoteattr
 
@@ -22,6 +25,7 @@ from tests.support.scenes import (
     on_main,
     propose,
     rerun,
+    send_files,
     state,
     waiver_forms,
 )
@@ -397,3 +401,33 @@ def test_nor_another_output_or_many_more_elements(gated, runner, base, head):
     propose(gated)
     runner.run(erring(*head), base=erring(*base))
     assert gated.outcome() == ("blocked", {"verify/m": "worse"})
+
+
+@pytest.mark.parametrize(
+    "checked",
+    [
+        "np.testing.assert_allclose([0.9 - LOSS], [0.9], atol=1e-4)",
+        "assert 0.9 - LOSS == pytest.approx(0.9)",
+        "top1 = 0.9 - LOSS; assert top1 >= 0.9, f'top-1 is {top1}'",
+        "assert LOSS < 0.5, 'too high'; \n    assert LOSS is None, 'too high'",
+    ],
+)
+@pytest.mark.parametrize(("loss", "kind"), [(0.0021, "existing"), (0.8, "worse")])
+def test_a_red_pytest_does_not_excuse_a_far_worse_value(gate, tmp_path, checked, loss, kind):
+    for commit, origin, value in ((BASE, MAIN, 0.002), (HEAD, PULL, loss)):
+        source = f"import numpy as np, pytest\nLOSS = {value}\ndef test_a():\n    {checked}\n"
+        (tmp_path / "test_top1.py").write_text(f"{source}def test_b(): pass")
+        command = [sys.executable, "-Bm", "pytest", "--junitxml=out.xml"]
+        variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True)
+        for run in "12":
+            gate.upload((tmp_path / "out.xml").read_bytes(), commit, run=run, **origin)
+    assert gate.outcome()[1] == {"unit/test_top1.test_a": kind}
+
+
+def test_nor_does_it_explain_a_failed_build(gate):
+    report = junit(a=WRONG, b=None)
+    gate.upload(report, BASE, exit_code=1, **MAIN)
+    log = b"ops.cc:3:5: error: 'axis' was not declared in this scope\nmake: *** [ops.o] Error 1"
+    send_files(gate, {"stale.xml": report, "run.log": log}, HEAD, exit_code=2, **PULL)
+    assert gate.outcome() == ("blocked", {"unit/(run)": "broken", "unit/a": "existing"})

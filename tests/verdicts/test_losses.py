@@ -156,3 +156,11 @@ def test_compare_does_not_call_a_large_loss_no_worse(gate):
     gate.upload(benchmarks(m=10), HEAD, **PULL)
     page = gate.client.get("/runtime/compare", {"base": BASE, "head": HEAD}).text
     assert ("Undecided" in page, "No worse than base" in page) == (True, False)
+
+
+@pytest.mark.parametrize("since", [1, 3])
+def test_undoing_a_fresh_speed_up_is_a_loss(gate, since):
+    on_main(gate, *steady(*[1] * 10, *[0.4] * since))
+    for seconds in (1, 1.01):
+        gate.upload(benchmarks(m=seconds), HEAD, **PULL)
+    assert gate.outcome() == ("blocked", {"unit/m": "slower"})

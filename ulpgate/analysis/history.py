@@ -103,6 +103,12 @@ def judge_timings(
     for index, judgement in zip(young, roughly, strict=True):
         judgements[index] = judgement
     beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
+    gained = np.flatnonzero(_Suite.of(series).has_just_gained()).tolist() if series else []
+    undone = judge_fixed(
+        [series[i] for i in gained], max(GROSS - 1, min_effect), once=once, as_time=True
+    )
+    for index, judgement in zip(gained, undone, strict=True):
+        beyond[index] = judgement
     return [
         far if far.is_gross and not usual.is_gross else usual
         for usual, far in zip(judgements, beyond, strict=True)
@@ -193,6 +199,15 @@ class _Suite:
         values[~positive] /= rows.usual_size(values[~positive])[:, None]
         values *= self.sign[:, None]
         return values[:, :LOOK_BACK], values[:, LOOK_BACK:]
+
+    def has_just_gained(self) -> Flags:
+        """Whether the last few values, too few to set the level, are far better than all before."""
+        costs = rows.without_gaps(self.costs()[0])
+        gained = np.zeros(len(costs), bool)
+        for few in range(1, FEWEST):
+            best_before = np.fmin.reduce(costs[:, :-few], axis=1)
+            gained |= costs[:, -few:].max(axis=1) + math.log(GROSS) < best_before
+        return gained & self.is_positive
 
     def judgements(
         self,

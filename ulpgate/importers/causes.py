@@ -28,6 +28,10 @@ _COMPARISON = re.compile(
     rf"(?<![\w.]){_NUMBER}\)? (?:[<>=!]=|[<>]|vs\.?|(?:is )?not [a-z ]{{1,30}})"
     rf" (?:np\.\w+\()?{_NUMBER}"
 )
+# NumPy's and PyTorch's, pytest.approx's, and the values that pytest shows for an assertion.
+_LARGEST_DIFFERENCE = re.compile(rf"(?:Max|Greatest) absolute difference[a-z ]*: {_NUMBER}")
+_APPROX = re.compile(rf"Obtained: {_NUMBER}\s+(?:E\s+)?Expected: {_NUMBER}")
+_SHOWN = re.compile(r"^E? *assert .*", re.MULTILINE)
 
 
 def says_nothing(message: str) -> bool:
@@ -49,11 +53,13 @@ class Explainer:
         # A crash ends its process, in whatever order the results were then written.
         is_crash = cause.category is Category.CRASH or cause.summary.startswith("panic:")
         is_fatal = is_crash and row.reach is Reach.NONE
+        gap = _gap(cause.line or "", row.log)
         known = {
             "reach": Reach.OWN_GROUP if is_fatal else row.reach,
             "untested": row.untested,
             "parts": inner_failures.of(row),
-            "size": cause.size or _gap(cause.line or ""),
+            "size": cause.size or gap,
+            "gap": gap,
         }
         cause = cause.model_copy(update=known)
         log = "\n".join(filter(None, (row.log or row.message, row.output)))
@@ -66,10 +72,14 @@ class Explainer:
         return self._known.get(key) or Cause()
 
 
-def _gap(line: str) -> float | None:
+def _gap(line: str, log: str) -> float | None:
     """How far apart the two sides of a failed comparison are, which its signature leaves out."""
-    found = _COMPARISON.search(line)
-    gap = abs(float(found[1]) - float(found[2])) if found else 0
+    if found := _LARGEST_DIFFERENCE.search(log):
+        gap = float(found[1])
+    else:
+        compared = "\n".join([line, *reversed(_SHOWN.findall(log))])
+        found = _APPROX.search(log) or _COMPARISON.search(compared)
+        gap = abs(float(found[1]) - float(found[2])) if found else 0
     return gap if 0 < gap < math.inf else None
 
 

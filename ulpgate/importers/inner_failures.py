@@ -13,6 +13,7 @@ _FAILED = re.compile(
     r'|error: in "([^"]+)"',  # Boost.Test
     re.MULTILINE,
 )
+_STATEMENT = re.compile(r"^> {3,}(.+)", re.MULTILINE)  # The line at which pytest stopped a test.
 _COUNTED = re.compile(r"\b(\d{1,9}) failed\b")  # Catch2 names no test on a line of its own.
 _STARTED = re.compile(r"^\[ RUN      \] (\S++)", re.MULTILINE)
 _ENDED = re.compile(r"^\[ +(?:OK|FAILED|SKIPPED) +\] ([^\s,]++)", re.MULTILINE)
@@ -21,6 +22,7 @@ _ENDED = re.compile(r"^\[ +(?:OK|FAILED|SKIPPED) +\] ([^\s,]++)", re.MULTILINE)
 def of(row: Row) -> tuple[str, ...]:
     """Base excuses a case only if it has every one of these too."""
     named = {found[found.lastindex or 0] for found in _FAILED.finditer(row.log)}
+    named.update(_STATEMENT.findall(row.log)[:1])
     unfinished = {name.rstrip(",") for name in _STARTED.findall(row.log)} - {
         *_ENDED.findall(row.log)
     }

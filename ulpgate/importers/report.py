@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ulpgate.analysis.coverage import LineCoverage
+from ulpgate.analysis.triage import triage
 from ulpgate.config import TriageRule
 from ulpgate.errors import InputError
 from ulpgate.file_names import labels
@@ -13,7 +14,7 @@ from ulpgate.importers.collect import Collector
 from ulpgate.importers.formats import LOG, Format
 from ulpgate.importers.rows import Item, Row, cut_short
 from ulpgate.importers.source import Source, unpack
-from ulpgate.schema import RUN_CASE, Better, CaseResult, Outcome, Written
+from ulpgate.schema import RUN_CASE, Better, CaseResult, Category, Outcome, Written
 from ulpgate.upload_limits import TooLargeError
 
 
@@ -159,6 +160,10 @@ def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence
         return False
     if exit_code < 0 or 124 <= exit_code < 160 or exit_code > 255:
         return any(part.shows_death for part in parts)
+    # A build that failed leaves the result files of an earlier run.
+    is_odd = exit_code not in reach.ORDERLY_EXITS
+    if is_odd and triage(_log(parts), exit_code).category is Category.COMPILE:
+        return False
     return any(result.outcome.is_failure for result in results)
 
 

@@ -141,12 +141,12 @@ def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:
 def _growth(head: CaseResult, base: CaseResult) -> str:
     before = {output.name: output.rule for output in evidence_of(base).outputs}
     same_limits = all(before.get(each.name) == each.rule for each in evidence_of(head).outputs)
-    now, was = cause_of(head).size, cause_of(base).size
-    if same_limits and now and was and now > GROWTH * was:
-        return f"fails by {wording.number(now / was)} times as much as on base"
-    parts = set(cause_of(base).parts)
-    if parts and not parts.issuperset(cause_of(head).parts):
-        return "fails in more places than on base"
+    new, old = cause_of(head), cause_of(base)
+    for now, was in ((new.size, old.size), (new.gap, old.gap)):
+        if same_limits and now and was and now > GROWTH * was:
+            return f"fails by {wording.number(now / was)} times as much as on base"
+    if old.parts and not set(old.parts).issuperset(new.parts):
+        return "fails in a place where base does not"
     return f"an output's error is {times} base's" if (times := drift(head, base)) else ""
 
 
