@@ -7,6 +7,7 @@ It prints each violation with its seed, which `--seed N --steps 1` plays again.
 """
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -144,4 +145,6 @@ if __name__ == "__main__":
         setup_test_environment()
         logging.disable(logging.WARNING)  # Cancelled jobs' reports are refused, as they should be.
         call_command("migrate", verbosity=0)
+        gc.freeze()
+        gc.set_threshold(50_000)
         sys.exit(bool(main(parser.parse_args())))

@@ -14,6 +14,7 @@ from django.utils import timezone
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Pull
+from dashboard.results.branch import RETIRED_AFTER
 from dashboard.results.models import Run
 from dashboard.results.series import WINDOW
 from ulpgate.verdict import State
@@ -23,8 +24,6 @@ Pair = tuple[str, str]
 
 RECENT, STREAK = 10, 3
 """A suite is usual if half of the recent commits had it, or so many in a row. A nightly is not."""
-RETIRED_AFTER = 3
-"""So many commits in a row without a suite, or merged changes that never had it, end the need."""
 
 
 @dataclass

@@ -16,10 +16,13 @@ from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
 from ulpgate.config import Config
+from ulpgate.judge.awaiting import distinct_uploads
 from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey, UsualRun
 from ulpgate.schema import BUILD, RUN_CASE, Better, Outcome, Reach
 
 UPLOAD_TIME = timedelta(seconds=Config().deadline)
+RETIRED_AFTER = 3
+"""So many commits without an upload, once their time has passed, show that it was removed."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,8 @@ class BranchReader:
         """The last commit's on which no failure can have stopped the suite."""
         results = Result.objects.filter(run__in=self._positions)
         failed = results.filter(signature__isnull=False)
-        whole_run = list(
-            self._cases.filter(name__in=[BUILD, RUN_CASE]).values_list("pk", flat=True)
-        )
-        died = results.filter(case__in=whole_run).exclude(outcome=Outcome.PASSED)
         stopping = failed.exclude(cause__contains=f'"reach":"{Reach.NONE}"')
-        cut_short, red = self._at(stopping) | self._at(died), self._at(failed)
+        cut_short, red = self._at(stopping) | self._at(self._died), self._at(failed)
 
         sound = [each for each in self._complete_commits() if each[0] not in cut_short]
         chosen = sound[0][1] if sound else []
@@ -92,23 +91,38 @@ class BranchReader:
         return UsualRun(names, _files(chosen)) if names else None
 
     def earlier_uploads(self) -> list[set[str]]:
-        """The cases of each upload for the commit before the last, if it had several.
+        """The cases of each upload, for the recent commit that sent the suite as the most.
 
-        Once the last commit has had its time to upload, what it lacks has been removed.
+        Later commits with fewer may still be uploading, or may have died or lost one.
         """
-        earlier = [each for each in self._positions.values() if each < (self.last.position or 0)]
-        previous = max(earlier, default=None)
-        runs = [pk for pk, position in self._positions.items() if position == previous]
-        if (
-            len(runs) < 2
-            or self.last.runs.filter(created_at__lt=timezone.now() - UPLOAD_TIME).exists()
-        ):
+        by_commit = defaultdict(list)
+        for pk, position in self._positions.items():
+            by_commit[position].append(pk)
+        several = sorted(position for position, runs in by_commit.items() if len(runs) > 1)
+        if not several:
             return []
-        found = defaultdict(set)
-        rows = Result.objects.filter(run__in=runs, run__parts=1).exclude(case__name=RUN_CASE)
+        unsharded = Run.objects.filter(pk__in=self._positions, parts=1)
+        died = self._at(self._died)
+        settled = unsharded.filter(created_at__lt=timezone.now() - UPLOAD_TIME)
+        sound = sorted({self._positions[pk] for pk in settled.values_list("pk", flat=True)} - died)
+        since = sound[-RETIRED_AFTER] if len(sound) >= RETIRED_AFTER else min(several)
+        candidates = [each for each in several if each >= since and each not in died]
+
+        found: dict[int, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        wanted = [pk for position in candidates[-RETIRED_AFTER:] for pk in by_commit[position]]
+        rows = Result.objects.filter(run__in=unsharded.filter(pk__in=wanted))
         for run, name in rows.values_list("run", "case__name"):
-            found[run].add(name)
-        return list(found.values())
+            found[self._positions[run]][run].add(name)
+        newest_first = (found[position].values() for position in sorted(found, reverse=True))
+        return max(map(distinct_uploads, newest_first), key=len, default=[])
+
+    @cached_property
+    def _died(self) -> QuerySet[Result]:
+        whole_run = list(
+            self._cases.filter(name__in=[BUILD, RUN_CASE]).values_list("pk", flat=True)
+        )
+        results = Result.objects.filter(run__in=self._positions, case__in=whole_run)
+        return results.exclude(outcome=Outcome.PASSED)
 
     def _at(self, results: QuerySet[Result]) -> set[int]:
         return {self._positions[run] for run in results.values_list("run", flat=True).distinct()}

@@ -58,6 +58,7 @@ class Team:
         path = folder / "remote.git" if self.has_repository else None
         self.remote = Remote(path, RUNNER_POLICY if self.has_runners else "", self.stops_early)
         self.gate = Gate("simulated", path and SimpleNamespace(path=path))
+        self.forge = Client()
         self.runners = [ScriptedRunner(f"r{n}", cpu=f"chip {n // 2}") for n in range(3)]
         self.commits, self.pulls, self.opened = {}, [], 0
         self.waiting, self.sent, self.leases, self.runs = [], [], [], 0
@@ -294,7 +295,7 @@ class Team:
     def _hook(self, delivery):
         if self.has_hooks:
             body, headers = payloads.signed(self.gate.project.webhook_secret, *delivery)
-            response = Client().post("/hooks/github", body, "application/json", headers=headers)
+            response = self.forge.post("/hooks/github", body, "application/json", headers=headers)
             assert response.status_code < 300, response.content
 
     def _stored(self, pull):

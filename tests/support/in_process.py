@@ -71,13 +71,13 @@ class ScriptedRunner:
     """Speaks the runners' protocol, and reports what the test tells it to."""
 
     def __init__(self, name="runner", queues=("cpu",), cpu="one chip", harness=""):
-        self.token = runners.register(name)
+        self.token, self.client = runners.register(name), Client()
         self.hello = Hello(queues=queues, hardware={"cpu": cpu}, harness=harness)
 
     def post(self, path, token, message):
         headers = {"Authorization": f"Bearer {token}"}
         body = message.model_dump_json()
-        return Client().post(f"/api/v1/{path}", body, "application/json", headers=headers)
+        return self.client.post(f"/api/v1/{path}", body, "application/json", headers=headers)
 
     def claim(self):
         response = self.post("jobs/0/claim", self.token, self.hello)

@@ -1,5 +1,7 @@
 """A pass needs answers: from every required suite, and for every case that main answers."""
 
+from datetime import timedelta
+
 import pytest
 
 from dashboard.gate import actions
@@ -424,3 +426,13 @@ def test_a_path_filter_of_base_counts_too(new_gate, repo):
     repo.commit({"ulpgate.toml": 'suites.verify.paths = ["lib"]'})
     (gate := new_gate(repo=repo)).hook(pull_request(1, head))
     assert state(gate) == "pending"
+
+
+@pytest.mark.parametrize(("commits", "expected"), [(2, "pending"), (3, "passed")])
+def test_a_file_is_expected_until_main_has_long_been_without_it(gate, clock, commits, expected):
+    on_main(gate, *[junit(cpu=None)] * (commits + 1))
+    gate.upload(junit(gpu=None), sha("main 0"), **MAIN)
+    gate.upload(OTHER, sha("dead"), parent=BASE, exit_code=1, **MAIN)
+    clock.ahead += timedelta(hours=7)
+    gate.upload(junit(cpu=None), HEAD, pr=1, base=sha("dead"))
+    assert state(gate) == expected

@@ -28,7 +28,7 @@ def absent_upload(
 ) -> str:
     """What a CI has yet to send. It may send a suite in shards, or as several uploads.
 
-    `earlier` gives the cases of each upload for the commit before base.
+    `earlier` gives the cases of each upload for a recent commit of the branch.
     """
     if parts := absent_parts(head):
         return parts
@@ -36,17 +36,17 @@ def absent_upload(
         return ""  # No more is coming from a run that died.
     if not attempts:
         return "test results" if any(run.results for run in base) else ""
-    arrived = len(_distinct(run.cases for run in head))
+    arrived = len(distinct_uploads(run.cases for run in head))
     own = [run.cases for run in base if run.parts == 1]
     # Base's own uploads may be as unfinished as head's.
-    for uploads in map(_distinct, (own, earlier())):
+    for uploads in map(distinct_uploads, (own, earlier())):
         absent = (cases for cases in uploads if attempts.keys().isdisjoint(cases))
         if len(uploads) > arrived > 0 and (cases := next(absent, None)):
             return f"the file with {min(cases)}"
     return ""
 
 
-def _distinct(uploads: Iterable[set[str]]) -> list[set[str]]:
+def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:
     """One for each file. An upload that shares a case with an earlier one is its rerun."""
     found: list[set[str]] = []
     for cases in uploads:
