@@ -29,6 +29,9 @@ STEPS = {
     "check_independence": 1,
 }
 STEPS_ON_A_PULL = {
+    "upload_all_of": 4,
+    "cancel_ci": 1,
+    "mend_main_and_break_it_again": 1,
     "push": 1.5,
     "rebase": 2,
     "merge": 1,

@@ -9,7 +9,18 @@ from django.test import Client
 
 from dashboard.gate import actions, judging
 from dashboard.jobs import leases, planner
-from tests.simulation.world import DEAD, FAULTS, HANG, MESSAGES, RUNNER_POLICY, Code, Commit, Remote
+from tests.simulation.world import (
+    DEAD,
+    FAULTS,
+    HANG,
+    LOW,
+    MESSAGES,
+    RUNNER_POLICY,
+    SLOW,
+    Code,
+    Commit,
+    Remote,
+)
 from tests.support import payloads
 from tests.support.in_process import Gate, ScriptedRunner
 from ulpgate import importers
@@ -88,6 +99,18 @@ class Team:
             self._upload(self.waiting.pop())
         return self.catch_up()
 
+    def mend_main_and_break_it_again(self, pull):
+        """The mend's benchmarks report, and its tests are cancelled."""
+        faults = self.main.code.faults
+        if pull.below or not faults:
+            return False
+        self._land([("mend", case, "") for case in faults])
+        if not self.has_runners:
+            self._upload(self.waiting.pop())
+        self.waiting = [each for each in self.waiting if each.commit is not self.main]
+        pull.head, pull.edits = self.main, []
+        return self._push(pull, "synchronize", [("break", *each) for each in faults.items()])
+
     def open_pull(self):
         if len(self.pulls) >= 3:
             return False
@@ -147,6 +170,20 @@ class Team:
 
     def upload(self):
         return bool(self.waiting) and self._upload(self._take())
+
+    def upload_all_of(self, pull):
+        """Its own CI ends, however far behind main's is."""
+        own = [each for each in self.waiting if each.commit is pull.head]
+        self.waiting = [each for each in self.waiting if each not in own]
+        for each in own:
+            self._upload(each)
+        return bool(own)
+
+    def cancel_ci(self, pull):
+        """After one of its jobs has uploaded."""
+        own = [each for each in self.waiting if each.commit is pull.head]
+        self.waiting = [each for each in self.waiting if each not in own]
+        return bool(own) and self._upload(own[0])
 
     def upload_again(self):
         if not self.sent:
@@ -266,8 +303,12 @@ class Team:
         self._hook(payloads.push(self.main.sha))
         self._start_ci(self.main, None)
 
-    def _push(self, pull, action):
-        edits = self._edits(pull.head.code) + [("lie", "", "")] * (self.random.random() < 0.15)
+    def _push(self, pull, action, given=None):
+        edits = self._edits(pull.head.code)
+        if (chance := self.random.random()) < 0.2:
+            edits = [("break", self.random.choice([SLOW, LOW]), "yes")]
+            edits += [("lie", "", "")] * (chance < 0.08)
+        edits = given or edits
         refs = [f"refs/heads/branch-{pull.number}"]
         refs += [f"refs/pull/{pull.number}/head"] * self.has_pull_refs
         pull.head = self._commit(pull.head, pull.head.code.edited(edits), *refs)
