@@ -19,7 +19,7 @@ def main(line: int, command: list[str]) -> None:
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
     os.set_inheritable(line, False)
     if not (child := os.fork()):
-        _become(command)
+        _become(line, command)
     os.close(0)
     os.close(1)
 
@@ -29,7 +29,6 @@ def main(line: int, command: list[str]) -> None:
 
     def watch() -> None:
         try:
-            os.write(line, b"%d\n" % child)
             os.read(line, 1)
         except OSError:
             pass
@@ -46,12 +45,14 @@ def main(line: int, command: list[str]) -> None:
     _exit_like(os.waitstatus_to_exitcode(ended[1]))
 
 
-def _become(command: list[str]) -> None:
+def _become(line: int, command: list[str]) -> None:
+    """The worker learns the command's id before it runs, whatever then befalls the supervisor."""
     os.setsid()
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
+        os.write(line, b"%d\n" % os.getpid())
         os.execvp(command[0], command)
     except OSError as error:
         is_absent = isinstance(error, FileNotFoundError)
