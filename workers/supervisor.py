@@ -6,6 +6,7 @@ ended too. It imports little, since every subprocess of a runner waits for it.
 """
 
 import _thread
+import contextlib
 import ctypes
 import os
 import resource
@@ -28,10 +29,8 @@ def main(line: int, command: list[str]) -> None:
         _kill(child)  # It may not have made its group yet.
 
     def watch() -> None:
-        try:
+        with contextlib.suppress(OSError):
             os.read(line, 1)
-        except OSError:
-            pass
         end()
 
     signal.signal(signal.SIGTERM, end)
