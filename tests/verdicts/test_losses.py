@@ -164,3 +164,9 @@ def test_undoing_a_fresh_speed_up_is_a_loss(gate, since):
     for seconds in (1, 1.01):
         gate.upload(benchmarks(m=seconds), HEAD, **PULL)
     assert gate.outcome() == ("blocked", {"unit/m": "slower"})
+
+
+def test_mains_tip_does_not_excuse_a_loss_when_base_is_unknown(gate):
+    on_main(gate, *steady(1, 1, 10))
+    gate.upload(benchmarks(m=10), HEAD, pr=1, base=sha("never reported"))
+    assert state(gate) == "pending"

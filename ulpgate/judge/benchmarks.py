@@ -75,7 +75,7 @@ def _histories(base: Baseline) -> dict[MetricKey, MetricHistory]:
         is_complete = not len(own) or list(recorded.values[-1:]) == list(own)
         values = recorded.values if is_complete else [*recorded.values, *own]
         found[key] = MetricHistory(recorded.better, values)
-    if base.comparability is not Comparability.STAND_IN:
+    if base.comparability not in (Comparability.STAND_IN, Comparability.UNKNOWN):
         return found
     later = _gated(base.successor)
     return {key: _ending_at_its_best(each, later.get(key)) for key, each in found.items()}
