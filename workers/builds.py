@@ -22,8 +22,9 @@ _INSTALL_RECORDS = ("*.dist-info/direct_url.json", "*.pth", "*.egg-link")
 
 
 class BuildError(Exception):
-    def __init__(self, step: str, finished: Finished) -> None:
+    def __init__(self, workspace: Workspace, step: str, finished: Finished) -> None:
         super().__init__(step)
+        self.workspace = workspace
         self.step = step
         self.finished = finished
 
@@ -153,7 +154,7 @@ class Builder:
 def _run(workspace: Workspace, step: str, script: str) -> None:
     finished = workspace.shell(script, workspace.environment.timeout)
     if finished.exit_code:
-        raise BuildError(step, finished)
+        raise BuildError(workspace, step, finished)
 
 
 def _stamp(workspace: Workspace) -> str:

@@ -174,8 +174,11 @@ class Execution:
         is_suspect = head.python == sys.executable and head.environment.setup
         if not (is_suspect and spec.base) or spec.head.sha == spec.policy_sha:
             return False
-        base = base or self._build("base", spec.base, [])
-        return bool(base and base.python != sys.executable)
+        try:
+            base = base or self._builder.build(spec.base)
+        except BuildError as error:
+            base = error.workspace  # It may have made its Python before it failed.
+        return base.python != sys.executable
 
     def _learn_arithmetic(self, assignment: Assignment) -> None:
         """It widens the limits, so it is measured only on code that has been merged."""

@@ -1,5 +1,6 @@
 """A pass needs answers: from every required suite, and for every case that main answers."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -17,6 +18,7 @@ from tests.support.scenes import (
     OTHER,
     PULL,
     WRONG,
+    metric,
     on_main,
     propose,
     run_here,
@@ -43,6 +45,13 @@ def test_no_results_on_either_side_is_undecided_and_a_mend_passes(gate, exit_cod
     assert verdict["advice"]
     gate.upload(junit(a=None), sha("mend"), **PULL)
     assert state(gate) == "passed"
+
+
+@pytest.mark.parametrize("outcome", ["passed", "skipped"])
+def test_a_build_that_did_not_fail_explains_no_missing_case(gate, outcome):
+    gate.upload(metric(0.9), BASE, **MAIN)
+    gate.upload(json.dumps({"results": [{"case": "(build)", "outcome": outcome}]}), HEAD, **PULL)
+    assert state(gate) == {"passed": "blocked", "skipped": "undecided"}[outcome]
 
 
 def test_a_shard_that_dies_on_both_sides_is_no_pass(gate):
@@ -272,6 +281,19 @@ def test_a_change_that_loses_its_python_is_held(repo, environment):
     (repo.path / "ulpgate.toml").write_text(environment + SUITE)
     verdict = run_here(repo)
     assert (verdict["state"], "own Python" in verdict["reason"]) == ("undecided", True)
+
+
+@pytest.mark.parametrize("key", ["", "\nkey = ['report']"])
+@pytest.mark.parametrize("broken", ["; false'", "'\nbuild = 'false'"])
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [(LINKS_A_PYTHON, "undecided"), ("[environment]\nsetup = 'true'", "passed")],
+)
+def test_a_lost_python_is_seen_though_base_does_not_build(repo, before, expected, broken, key):
+    policy = before.removesuffix("'") + broken + key + SUITE
+    repo.commit({"ulpgate.toml": policy, "report": junit(a=None)})
+    (repo.path / "ulpgate.toml").write_text("[environment]\nsetup = 'true'" + SUITE)
+    assert run_here(repo)["state"] == expected
 
 
 def test_a_dropped_environment_holds_on_the_site_too(new_gate, repo, runner):

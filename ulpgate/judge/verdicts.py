@@ -124,8 +124,8 @@ def _findings(suite: SuiteResults) -> list[Finding]:
         return []
     found = list(_of_results(suite))
     found += _of_earlier_results(suite, found)
-    if BUILD in suite.head:
-        return found
+    if any(each.name == BUILD and each.holds for each in found):
+        return found  # It explains all that is absent.
     if status.progress is Progress.GAVE_UP:
         found.append(_unanswered(suite.subject(), status.note, status.advice))
     elif status.progress is Progress.DONE:
