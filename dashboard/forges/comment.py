@@ -13,7 +13,7 @@ from dashboard.projects import links
 from dashboard.results import diagnoses
 from ulpgate.analysis.coverage import CoverageSummary
 from ulpgate.config import FILE_NAME
-from ulpgate.judge.verdicts import waivable_wait
+from ulpgate.judge.verdicts import waivable_waits
 from ulpgate.planning import DEFAULT_TARGET
 from ulpgate.verdict import Finding, Kind, Progress, State, Verdict
 from ulpgate.wording import count, listing, percent
@@ -44,7 +44,7 @@ def has_news(trial: Trial, verdict: Verdict) -> bool:
     is_held = any(finding.holds for finding in verdict.findings)
     # A new upload beside an awaited one may be its new name, and then only a person can help.
     is_new = any(each.kind == "upload" and each.baseline == UNKNOWN_BASE for each in verdict.suites)
-    may_be_renamed = is_new and any(map(waivable_wait, verdict.suites))
+    may_be_renamed = is_new and bool(waivable_waits(verdict))
     needs_a_person = is_held or may_be_renamed or _awaits_approval(trial)
     return verdict.state is not State.PENDING or needs_a_person
 
@@ -171,7 +171,7 @@ class _Draft:
 
     def commands(self, holding: Sequence[Finding]) -> str:
         if not holding:
-            waits = [each.suite for each in self.verdict.suites if waivable_wait(each)]
+            waits = [each.suite for each in waivable_waits(self.verdict)]
             command = f"`/ulpgate waive {waits[0]} REASON`" if waits else ""
             return command and f"With write access, {command} ends the wait for that suite."
         case = holding[0].case

@@ -16,7 +16,7 @@ from dashboard.jobs.models import Trial, TrialQuerySet
 from dashboard.projects.models import Project, Pull
 from dashboard.results.models import Case
 from ulpgate.errors import InputError
-from ulpgate.judge.verdicts import waivable_wait
+from ulpgate.judge.verdicts import waivable_waits
 from ulpgate.message import shorten, storable
 from ulpgate.verdict import Finding
 from ulpgate.wording import count, listing
@@ -54,7 +54,7 @@ def holding(pull: Pull, seen: int | None = None) -> list[Finding]:
 
 def waits(pull: Pull) -> list[Finding]:
     """The waits for uploads that a waiver could end."""
-    return [*filter(None, map(waivable_wait, verdicts.summary(_present_trial(pull)).suites))]
+    return waivable_waits(verdicts.summary(_present_trial(pull)))
 
 
 def waive(

@@ -16,6 +16,7 @@ from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
 from ulpgate.config import Config
+from ulpgate.judge.attempts import most_files
 from ulpgate.judge.awaiting import distinct_uploads
 from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey, UsualRun
 from ulpgate.schema import BUILD, RUN_CASE, Better, Outcome, Reach
@@ -138,4 +139,4 @@ class BranchReader:
 
 
 def _files(runs: Sequence[Run]) -> int:
-    return max((run.written.files for run in runs if run.written), default=0)
+    return most_files(run.written for run in runs)

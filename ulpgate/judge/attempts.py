@@ -142,9 +142,9 @@ def _is_cleared(run: RunResults, later: Sequence[RunResults]) -> bool:
     return any(_cover(each, [run]) for each in (same_shard, _whole_splits(sound)) if each)
 
 
-def most_files(runs: Iterable[RunResults]) -> int:
+def most_files(written: Iterable[Written | None]) -> int:
     """The most files that any one run's results came in."""
-    return max((run.written.files for run in runs if run.written), default=0)
+    return max((each.files for each in written if each), default=0)
 
 
 def absent_parts(runs: Sequence[RunResults]) -> str:

@@ -60,4 +60,5 @@ def may_lack_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
     last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
     if usual_files > 1 and any(last_exits.values()):
         return True  # Counting would not tell, since the change may have added a program too.
-    return most_files(head) < usual_files and any(code != 0 for code in last_exits.values())
+    files = most_files(run.written for run in head)
+    return files < usual_files and any(code != 0 for code in last_exits.values())

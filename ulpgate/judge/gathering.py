@@ -66,7 +66,8 @@ def gather(
     attempts = by_case(head)
     before = baseline(base, attempts, suite.settings)
     usual_files = max(
-        most_files(base.runs), before.record.usual.files if before.record.usual else 0
+        most_files(run.written for run in base.runs),
+        before.record.usual.files if before.record.usual else 0,
     )
     suite = replace(
         suite,

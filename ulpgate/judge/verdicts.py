@@ -52,7 +52,7 @@ def judge(
     for suite in suites:
         own = [_weigh(finding, suite, suites, exemptions) for finding in _findings(suite)]
         summary = _summary(suite, own)
-        if (wait := waivable_wait(summary)) and (lifted := _exempt(wait, ending_waits)).excuse:
+        if (wait := _waivable_wait(summary)) and (lifted := _exempt(wait, ending_waits)).excuse:
             own.append(lifted)
             summary = _summary(suite, own, is_wait_waived=True)
         found += own
@@ -88,8 +88,12 @@ def second_runs(found: Sequence[Finding], suites: Sequence[SuiteResults]) -> set
     return wanted
 
 
-def waivable_wait(suite: SuiteSummary) -> Finding | None:
-    """A wait for an upload as the finding that it will become, so that it can be waived now."""
+def waivable_waits(verdict: Verdict) -> list[Finding]:
+    """Each wait for an upload as the finding that it will become, so that it can be waived now."""
+    return [*filter(None, map(_waivable_wait, verdict.suites))]
+
+
+def _waivable_wait(suite: SuiteSummary) -> Finding | None:
     is_awaited = suite.progress is Progress.WAITING and suite.state is not State.PASSED
     if not (is_awaited and suite.advice in (advice.UPLOAD, advice.COVERAGE)):
         return None

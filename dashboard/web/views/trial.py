@@ -15,7 +15,7 @@ from dashboard.web import groups, hardware, tables
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.suites import JudgedSuite
 from dashboard.web.tables import Row
-from ulpgate.judge.verdicts import waivable_wait
+from ulpgate.judge.verdicts import waivable_waits
 from ulpgate.verdict import Progress, State
 
 NOTABLE_ROWS = 15
@@ -83,7 +83,6 @@ def _report(trial: Trial) -> dict[str, Any]:
     activity = {(j.suite, j.target): j.note for j in unfinished if j.purpose == Job.Purpose.TEST}
     required = [each for each in verdict.suites if each.progress is not Progress.NOT_REQUIRED]
     waiting = sum(each.progress is Progress.WAITING for each in required)
-    waits = filter(None, map(waivable_wait, verdict.suites))
     return {
         "trial": trial,
         "verdict": verdict,
@@ -94,7 +93,7 @@ def _report(trial: Trial) -> dict[str, Any]:
         "holding": [group for group in found if group.first.holds],
         "others": [group for group in found if not group.first.holds],
         "unlisted": unlisted,
-        "waits": [(groups.wait_key(each), each) for each in waits],
+        "waits": [(groups.wait_key(each), each) for each in waivable_waits(verdict)],
         "sections": [
             _section(each, activity.get((each.source.suite, each.source.target), ""))
             for each in suites

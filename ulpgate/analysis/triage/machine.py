@@ -7,8 +7,9 @@ from ulpgate.schema import Cause, Party
 LAST_WORDS = 300
 """How many characters of a log's end are read when no line of it is the cause."""
 _FULL_DISK = r"No space left on device|Disk quota exceeded|\bENOSPC\b|not enough space on the disk"
+_TOLD_TO_STOP = r"\(SIG(?:TERM|HUP|INT)\)"
 _STOPPED = (
-    r"\(SIG(?:TERM|HUP|INT)\)|shutdown signal|operation was canceled|lost communication with"
+    rf"{_TOLD_TO_STOP}|shutdown signal|operation was canceled|lost communication with"
     r"|system failure|Stale file handle|Read-only file system|Input/output error"
 )
 _NO_NETWORK = (
@@ -41,6 +42,6 @@ def blame(cause: Cause, log: str, *, is_whole_run: bool) -> Cause:
     is_offline = says(_NO_NETWORK) or (says(_LOST_CONNECTION) and not says(_LOOPBACK))
     if says(_FULL_DISK) or (is_whole_run and (is_offline or says(_STOPPED))):
         return cause.model_copy(update={"party": Party.RUNNER})
-    if says(_KILLED) or says(_NO_NETWORK) or says(r"\(SIG(?:TERM|HUP|INT)\)"):
+    if says(_KILLED) or says(_NO_NETWORK) or says(_TOLD_TO_STOP):
         return cause.model_copy(update={"transient": True})
     return cause
