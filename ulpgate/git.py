@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Collection
@@ -25,6 +26,10 @@ _FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head")
 
 class GitError(UlpgateError):
     pass
+
+
+class NoAnswerError(GitError):
+    """git did not run to its end. That must not be taken for "there is no such thing"."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Repository:
     @classmethod
     def around(cls, folder: Path) -> Self | None:
         """The checkout that a folder is in, if there is one."""
-        root = cls(folder)._maybe("rev-parse", "--show-toplevel")
+        root = shutil.which("git") and cls(folder)._maybe("rev-parse", "--show-toplevel")
         return cls(Path(root)) if root else None
 
     def git(self, *words: str, env: dict[str, str] | None = None) -> str:
@@ -198,6 +203,8 @@ class Repository:
     def _maybe(self, *words: str) -> str | None:
         try:
             return self.git(*words) or None
+        except NoAnswerError:
+            raise
         except GitError:
             return None
 
@@ -212,9 +219,13 @@ class Repository:
                 check=False,
             )
         except subprocess.TimeoutExpired:
-            raise GitError(f"git {words[0]} took more than {TIMEOUT} s") from None
-        except (OSError, ValueError) as error:
-            raise GitError(f"git could not be run: {error}") from None
+            raise NoAnswerError(f"git {words[0]} took more than {TIMEOUT} s") from None
+        except OSError as error:
+            raise NoAnswerError(f"git could not be run: {error}") from None
+        except ValueError as error:
+            raise GitError(f"git {words[0]}: {error}") from None
+        if done.returncode < 0:
+            raise NoAnswerError(f"git {words[0]} was ended by signal {-done.returncode}")
         if done.returncode:
             lines = done.stderr.decode(errors="replace").splitlines() or ["failed"]
             cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])

@@ -1,6 +1,7 @@
 """Carries out one job: builds both sides, runs the suite, and gives its results in batches."""
 
 import base64
+import re
 import sys
 import time
 from collections import Counter, defaultdict
@@ -31,6 +32,7 @@ BATCH_LOG_CHARACTERS = 8 * 2**20
 
 ENVIRONMENT = "(environment)"
 """The case that says that head's set-up left no Python, where base's did."""
+_MAKES_A_PYTHON = re.compile(r"(venv|virtualenv|conda|mamba)\b.*ULPGATE_ENV")
 
 SUITES: dict[str, ModuleType] = {
     "accuracy": accuracy,
@@ -177,7 +179,9 @@ class Execution:
         try:
             base = base or self._builder.build(spec.base)
         except BuildError as error:
-            base = error.workspace  # It may have made its Python before it failed.
+            base = error.workspace  # It may have made its Python, or been about to.
+            if error.step == "set-up" and _MAKES_A_PYTHON.search(base.environment.setup):
+                return True
         return base.python != sys.executable
 
     def _learn_arithmetic(self, assignment: Assignment) -> None:

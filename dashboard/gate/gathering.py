@@ -66,7 +66,8 @@ def _has_left_coverage_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool
     """Whether the suite that reports coverage on the branch is not required of this change."""
     left_out = [each.suite for each in suites if each.status.progress is Progress.NOT_REQUIRED]
     runs = Run.objects.filter(suite__project=trial.project, suite__name__in=left_out, trusted=True)
-    return runs.exclude(coverage=None).exists()
+    latest = (runs.filter(suite__name=name).order_by("-pk").values("commit") for name in left_out)
+    return any(runs.filter(commit__in=each[:1]).exclude(coverage=None).exists() for each in latest)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ def work_for(trial: Trial) -> list[Work]:
     # A suite that head brings can neither lift the need for an upload, nor take its place.
     added = trial.plan.added if trial.plan else ()
     trusted = [work for work in planned if work.suite not in added]
-    expected = _listed(trial) or (set() if trusted else usual_suites.for_trial(trial))
+    names_uploads = any(not work.recipe for work in trusted)
+    expected = _listed(trial) or (set() if names_uploads else usual_suites.for_trial(trial))
     arrived = set(trial.head_runs().filter(recipe="").values_list("suite__name", "target"))
     taken = {(work.suite, work.target) for work in planned if work in trusted or not work.recipe}
     extra = (expected | arrived) - taken

@@ -46,7 +46,7 @@ def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
         for trial in waiting:
             trial.project = project
             try:
-                _record(trial, repository, _read(trial, repository))
+                _record(trial, repository, _keep_failed_work(trial, _read(trial, repository)))
             except GitError as error:
                 _postpone(trial, str(error))
             except Exception as error:  # One trial's fault must not hold up the others.
@@ -78,6 +78,22 @@ def _read(trial: Trial, repository: Repository) -> Plan:
     parent = repository.first_parents(head, 1)[0].parent
     occasion = Occasion("nightly" if trial.kind == Trial.Kind.NIGHTLY else "commit")
     return planning.plan(repository, head, parent, head, occasion, trial.project.own_policy)
+
+
+def _keep_failed_work(trial: Trial, plan: Plan) -> Plan:
+    """Run a suite again, though its label is gone, if it failed under a recipe that has changed.
+
+    The old results can no longer be judged, and would otherwise be forgotten.
+    """
+    failed = trial.head_runs().exclude(recipe="").filter(results__signature__isnull=False)
+
+    def kept(work: Work) -> Work:
+        earlier = failed.filter(suite__name=work.suite, target=work.target)
+        if work.not_required and work.recipe and earlier.exclude(recipe=work.recipe).exists():
+            return work.model_copy(update={"not_required": ""})
+        return work
+
+    return plan.model_copy(update={"work": tuple(map(kept, plan.work))})
 
 
 @transaction.atomic

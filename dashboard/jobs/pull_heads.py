@@ -29,6 +29,8 @@ def hear_upload(
     is_newer = _is_newer(commit, committed, pull)
     if is_newer is None:
         is_newer = is_first or (is_rerun and _may_take_over(trial, pull))
+    elif is_rerun and not pull.project.repository:
+        is_newer = is_newer or _may_be_pushed_back_to(trial, pull)
     if is_newer:
         _move(pull, commit, committed)
     elif pull.project.repository:
@@ -64,6 +66,15 @@ def _may_take_over(trial: Trial, pull: Pull) -> bool:
     """People rerun the CI of the real head. Still, a guess must not replace a hold with a pass."""
     gives_way = Q(pk__lt=trial.pk) | Q(verdict__state=State.PASSED)  # Seen earlier, or passed.
     return pull.trials.filter(gives_way, head=pull.head).exists()
+
+
+def _may_be_pushed_back_to(trial: Trial, pull: Pull) -> bool:
+    """A force-push back to a blocked commit looks like a rerun of its old CI. In doubt, it blocks.
+
+    If it was only a rerun, the next upload for the later commit makes that the head again.
+    """
+    is_blocked = pull.trials.filter(pk=trial.pk, verdict__state=State.BLOCKED).exists()
+    return is_blocked and pull.trials.filter(head=pull.head, verdict__state=State.PASSED).exists()
 
 
 def _move(pull: Pull, head: Commit, committed: datetime | None) -> None:

@@ -7,7 +7,7 @@ from dashboard.results.series import Stream
 from ulpgate.judge.baseline import can_be_reused
 from ulpgate.planning import Work
 from ulpgate.protocol import JobSpec
-from ulpgate.schema import Cause
+from ulpgate.schema import BUILD, Cause
 
 
 def for_job(job: Job) -> JobSpec:
@@ -47,7 +47,10 @@ def is_already_answered(job: Job) -> bool:
 
 
 def _is_known(job: Job, commit: int | None) -> bool:
-    whole = _runs(job, commit).filter(whole=True)
+    runs = _runs(job, commit)
+    if Result.objects.filter(run__in=runs.order_by("-pk")[:1], case__name=BUILD).exists():
+        return False  # Only a later run clears a build that failed by accident.
+    whole = runs.filter(whole=True)
     return can_be_reused(_failures(whole), whole.count())
 
 

@@ -333,6 +333,16 @@ def test_an_older_commit_is_never_the_head(gate):
     assert gate.verdict()["head"] == HEAD
 
 
+def test_a_force_push_back_to_a_blocked_commit_is_not_left_passed(gate):
+    old, new = {"committed": 1000, **PULL}, {"committed": 2000, "parent": HEAD, **PULL}
+    gate.upload(junit(a=WRONG), HEAD, **old)
+    gate.upload(junit(a=None), sha("mend"), **new)
+    gate.upload(junit(a=WRONG), HEAD, run="again", **old)
+    assert (gate.verdict()["head"], state(gate)) == (HEAD, "blocked")
+    gate.upload(junit(a=None), sha("mend"), run="again", **new)
+    assert (gate.verdict()["head"], state(gate)) == (sha("mend"), "passed")
+
+
 @pytest.mark.parametrize("told_by", ["ancestry", "branch", "ref"])
 def test_the_repository_knows_the_real_head(new_gate, repo, told_by):
     repo.commit({"a": ""})

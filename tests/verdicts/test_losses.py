@@ -170,3 +170,13 @@ def test_mains_tip_does_not_excuse_a_loss_when_base_is_unknown(gate):
     on_main(gate, *steady(1, 1, 10))
     gate.upload(benchmarks(m=10), HEAD, pr=1, base=sha("never reported"))
     assert state(gate) == "pending"
+
+
+@pytest.mark.parametrize("slow", [2, 7])
+@pytest.mark.parametrize("since", [1, 6])
+def test_a_regression_that_main_has_mended_is_not_taken_for_noise(gate, slow, since):
+    on_main(gate, *steady(*[1] * 6, *[2] * slow, *[1] * since))
+    gate.upload(benchmarks(m=1.9), HEAD, **PULL)
+    assert state(gate) == "pending"
+    gate.upload(benchmarks(m=1.91), HEAD, **PULL)
+    assert state(gate) == "blocked"

@@ -458,3 +458,63 @@ def test_a_file_is_expected_until_main_has_long_been_without_it(gate, clock, com
     clock.ahead += timedelta(hours=7)
     gate.upload(junit(cpu=None), HEAD, pr=1, base=sha("dead"))
     assert state(gate) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("sh t a out/a.xml && sh t b out/b.xml", "undecided"),
+        ("sh t a out/a.xml\nsh t b out/b.xml", "undecided"),
+        ("for p in a b; do sh t $p out/$p.xml; done", "undecided"),
+        ("for p in a b; do sh t $p out/$p.xml || true; done", "blocked"),
+        ("rm -f out/a.xml && cd . && sh t a out/a.xml", "passed"),
+    ],
+)
+def test_a_program_behind_one_that_is_red_on_main_has_not_passed(repo, command, expected):
+    repo.commit(
+        {
+            "ulpgate.toml": f"[suites.unit]\ncommand = '''{command}'''\nresults = 'out/*.xml'",
+            "t": "mkdir -p out; cp $1 $2; ! grep -q failure $1",
+            "a": junit(red=WRONG, one=None),
+            "b": junit(two=None),
+        }
+    )
+    (repo.path / "b").write_bytes(junit(two=WRONG))
+    assert run_here(repo)["state"] == expected
+
+
+@pytest.mark.parametrize(("stopped", "expected"), [("a", "passed"), ("ab", "undecided")])
+def test_a_broken_fixture_excuses_none_of_the_tests_that_it_stops(repo, stopped, expected):
+    tests = ["import pytest", "@pytest.fixture", "def model(): raise KeyError('axis')"]
+    tests += [f"def test_{name}(model): pass" for name in stopped] + ["def test_z(): pass"]
+    repo.commit({"ulpgate.toml": PYTEST % "", "test_a.py": "\n".join(tests)})
+    (repo.path / "notes.txt").write_text("changed")
+    assert run_here(repo)["state"] == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["", "setUpClass", "classMethod", "&quot;before all&quot; hook for &quot;adds&quot;"]
+)
+def test_a_shared_set_up_that_fails_on_both_sides_is_no_pass(gate, name):
+    failure = f'<testcase classname="Ops" name="{name}"><error message="{OTHER}"/></testcase>'
+    report = f'<testsuite>{failure}<testcase classname="Io" name="loads"/></testsuite>'
+    gate.upload(report, BASE, **MAIN)
+    gate.upload(report, HEAD, **PULL)
+    assert state(gate) == "undecided"
+
+
+def test_a_policy_that_names_no_upload_still_waits_for_the_usual_ones(new_gate, repo, runner):
+    base = repo.commit({"ulpgate.toml": SUITE})
+    (gate := new_gate(repo=repo)).upload(junit(a=None), base, "gpu", **MAIN)
+    head = propose(gate)
+    runner.run([passed("m")])
+    assert gate.verdict()["reason"] == "Waiting for gpu: not uploaded yet."
+    gate.upload(junit(a=None), head, "gpu", pr=1)
+    assert state(gate) == "passed"
+
+
+def test_a_lost_python_is_seen_though_base_fails_before_making_its_own(repo):
+    setup = "[environment]\nsetup = 'false; python3 -m venv $ULPGATE_ENV'"
+    repo.commit({"ulpgate.toml": setup + SUITE, "report": junit(a=None)})
+    (repo.path / "ulpgate.toml").write_text("[environment]\nsetup = 'true'" + SUITE)
+    assert run_here(repo)["state"] == "undecided"

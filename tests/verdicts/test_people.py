@@ -10,7 +10,7 @@ from dashboard.gate import actions
 from dashboard.gate.models import Exemption
 from dashboard.jobs import reconfiguring
 from tests.support.in_process import failed, passed, settle
-from tests.support.payloads import benchmarks, junit, pull_request, sha
+from tests.support.payloads import benchmarks, junit, pull_request, push, sha
 from tests.support.scenes import (
     HEAD,
     MAIN,
@@ -123,4 +123,17 @@ def test_taking_a_label_off_does_not_clear_a_failure(new_gate, repo, runner, has
     if has_ended:
         runner.end(lease)
     gate.hook(pull_request(1, head, action="unlabeled", labels=[]))
+    assert gate.outcome() == ("blocked", {"verify/m": "broken"})
+
+
+def test_a_failure_outlasts_its_label_and_a_new_recipe(new_gate, repo, runner):
+    repo.commit({"ulpgate.toml": '[suites.verify]\nlabel = "full"'})
+    head = propose(gate := new_gate(repo=repo), labels=[{"name": "full"}])
+    runner.run([failed("m")], base=[passed("m")])
+    gate.hook(pull_request(1, head, action="unlabeled", labels=[]))
+    changed = '[suites.verify]\nlabel = "full"\npatterns = ["gemm_sum"]'
+    gate.hook(push(repo.commit({"ulpgate.toml": changed}, "main")))
+    assert state(gate) == "pending"
+    for outcome in (passed, failed):  # Main's new commit, and then the change.
+        runner.run([outcome("m")], base=[passed("m")])
     assert gate.outcome() == ("blocked", {"verify/m": "broken"})

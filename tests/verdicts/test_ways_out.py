@@ -19,6 +19,7 @@ from tests.support.scenes import (
     WRONG,
     on_main,
     propose,
+    rerun,
     run_here,
     state,
     waiver_forms,
@@ -236,3 +237,19 @@ def test_a_job_runs_after_the_clock_has_jumped_and_returned(gated, runner, clock
     clock.ahead = timedelta()
     runner.run(GOOD)
     assert state(gated) == "passed"
+
+
+def test_a_cached_base_whose_build_then_fails_by_accident_is_run_again(new_gate, repo, runner):
+    repo.commit({"ulpgate.toml": "[suites.verify]"})
+    propose(gate := new_gate(repo=repo))
+    runner.run([passed("m")])
+    propose(gate, 2)
+    lease = runner.claim()
+    assert not lease.spec.run_base
+    runner.report(lease, "base", failed("(build)", "No space left on device", party="runner"))
+    runner.report(lease, "head", passed("m"))
+    runner.end(lease)
+    assert state(gate, 2) == "undecided"
+    rerun(gate, 2)
+    runner.run([passed("m")])
+    assert (state(gate), state(gate, 2)) == ("passed", "passed")

@@ -3,7 +3,7 @@
 import pytest
 
 from ulpgate.config import Environment
-from ulpgate.git import Repository
+from ulpgate.git import GitError, Repository
 from ulpgate.planning import Revision
 from workers.builds import Builder, BuildError
 
@@ -49,6 +49,22 @@ def test_code_installed_into_the_environment_is_each_commits_own(repo, build, co
     base, head = repo.commit({"needs": "", "code": "base"}), repo.commit({"code": "head"})
     built = [build(sha, **commands) for sha in (head, base, head)]
     assert [(each.env_folder / "code").read_text() for each in built] == ["head", "base", "head"]
+
+
+def test_where_reads_leave_no_trace_no_set_up_is_shared(repo, build, monkeypatch):
+    monkeypatch.setattr("workers.reads._notes_reads", lambda _: False)
+    for files in ({"needs": "", "code": "base"}, {"code": "head"}):
+        build(repo.commit(files))
+    assert build.journal() == ["setup", "build"] * 2
+
+
+def test_a_git_that_is_killed_has_not_said_that_a_file_is_absent(repo, tmp_path, monkeypatch):
+    sha = repo.commit({"weights": "version https://git-lfs"})
+    (tmp_path / "git").write_text("#!/bin/sh\nkill -9 $$")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(GitError, match="signal 9"):
+        Repository(repo.path).lfs_files(sha, "")
 
 
 def test_a_failed_build_leaves_nothing_for_the_next_try(repo, build):

@@ -96,6 +96,8 @@ def judge_timings(
     A young series has no known noise. And a branch that was far slower of late, and has been
     mended or sped up since, would take the same loss for noise.
     """
+    if not series:
+        return []
     judgements = judge(series, min_effect, once=once)
     young = [i for i, each in enumerate(judgements) if each.state is State.TOO_LITTLE_HISTORY]
     limit = max(WITHOUT_HISTORY, min_effect)
@@ -103,7 +105,8 @@ def judge_timings(
     for index, judgement in zip(young, roughly, strict=True):
         judgements[index] = judgement
     beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
-    gained = np.flatnonzero(_Suite.of(series).has_just_gained()).tolist() if series else []
+    suite = _Suite.of(series)
+    gained = np.flatnonzero(suite.has_just_gained() | suite.has_recovered()).tolist()
     undone = judge_fixed(
         [series[i] for i in gained], max(GROSS - 1, min_effect), once=once, as_time=True
     )
@@ -208,6 +211,13 @@ class _Suite:
             best_before = np.fmin.reduce(costs[:, :-few], axis=1)
             gained |= costs[:, -few:].max(axis=1) + math.log(GROSS) < best_before
         return gained & self.is_positive
+
+    def has_recovered(self) -> Flags:
+        """Whether the only far worse values are one unbroken run: a regression, since mended."""
+        costs = rows.without_gaps(self.costs()[0])[:, -2 * RECENT :]
+        is_worse = costs > costs[:, -1:] + math.log1p(WITHOUT_HISTORY)
+        edges = np.count_nonzero(np.diff(is_worse, axis=1), axis=1)
+        return np.asarray((edges <= 2) & is_worse.any(axis=1) & self.is_positive)
 
     def judgements(
         self,

@@ -44,14 +44,16 @@ _CTEST_ENDINGS = {
     "Subprocess killed": 137,
     "SEGFAULT": 139,
 }
-# How pytest, go-junit-report, gotestsum, Jest, JUnit, unittest and CTest report tests that never
-# loaded.
+# How pytest, go-junit-report, gotestsum, Jest, Mocha, JUnit, unittest and CTest report tests that
+# never loaded, or whose shared set-up failed.
 _NOT_LOADED = re.compile(
     r"collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
-    r"|(?:^|\.)(?:TestMain|initializationError)$|unittest\.loader\._FailedTest"
+    r"|(?:^|\.)(?:TestMain|initializationError|classMethod)$|unittest\.loader\._FailedTest"
+    r'|(?:^|\.)setUp(?:Class|Module)\b|"before (?:all|each)" hook|Fixture dependency failed'
     r"|error while loading shared libraries|Unable to find executable",
     re.MULTILINE,
 )
+_FIXTURE_FAILED = "failed on setup with"
 _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 
@@ -60,6 +62,18 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
+    """pytest reports a broken fixture once for each test that needs it. If it stops one test, that
+    is the test's own failure. If it stops several, they are untested.
+    """
+    first_stopped: dict[str, str] = {}
+    for row in _all_rows(source):
+        if row.message.startswith(_FIXTURE_FAILED):
+            test = row.case.partition("[")[0]
+            row = replace(row, untested=first_stopped.setdefault(row.message, test) != test)
+        yield row
+
+
+def _all_rows(source: Source) -> Iterator[Row]:
     # Bazel writes a test's log after it, as the output of a suite that holds that test alone.
     alone: Element | None = None
     for element in elements(source, ("testcase", "error", "failure", "system-out")):
@@ -86,7 +100,9 @@ def _rows(element: Element) -> Iterator[Row]:
         said = "\n".join([row.case, *(child.get("message") for child in element.children)])
         said += f"\n{row.message}"
         checks = sum(child.tag in ("error", "failure") for child in element.children)
-        yield replace(row, untested=bool(_NOT_LOADED.search(said)), failed_checks=checks or 1)
+        # With no name, it is the set-up of a whole class, as GoogleTest and Surefire report that.
+        is_untested = not element.get("name") or bool(_NOT_LOADED.search(said))
+        yield replace(row, untested=is_untested, failed_checks=checks or 1)
     elif element.get("name") or (row.outcome is Outcome.SKIPPED and element.get("classname")):
         yield row
     elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.

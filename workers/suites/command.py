@@ -1,6 +1,7 @@
 """A suite that is the repository's own command, whose results the importers read."""
 
 import glob
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -58,9 +59,27 @@ def _results(
         else result
         for result in report.results
     ]
-    if reach.stops_early(f"{settings.command}\n{finished.log}"):
+    is_cut = finished.exit_code and _has_unreached_step(settings, [name for name, _ in files])
+    if is_cut or reach.stops_early(f"{settings.command}\n{finished.log}"):
         results += importers.stopped_run(results)
     return [*report.earlier, *results, *filter(None, [report.coverage]), report.written]
+
+
+def _has_unreached_step(settings: CommandSuite, written: Sequence[str]) -> bool:
+    """Whether a failed script may have ended before a step that writes another result file.
+
+    The shell stops at the first test program that fails: in `a && b`, in a list of lines, and in
+    a loop. Steps that write results are told by naming the files' type, as in `--junitxml=b.xml`
+    or `--gtest_output=xml:out/`.
+    """
+    if not glob.has_magic(settings.results or ""):
+        return False
+    kind = re.escape(Path(written[0]).suffix.lstrip("."))
+    steps = re.split(r"&&|;|(?<!\\)\n", settings.command)
+    naming = [step for step in steps if re.search(rf"[.=]{kind}\b", step)]
+    writers = [step for step in naming if not re.search(r"^\s*rm |\*", step)]
+    is_loop = "done" in map(str.strip, steps) and any("||" not in step for step in writers)
+    return is_loop or len(written) < len(writers)
 
 
 def _printed(finished: Finished, format: str | None) -> bytes:
