@@ -129,10 +129,20 @@ class Repository:
         return None
 
     def digest_of(self, sha: str, paths: Collection[str]) -> str:
-        """Equal for two commits in which these files are the same, or their submodules are."""
+        """Equal for two commits in which these files are the same, or their submodules are.
+
+        A path that ends in a slash is a folder, which need only list the same names.
+        """
         wanted = {str(each) for path in paths for each in (path, *PurePosixPath(path).parents)}
         entries = self.git("ls-tree", "-rz", sha).split("\0")
-        return digest([entry for entry in entries if entry.partition("\t")[2] in wanted])
+        found = [entry for entry in entries if entry.partition("\t")[2] in wanted]
+        if listed := {path for path in paths if path.endswith("/")}:
+            names = self.git("ls-tree", "-rtz", "--name-only", sha).split("\0")
+            found += [name for name in names if f"{PurePosixPath(name).parent}/" in listed]
+        return digest(found)
+
+    def files(self, sha: str) -> list[str]:
+        return self.git("ls-tree", "-rz", "--name-only", sha).split("\0")[:-1]
 
     def lfs_files(self, sha: str, folder: str) -> list[str]:
         search = ("grep", "-lzI", "--fixed-strings", LFS_POINTER.decode(), sha, "--", folder or ".")
@@ -188,6 +198,16 @@ class Repository:
                 first, count = int(hunk[1]), int(hunk[2] or 1)
                 changed[path].update(range(first, first + count))
         return {path: lines for path, lines in changed.items() if lines}
+
+    def changed_lines_of_merge(self, target: str, head: str) -> dict[str, set[int]] | None:
+        """Head's changed lines, numbered as in its merge with `target`. None if that conflicts."""
+        if (base := self.merge_base(target, head)) is None:
+            return None
+        own = self.changed_lines(base, head)
+        if own.keys().isdisjoint(self.changed_files(base, target)):
+            return own
+        tree = self._maybe("merge-tree", "--write-tree", target, head)
+        return self.changed_lines(target, tree) if tree else None
 
     def check_out(self, sha: str, folder: Path, origin: str) -> None:
         """Make a clean checkout with its submodules, in place of whatever the folder held."""

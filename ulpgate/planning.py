@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ulpgate import config_file, model_files, policy, triggers
+from ulpgate import config_file, model_files, policy, shared_installs, triggers
 from ulpgate.config import FILE_NAME, Config, Environment, Schedule, Suite
 from ulpgate.errors import InputError
 from ulpgate.git import Repository
@@ -118,14 +118,17 @@ def plan(
         deferred=deferred,
         problem=problem,
         work=tuple(work),
-        untested=tuple(_untested(commits, before, environment))
-        if before and occasion.is_change
+        untested=tuple(_untested(commits, before or Config(), environment))
+        if base and occasion.is_change
         else (),
     )
 
 
 def _untested(commits: Commits, before: Config, after: Environment) -> Iterator[str]:
     was = before.environment
+    if after.is_set and commits.base and commits.base != commits.head:
+        changed = commits.repository.changed_files(commits.base, commits.head)
+        yield from shared_installs.problems(after, changed)
     if (was.is_set and not after.is_set) or (was.has_python and not after.has_python):
         yield "it drops [environment], so ulpgate's own Python would be tested; put that back"
     models = (model for suite in before.suites.values() for model in model_files.models_of(suite))

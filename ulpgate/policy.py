@@ -1,10 +1,10 @@
 """What a change may alter about its own test: its set-up, its build, and more cases."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ulpgate.config import Config, ModelSuite, ReportedSuite, Suite
+from ulpgate.config import Config, Model, ModelSuite, ReportedSuite, Suite
 from ulpgate.message import Line, Message
 
 WHOLE = "{…}"
@@ -64,7 +64,19 @@ def _with_added_cases(trusted: Suite, before: Suite | None, proposed: Suite) -> 
             known = {_identity(entry) for entry in (*current, *getattr(before, key, ()))}
             added = [entry for entry in getattr(proposed, key) if _identity(entry) not in known]
             longer[key] = (*current, *added)
+    if isinstance(proposed, ModelSuite):
+        longer["models"] += _moved_models(longer["models"], getattr(before, "models", ()), proposed)
     return trusted.model_copy(update=longer)
+
+
+def _moved_models(
+    used: Sequence[Model], before: Sequence[Model], proposed: ModelSuite
+) -> tuple[Model, ...]:
+    """A model that head points at another file runs from both, so that the new one is tested."""
+    paths, names = {model.path for model in (*used, *before)}, {model.name for model in used}
+    moved = (model for model in proposed.models if model.path and model.path not in paths)
+    renamed = (model.model_copy(update={"name": f"{model.name[:60]}.new"}) for model in moved)
+    return tuple(model for model in renamed if model.name not in names)
 
 
 def _identity(entry: object) -> object:

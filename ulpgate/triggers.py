@@ -44,10 +44,19 @@ def left_out(
 
 def _matches(path: str, globs: Sequence[str]) -> bool:
     """`*` crosses folders and a folder's name covers its files: in doubt, a suite runs."""
-    patterns = [re.sub(r"\*\*/", "*", glob).removeprefix("./").strip("/") for glob in globs]
+    plain = (each for glob in globs for each in _without_braces(glob))
+    patterns = [re.sub(r"\*\*/", "*", glob).removeprefix("./").strip("/") for glob in plain]
     if path.endswith("/") and any(_may_reach_into(path, each) for each in patterns):
         return True
     return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in patterns)
+
+
+def _without_braces(glob: str) -> list[str]:
+    """`*.{c,h}` is `*.c` and `*.h`."""
+    if not (braces := re.search(r"\{([^{}]*)\}", glob)):
+        return [glob]
+    before, after = glob[: braces.start()], glob[braces.end() :]
+    return [each for one in braces[1].split(",") for each in _without_braces(before + one + after)]
 
 
 def _may_reach_into(submodule: str, pattern: str) -> bool:

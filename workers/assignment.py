@@ -59,10 +59,17 @@ class Assignment:
 
     def reference_file(self, model: Model) -> Path:
         """The ONNX file whose answers count as right for a model in the repository."""
+        assert model.path
+        if model.reference and self._is_built_by_base(model.path):
+            # Both sides would miss a newer reference, and base would then excuse any fault.
+            return self._first_copy(model.reference, self.base_root, self.policy_root)
         if model.reference:
             return self.trusted_file(model.reference)
-        assert model.path
         return self._first_copy(self.model_file(model.path), self.base_root)
+
+    def _is_built_by_base(self, path: str) -> bool:
+        tip, base = self.policy_root, self.base_root
+        return bool(tip and base and (base / path).exists() and not (tip / path).exists())
 
     def _first_copy(self, path: str | Path, *roots: Path | None) -> Path:
         copies = (root / path for root in roots if root)

@@ -63,6 +63,12 @@ class Builder:
             own = Path(f"{shared}-{revision.sha[:12]}")
             return self._prepare(replace(workspace, env_folder=own))
 
+    def forget_if_altered(self, workspace: Workspace, since: float) -> None:
+        """A check that fails and rewrites a tracked file would pass on it the next time."""
+        files = (workspace.root / path for path in self.repository.files(workspace.sha))
+        if any(file.is_file() and file.stat().st_mtime > since for file in files):
+            _ready(workspace.root).unlink(missing_ok=True)
+
     def setup_key(self, revision: Revision) -> str:
         environment = revision.environment
         # A key that names no file cannot show that two commits' set-ups are alike.
@@ -190,7 +196,7 @@ def _mentions(environment: Path, checkout: Path) -> bool:
     return any(
         checkout.name in record.read_text(errors="replace")
         for pattern in _INSTALL_RECORDS
-        for record in environment.glob(f"lib/*/site-packages/{pattern}")
+        for record in environment.glob(f"**/site-packages/{pattern}")
     )
 
 

@@ -103,7 +103,7 @@ class Execution:
         if assignment is None:
             return
 
-        failed = set()
+        failed, began = set(), time.time()
         for workspace, report in self._suite.run(self.spec.settings, assignment):
             is_head = workspace is assignment.head
             if isinstance(report, CaseResult) and report.outcome.is_failure:
@@ -118,6 +118,8 @@ class Execution:
             for _, report in self._suite.run(self.spec.settings, retry):
                 if isinstance(report, CaseResult) and report.case in again:
                     yield "head", report
+        if failed:
+            self._builder.forget_if_altered(assignment.head, began)
 
     def _prepare(self) -> tuple[Assignment | None, list[Report]]:
         """No assignment if head does not build. Base is then built to see whose fault it is."""

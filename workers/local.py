@@ -33,7 +33,12 @@ def plan(repository: Repository, base: str | None) -> Plan:
     if tip is None:
         raise InputError(f"--base {base}: no such commit" if base else "name a branch with --base")
     head = _snapshot(repository)
-    made = planning.plan(repository, head, repository.merge_base(head, tip), tip, Occasion())
+    if (merge_base := repository.merge_base(head, tip)) is None:
+        raise InputError(
+            f"this checkout shares no commit with {base or tip[:7]}; "
+            "if it is a shallow clone, run `git fetch --unshallow`"
+        )
+    made = planning.plan(repository, head, merge_base, tip, Occasion())
     if made.problem:
         raise InputError(made.problem.summary)
     if not (made.policy and made.work):

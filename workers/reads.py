@@ -1,4 +1,4 @@
-"""Finds which of a checkout's files a set-up has read, from their times of access."""
+"""Finds which files a set-up has read, and which folders it listed, from their times of access."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 @contextlib.contextmanager
 def recorded(checkout: Path) -> Iterator[list[str]]:
     """The list is filled on leaving. Where reads leave no trace (`noatime`), it has every file."""
-    files = [path for path in _files(checkout) if not path.is_symlink()]
+    files = [path for path in _paths(checkout) if not path.is_symlink()]
     for path in files:
         # With `relatime`, a read is noted only if the last one was before the last write.
         os.utime(path, ns=(0, path.stat().st_mtime_ns))
@@ -20,7 +20,7 @@ def recorded(checkout: Path) -> Iterator[list[str]]:
     for path in files:
         with contextlib.suppress(FileNotFoundError):
             if not are_reads_seen or path.stat().st_atime_ns:
-                read.append(str(path.relative_to(checkout)))
+                read.append(str(path.relative_to(checkout)) + "/" * path.is_dir())
 
 
 def _notes_reads(folder: Path) -> bool:
@@ -32,7 +32,8 @@ def _notes_reads(folder: Path) -> bool:
         return bool(path.stat().st_atime_ns)
 
 
-def _files(checkout: Path) -> Iterator[Path]:
+def _paths(checkout: Path) -> Iterator[Path]:
     for parent, inner, names in os.walk(checkout):
         inner[:] = (name for name in inner if name != ".git")
+        yield Path(parent)
         yield from (Path(parent, name) for name in names if name != ".git")

@@ -102,7 +102,12 @@ class _Reader:
             status = awaited("not uploaded", self.is_late)
             return replace(suite, status=status), Source(suite=suite.suite, target=suite.target)
         found = baseline.of_history(self.trial, base, Stream(suite.suite, suite.target), "")
-        return self._gathered(suite, runs, found)
+        goal = self.goal
+        if self.trial.plan and base and any(hasattr(run, "merge") for run in runs):
+            repository, head = mirror(self.trial.project), self.trial.head.sha
+            lines = partial(repository.changed_lines_of_merge, base.sha, head)
+            goal = replace(goal, changed_lines=lines)
+        return _gathered(suite, runs, found, goal)
 
     def _of_job(
         self, suite: SuiteResults, work: Work, job: Job | None, runs: list[Run]
@@ -120,7 +125,7 @@ class _Reader:
         found = self._base(work, *latest)
         is_cached = bool(may_run_again and job and not job.runs_base)
         found = replace(found, results=replace(found.results, is_cached=is_cached))
-        suite, source = self._gathered(suite, groups.pop(latest, []), found)
+        suite, source = _gathered(suite, groups.pop(latest, []), found, self.goal)
         if job and job.runs_base and status.progress is Progress.WAITING:
             suite = replace(suite, head=_answered_by(suite.base, suite.head))
         others = [self._elsewhere(work, each) for each in groups.values()]
@@ -139,15 +144,18 @@ class _Reader:
         is_whole = Run.objects.filter(pk__in=found.run_ids, whole=True).exists()
         return head if is_whole else _answered_by(base, head), base
 
-    def _gathered(self, suite: SuiteResults, runs: Sequence[Run], base: FoundBase) -> Gathered:
-        source = Source(
-            suite=suite.suite,
-            target=suite.target,
-            head=tuple(run.pk for run in runs),
-            base=base.run_ids,
-            base_sha=base.commit and base.commit.sha,
-        )
-        return gathering.gather(suite, reading.runs(runs), base.results, self.goal), source
+
+def _gathered(
+    suite: SuiteResults, runs: Sequence[Run], base: FoundBase, goal: CoverageGoal
+) -> Gathered:
+    source = Source(
+        suite=suite.suite,
+        target=suite.target,
+        head=tuple(run.pk for run in runs),
+        base=base.run_ids,
+        base_sha=base.commit and base.commit.sha,
+    )
+    return gathering.gather(suite, reading.runs(runs), base.results, goal), source
 
 
 def _has_spoken(work: Work, job: Job | None, runs: Sequence[Run]) -> bool:

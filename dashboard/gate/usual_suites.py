@@ -68,7 +68,10 @@ def for_trial(trial: Trial) -> set[Pair]:
 
 def _recent_uploads(trial: Trial) -> list[_Uploads]:
     """Those of base and the commits before it, or else the default branch's. Oldest first."""
-    if trial.base and trial.base.branch and (found := _uploads_on(history.lineage(trial.base))):
+    base, merged = trial.base, trial.merged_with
+    if base and merged and merged.branch == base.branch:  # The CI runs the merge's own workflows.
+        base = max(base, merged, key=lambda each: each.position or 0)
+    if base and base.branch and (found := _uploads_on(history.lineage(base))):
         return found
     line = history.line(trial.project, trial.project.default_branch)
     return _uploads_on(

@@ -89,7 +89,8 @@ class BranchReader:
             chosen = sound[green][1]
         ran = results.filter(run__in=chosen).exclude(outcome=Outcome.SKIPPED)
         names = set(ran.values_list("case__name", flat=True))
-        return UsualRun(names, _files(chosen)) if names else None
+        coverage = [run.coverage for run in chosen if run.coverage]
+        return UsualRun(names, _files(chosen), coverage) if names else None
 
     def earlier_uploads(self) -> list[set[str]]:
         """The cases of each upload, for the recent commit that sent the suite as the most.

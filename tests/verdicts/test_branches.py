@@ -5,7 +5,7 @@ import pytest
 from dashboard.gate import actions
 from dashboard.jobs import reconfiguring
 from tests.support.in_process import settle
-from tests.support.payloads import REPOSITORY, benchmarks, junit, pull_request, push
+from tests.support.payloads import REPOSITORY, benchmarks, junit, pull_request, push, sha
 from tests.support.scenes import (
     BASE,
     HEAD,
@@ -160,11 +160,11 @@ def test_retargeting_keeps_a_base_that_is_on_the_new_target(gate):
     assert state(gate) == "passed"
 
 
-def test_renaming_all_the_tests_of_one_file_passes(gate):
+def test_moving_all_the_tests_of_one_file_passes(gate):
     for run in "12":
         for content in (GREEN, junit(c=None)):
             gate.upload(content, BASE, run=run, **MAIN)
-    for content in (GREEN, junit(renamed=None)):
+    for content in (GREEN, junit(**{"moved.c": None})):
         gate.upload(content, HEAD, **PULL)
     assert state(gate) == "passed"
 
@@ -193,3 +193,39 @@ def test_a_waived_wait_counts_in_its_own_entry_and_not_in_the_one_behind(project
     for commit, below in ((first, base), (second, first)):
         project.upload(GREEN, commit, base=below)
     assert (state_of(project, first), state_of(project, second)) == ("passed", "pending")
+
+
+def test_a_small_loss_beside_a_stand_in_gets_its_second_run(project):
+    for _ in range(6):
+        land(project, benchmarks(m=1))
+    base, head = land(project, None), propose(project)
+    project.upload(benchmarks(m=1.4), head, pr=1, base=base)
+    assert project.verdict()["rerun"] == ["unit"]
+    project.upload(benchmarks(m=1.41), head, pr=1, base=base)
+    assert (state(project), project.verdict()["rerun"]) == ("pending", [])
+
+
+def test_a_suspect_beside_a_stand_in_waits_if_the_policy_says_so(gate):
+    gate.project.policy_toml = 'suites.unit = { kind = "upload", slower = "wait" }'
+    gate.project.save()
+    on_main(gate, *[benchmarks(m=1)] * 6)
+    gate.upload(junit(a=None), sha("tip"), "other", parent=BASE, **MAIN)
+    gate.upload(benchmarks(m=1.3), HEAD, pr=1, base=sha("tip"))
+    assert state(gate) == "pending"
+
+
+def test_skipping_a_test_that_came_with_an_unmeasured_base_is_seen(project):
+    land(project, junit(a=None))
+    base, head = land(project, None), propose(project)
+    land(project, GREEN)
+    project.upload(junit(a=None, b="skip"), head, pr=1, base=base)
+    assert project.outcome() == ("blocked", {"unit/b": "missing"})
+
+
+def test_a_suite_that_main_gained_after_the_fork_is_required_of_a_merge(project):
+    land(project, GREEN)
+    head = propose(project)
+    for _ in range(3):
+        project.upload(GREEN, tip := land(project, GREEN), "gpu", **MAIN)
+    project.upload(GREEN, head, pr=1, base=tip, merged=True)
+    assert project.verdict()["reason"] == "Waiting for gpu: not uploaded yet."

@@ -1,8 +1,9 @@
 """A model is judged by a reference that the change did not supply, and that fits it."""
 
+import numpy as np
 import pytest
 
-from tests.accuracy.graphs import network
+from tests.accuracy.graphs import network, write
 from tests.support.scenes import run_here
 
 SCALED = """
@@ -54,3 +55,43 @@ def test_a_change_to_a_model_that_main_has_moved_is_held(repo, model):
     repo.commit({"old/m.onnx": model(1)}, "change")
     repo.commit({"ulpgate.toml": policy % "new", "old/m.onnx": None, "new/m.onnx": model(0)})
     assert judged(repo) == "undecided"
+
+
+CONVERT = """import onnx
+model = onnx.load("fp32.onnx")
+bias = next(each for each in model.graph.initializer if each.name == "b1")
+bias.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) * %d, "b1"))
+onnx.save(model, "built.onnx")"""
+
+
+@pytest.mark.parametrize(("bias", "expected"), [(0, "blocked"), (1, "passed")])
+def test_a_built_model_is_judged_though_main_has_retrained(repo, tmp_path, bias, expected):
+    old, new = (network(tmp_path / "m.onnx", shift=each).read_bytes() for each in (0, 1))
+    policy = """environment.build = "$ULPGATE_PYTHON convert.py"
+        suites.accuracy.models = [{ path = "built.onnx", reference = "fp32.onnx" }]"""
+    repo.commit({"ulpgate.toml": policy, "fp32.onnx": old, "convert.py": CONVERT % 1})
+    repo.commit({"convert.py": CONVERT % bias + "\n"}, "change")
+    repo.commit({"fp32.onnx": new})
+    repo.git("switch", "change")
+    assert run_here(repo, "--base", "main")["state"] == expected
+
+
+@pytest.mark.parametrize(("offset", "expected"), [(1, "blocked"), (0, "passed")])
+def test_ranks_that_rounding_flips_do_not_excuse_every_id(repo, offset, expected):
+    graph = """(float16[batch, 32] x) => (float16[batch, 100] scores, int64[batch, 100] ids) {
+        logits = MatMul(x, w)
+        scores, top = TopK(logits, k)
+        ids = Add(top, offset) }"""
+    weights = (np.random.default_rng(0).normal(size=(32, 1000)) / 6).astype(np.float16)
+    write(repo.path / "m.onnx", graph, w=weights, k=np.array([100]), offset=np.array(0))
+    repo.commit({"ulpgate.toml": 'suites.accuracy.models = ["m.onnx"]'})
+    write(repo.path / "m.onnx", graph, w=weights, k=np.array([100]), offset=np.array(offset))
+    assert run_here(repo)["state"] == expected
+
+
+def test_a_model_that_is_pointed_at_a_new_file_is_tested_there(repo, tmp_path):
+    policy, model = 'suites.accuracy.models = ["%d/m.onnx"]', network(tmp_path / "m.onnx")
+    repo.commit({"ulpgate.toml": policy % 1, "1/m.onnx": model.read_bytes()})
+    repo.commit({"ulpgate.toml": policy % 2, "2/m.onnx": model.read_bytes()[:500]}, "change")
+    repo.git("switch", "change")
+    assert run_here(repo, "--base", "main")["kinds"] == {"accuracy/m.new": "broken"}

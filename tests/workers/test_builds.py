@@ -87,3 +87,16 @@ def test_code_under_test_sees_no_secret(repo, build, monkeypatch):
     seen = build(repo.commit({"needs": ""})).shell("env", 60).log
     assert "hush" not in seen
     assert "CUDA_VISIBLE_DEVICES=1" in seen
+
+
+def test_a_new_file_in_a_folder_that_the_set_up_lists_needs_a_new_set_up(repo, build):
+    commits = ({"needs": "", "patches/1": "a"}, {"src/b": ""}, {"src/c": ""}, {"patches/2": "b"})
+    built = [build(repo.commit(each), "cat patches/* > $ULPGATE_ENV/code") for each in commits]
+    assert [(each.env_folder / "code").read_text() for each in built] == ["a", "a", "a", "ab"]
+    assert built[1].env_folder == built[2].env_folder
+
+
+def test_an_editable_install_is_found_in_a_nested_environment(repo, build):
+    setup = RECORD.replace("/lib/", "/venv/lib/")
+    base, head = repo.commit({"needs": "", "code": "base"}), repo.commit({"code": "head"})
+    assert build(base, setup).env_folder != build(head, setup).env_folder

@@ -54,15 +54,29 @@ class Budget:
     factor: float
     rounding_error: float
     precision: str = "fp16"
+    changed_share: float | None = None
+    """For integers, the share that rounding changes, which limits how many may differ.
+
+    One flipped class id is so far from the right one that its RMS error would allow every id to
+    be off by one.
+    """
 
     def __str__(self) -> str:
-        return f"RMS error ≤ {self.factor:g} × {self.precision} rounding error"
+        also = "" if self.changed_share is None else ", in about as many places"
+        return f"RMS error ≤ {self.factor:g} × {self.precision} rounding error{also}"
 
     def used(self, errors: Errors) -> float:
-        return ratio(errors.rms_error, self.factor * self.rounding_error)
+        differing = ratio(errors.over_tolerance, self.most_differing(errors.compared))
+        return max(ratio(errors.rms_error, self.factor * self.rounding_error), differing)
+
+    def most_differing(self, count: int) -> float:
+        if (share := self.changed_share) is None:
+            return math.inf
+        return min(self.factor * (share * count + 2), max(count * (1 + share) / 2, 1))
 
     def needed(self, errors: Errors) -> str:
-        if errors.rms_error and not self.rounding_error:
+        has_too_many = errors.over_tolerance > self.most_differing(errors.compared)
+        if has_too_many or (errors.rms_error and not self.rounding_error):
             return f"atol = {_round_up(errors.max_error)}, rtol = 0"
         return f"budget = {_round_up(ratio(errors.rms_error, self.rounding_error) or self.factor)}"
 

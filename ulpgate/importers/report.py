@@ -17,6 +17,9 @@ from ulpgate.importers.source import Source, unpack
 from ulpgate.schema import RUN_CASE, Better, CaseResult, Category, Outcome, Written
 from ulpgate.upload_limits import TooLargeError
 
+# Ninja, Maven and Gradle exit with 1 for a failed build, as test runners do for a failed test.
+_BUILD_STOPPED = ("ninja: build stopped", "COMPILATION ERROR", "Compilation failed")
+
 
 @dataclass(frozen=True)
 class Report:
@@ -161,7 +164,9 @@ def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence
     if exit_code < 0 or 124 <= exit_code < 160 or exit_code > 255:
         return any(part.shows_death for part in parts)
     # A build that failed leaves the result files of an earlier run.
-    is_odd = exit_code not in reach.ORDERLY_EXITS
+    is_odd = exit_code not in reach.ORDERLY_EXITS or any(
+        words in _log(parts) for words in _BUILD_STOPPED
+    )
     if is_odd and triage(_log(parts), exit_code).category is Category.COMPILE:
         return False
     return any(result.outcome.is_failure for result in results)

@@ -96,6 +96,7 @@ def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
         for name, attempts in suite.head.items()
         if attempts[-1].outcome.is_failure
     }
+    reaches |= {(reach, group_of(name)) for name, reach in suite.earlier_stops}
     kinds = {reach for reach, _ in reaches}
     groups = None
     if Reach.LATER_GROUPS in kinds or suite.may_lack_a_file:

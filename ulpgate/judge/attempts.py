@@ -7,7 +7,7 @@ from functools import reduce
 
 from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.evidence import Evidence
-from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome, Written
+from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome, Reach, Written
 from ulpgate.wording import listing
 
 Attempts = Mapping[str, Sequence[CaseResult]]
@@ -140,6 +140,20 @@ def _is_cleared(run: RunResults, later: Sequence[RunResults]) -> bool:
     sound = [each for each in later if each.results and not each.failure]
     same_shard = [each for each in sound if each.shard == run.shard]
     return any(_cover(each, [run]) for each in (same_shard, _whole_splits(sound)) if each)
+
+
+def uncleared_stops(runs: Sequence[RunResults]) -> list[tuple[str, Reach]]:
+    """The failures of runs that were followed only by a rerun of some cases, as `pytest --lf` is.
+
+    Though such a case then passes, the cases that its failure kept from running have not run.
+    """
+    stops = []
+    for index, run in enumerate(runs):
+        later = [each.cases for each in runs[index + 1 :] if each.shard == run.shard]
+        failed = {name: each for name, each in run.results.items() if each.outcome.is_failure}
+        if run.written and failed and later and all(cases <= failed.keys() for cases in later):
+            stops += [(name, cause_of(each).reach) for name, each in failed.items()]
+    return stops
 
 
 def most_files(written: Iterable[Written | None]) -> int:

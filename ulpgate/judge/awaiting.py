@@ -10,7 +10,7 @@ from ulpgate.judge.attempts import (
     most_files,
 )
 from ulpgate.judge.suite import Status
-from ulpgate.schema import RUN_CASE
+from ulpgate.schema import RUN_CASE, group_of
 from ulpgate.verdict import Progress
 
 
@@ -36,14 +36,21 @@ def absent_upload(
         return ""  # No more is coming from a run that died.
     if not attempts:
         return "test results" if any(run.results for run in base) else ""
-    arrived = len(distinct_uploads(run.cases for run in head))
-    own = [run.cases for run in base if run.parts == 1]
+    shards = sorted({run.shard for run in base})
+    own = ([run.cases for run in base if run.shard == shard] for shard in shards)
     # Base's own uploads may be as unfinished as head's.
-    for uploads in map(distinct_uploads, (own, earlier())):
-        absent = (cases for cases in uploads if attempts.keys().isdisjoint(cases))
-        if len(uploads) > arrived > 0 and (cases := next(absent, None)):
-            return f"the file with {min(cases)}"
+    for uploads in map(distinct_uploads, (*own, earlier())):
+        absent = [cases for cases in uploads if attempts.keys().isdisjoint(cases)]
+        if len(uploads) > 1 and absent:
+            new = _without_groups(set(attempts).difference(*uploads))
+            if unmoved := [cases for cases in absent if not _without_groups(cases) <= new]:
+                return f"the file with {min(unmoved[0])}"
     return ""
+
+
+def _without_groups(cases: Iterable[str]) -> set[str]:
+    """Tests that have moved to another file or package keep these names."""
+    return {name.removeprefix(f"{group_of(name)}.") for name in cases}
 
 
 def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:
@@ -55,10 +62,19 @@ def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:
     return found
 
 
-def may_lack_a_file(head: Sequence[RunResults], usual_files: int) -> bool:
+def may_lack_a_file(
+    head: Sequence[RunResults], base: Sequence[RunResults], usual_files: int
+) -> bool:
     """A program that dies, or that `a && b` never starts, leaves no file."""
+    usual_files = max(_files(base), usual_files)
     last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
     if usual_files > 1 and any(last_exits.values()):
         return True  # Counting would not tell, since the change may have added a program too.
-    files = most_files(run.written for run in head)
-    return files < usual_files and any(code != 0 for code in last_exits.values())
+    unsure = [shard for shard, code in last_exits.items() if code != 0]
+    if any(_files(head, shard) < _files(base, shard) for shard in unsure):
+        return True
+    return bool(unsure) and _files(head) < usual_files
+
+
+def _files(runs: Sequence[RunResults], shard: tuple[int, int] | None = None) -> int:
+    return most_files(run.written for run in runs if shard in (None, run.shard))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ulpgate import wording
+from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.analysis.rows import Values
 from ulpgate.evidence import OutputDiff, Problem
 from ulpgate.judge.attempts import Attempts, cause_of, evidence_of, failures, passes
@@ -34,6 +35,8 @@ class UsualRun:
 
     cases: Collection[str]
     files: int
+    coverage: Sequence[LineCoverage] = ()
+    """Each shard's."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,10 @@ class Baseline:
     record: BranchRecord = field(default_factory=BranchRecord)
     successor: Attempts = field(default_factory=dict)
     """Beside a stand-in, later results: an unmerged base's own, or else the branch's latest."""
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.comparability in (Comparability.STAND_IN, Comparability.UNKNOWN)
 
     def excuse(self, name: str, failure: CaseResult) -> tuple[Excuse, str]:
         """Whether base excuses a failure. With `LARGER`, the words say by how much it grew."""

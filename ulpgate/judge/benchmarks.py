@@ -75,7 +75,7 @@ def _histories(base: Baseline) -> dict[MetricKey, MetricHistory]:
         is_complete = not len(own) or list(recorded.values[-1:]) == list(own)
         values = recorded.values if is_complete else [*recorded.values, *own]
         found[key] = MetricHistory(recorded.better, values)
-    if base.comparability not in (Comparability.STAND_IN, Comparability.UNKNOWN):
+    if not base.is_stand_in:
         return found
     later = _gated(base.successor)
     return {key: _ending_at_its_best(each, later.get(key)) for key, each in found.items()}
@@ -146,12 +146,13 @@ def _finding(
     name, metric, unit = key
     comparability, hold = suite.base.comparability, {}
     is_serious = kind in (Kind.SLOWER, Kind.WORSE) or judgement.is_gross
-    if comparability in (Comparability.STAND_IN, Comparability.UNKNOWN) and is_serious:
+    must_wait = kind is Kind.SUSPECT and _waits(suite, settings, judgement)
+    if suite.base.is_stand_in and (is_serious or must_wait):
         kind = Kind.WORSE if kind is Kind.WORSE else Kind.SUSPECT
         hold = {"holds": State.PENDING, "advice": advice.RUN_BASE}
     elif comparability is not Comparability.SAME:
         kind = Kind.SUSPECT if kind is Kind.SLOWER else kind
-    elif kind is Kind.SUSPECT and _waits(suite, settings, judgement):
+    elif must_wait:
         hold = {"holds": State.PENDING, "advice": advice.SECOND_RUN}
 
     before, after = (wording.quantity(v or 0, unit) for v in (judgement.level, judgement.value))

@@ -44,7 +44,7 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
 def _ran_before(suite: SuiteResults, name: str) -> bool:
     if base := standing(suite.base.attempts.get(name, ())):
         return base.outcome is not Outcome.SKIPPED
-    return name in suite.base.record.usual_cases
+    return name in suite.base.record.usual_cases or bool(passes(suite.base.successor.get(name, ())))
 
 
 def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:

@@ -12,8 +12,8 @@ from ulpgate.judge.attempts import (
     by_case,
     cause_of,
     failures,
-    most_files,
     passes,
+    uncleared_stops,
 )
 from ulpgate.judge.baseline import (
     Baseline,
@@ -65,17 +65,19 @@ def gather(
     """Fill in a suite's results, and its status if they show that more must come."""
     attempts = by_case(head)
     before = baseline(base, attempts, suite.settings)
-    usual_files = max(
-        most_files(run.written for run in base.runs),
-        before.record.usual.files if before.record.usual else 0,
-    )
+    usual = before.record.usual
+    measured = base.runs
+    if usual and usual.coverage and not before.attempts.keys() >= set(usual.cases):
+        # A base that a failure stopped has covered too little to be a goal.
+        measured = [RunResults(coverage=each) for each in usual.coverage]
     suite = replace(
         suite,
         head=attempts,
         base=before,
-        coverage=coverage_goal.summary(head, base.runs, goal),
+        coverage=coverage_goal.summary(head, measured, goal),
         lacks_coverage=coverage_goal.is_lacking(head, base.runs),
-        may_lack_a_file=awaiting.may_lack_a_file(head, usual_files),
+        may_lack_a_file=awaiting.may_lack_a_file(head, base.runs, usual.files if usual else 0),
+        earlier_stops=uncleared_stops(head),
     )
     if suite.status.progress is not Progress.DONE:
         return suite

@@ -8,6 +8,7 @@ from ulpgate.config import Suite
 from ulpgate.judge.attempts import Attempts
 from ulpgate.judge.baseline import Baseline
 from ulpgate.judge.subject import Subject
+from ulpgate.schema import Reach
 from ulpgate.verdict import Progress
 
 
@@ -36,6 +37,8 @@ class SuiteResults:
     """Whether coverage that base has, of the suite or of one shard, has not come for head."""
     may_lack_a_file: bool = False
     """Whether one of several result files may be absent, from a run that did not exit well."""
+    earlier_stops: Sequence[tuple[str, Reach]] = ()
+    """Cases whose failure may have stopped a run that was not repeated whole, and its reach."""
     is_merged: bool = False
     """Whether head is past the gate, so that nobody will run anything again to settle a doubt."""
     is_final: bool = False

@@ -80,10 +80,12 @@ def second_runs(found: Sequence[Finding], suites: Sequence[SuiteResults]) -> set
     by_place = {(each.suite, each.target): each for each in suites}
     for finding in found:
         suite = by_place.get((finding.suite, finding.target))
-        if suite is None or suite.base.comparability is not Comparability.SAME:
+        if suite is None or suite.base.comparability is Comparability.APPROXIMATE:
             continue
         is_suspect = finding.kind is Kind.SUSPECT and isinstance(suite.settings, ReportedSuite)
-        if is_suspect or finding.holds is State.PENDING:
+        is_doubt = is_suspect or finding.holds is State.PENDING
+        # Beside a stand-in, all but an unconfirmed loss waits for base, and not for head.
+        if is_doubt and (not suite.base.is_stand_in or (is_suspect and not finding.holds)):
             wanted.add((finding.suite, finding.target))
     return wanted
 

@@ -34,6 +34,8 @@ def run(
     if not (repository := Repository.around(Path.cwd())):
         raise InputError(f"{Path.cwd()} is not in a git checkout")
     plan = local.plan(repository, base)
+    if plan.base and plan.base.sha == plan.head.sha:
+        progress.print("There is no change: this is base. To judge its last commit: --base HEAD~")
     for change in plan.deferred:
         progress.print(f"Not in force until merged: this change {change}")
 

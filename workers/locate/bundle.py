@@ -102,7 +102,9 @@ def _absolute(limit: Limit, pair: Pair) -> dict[str, float]:
     if isinstance(limit, Elementwise):
         return {"atol": limit.atol, "rtol": limit.rtol}
     if isinstance(limit, Budget):
-        return {"rms_error": limit.factor * limit.rounding_error}
+        most = limit.most_differing(Errors([pair]).compared if pair.is_comparable else 0)
+        counted = {} if limit.changed_share is None else {"differing": most}
+        return {"rms_error": limit.factor * limit.rounding_error, **counted}
     itself = Pair(pair.expected, pair.expected, pair.mask)
     return {"rms_error": limit.rms * Errors([itself]).largest}
 

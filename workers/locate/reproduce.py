@@ -36,6 +36,8 @@ def judge(actual: Any, expected: Any, compared: Any, limit: dict[str, float]) ->
     if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
         return False, "differs from the reference in NaN or infinities"
     error = np.abs(actual[finite] - expected[finite])
+    if (differing := np.count_nonzero(error)) > limit.get("differing", np.inf):
+        return False, f"{differing} elements differ, limit {limit['differing']:.3g}"
     if "rms_error" in limit:
         rms = np.sqrt(np.square(error).sum() / max(error.size, 1))
         return rms <= limit["rms_error"], f"RMS error {rms:.3g}, limit {limit['rms_error']:.3g}"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import onnx
@@ -25,12 +25,18 @@ from workers.reference.precision import Half
 from workers.remote import ProbeError
 from workers.workspace import Workspace
 
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 """Raise it with any change to how a reference is computed, so that no cached one is used."""
 
 FEW_ELEMENTS = 64
 # One simulation of a handful of values is itself a matter of luck, so those get several.
 DRAWS = 8
+
+
+class Rounding(NamedTuple):
+    rms_error: float
+    changed_share: float
+    """Of the output's elements."""
 
 
 def reference_runtime() -> Runtime:
@@ -56,10 +62,10 @@ class Reference:
     def outputs(self) -> Sequence[Arrays]:
         return self._cached("outputs", self._infer)
 
-    def rounding_errors(self, half: Half, masks: Sequence[Array | None]) -> dict[str, float]:
-        """Each output's RMS error when every weight and result is rounded, padding aside."""
+    def rounding_errors(self, half: Half, masks: Sequence[Array | None]) -> dict[str, Rounding]:
+        """Each output's error when every weight and result is rounded, padding aside."""
         (errors,) = self._cached(half, lambda: [self._simulate(half, masks)])
-        return {name: float(error) for name, error in errors.items()}
+        return {name: Rounding(*figures.tolist()) for name, figures in errors.items()}
 
     def _simulate(self, half: Half, masks: Sequence[Array | None]) -> Arrays:
         exact = self.outputs()
@@ -96,11 +102,12 @@ class Reference:
         return batches
 
 
-def _allowance(draws: Sequence[Errors]) -> float:
+def _allowance(draws: Sequence[Errors]) -> Rounding:
     """The draws' RMS error, raised for a few values since their own error varies as widely."""
     mean_square = sum(draw.rms_error**2 for draw in draws) / len(draws)
     count = max(draws[0].compared, 1)
-    return math.sqrt(mean_square) * (1 + 2 / count if count < FEW_ELEMENTS else 1)
+    rms_error = math.sqrt(mean_square) * (1 + 2 / count if count < FEW_ELEMENTS else 1)
+    return Rounding(rms_error, max(draw.over_tolerance for draw in draws) / count)
 
 
 def _require_valid(model: Path) -> None:

@@ -79,8 +79,10 @@ def prepare(subject: Subject, measured: Callable[[], Arithmetic], timeout: float
         rounding = reference.rounding_errors(half or "fp16", masks) if tolerance.budget else {}
 
     def limit(name: str) -> Limit:
-        if tolerance.budget and rounding[name]:
-            return Budget(tolerance.budget, rounding[name], half or "fp16")
+        if tolerance.budget and rounding[name].rms_error:
+            error, share = rounding[name]
+            is_integer = not is_float(expected[0][name].dtype)
+            return Budget(tolerance.budget, error, half or "fp16", share if is_integer else None)
         if tolerance.rms:
             return RelativeRms(tolerance.rms)
         if tolerance.atol is not None or tolerance.rtol is not None:

@@ -18,6 +18,9 @@ from workers.workspace import Workspace
 
 Reported = CaseResult | LineCoverage | Written
 
+# After `a | tee`, `a || true` or `a && b; c`, an exit code of 0 does not show that `a` survived.
+_HIDES_AN_EXIT_CODE = re.compile(r"\||set \+e|&&.*[;\n]")
+
 
 def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Reported]]:
     """The command runs whole, since only it knows its cases; the unwanted ones are dropped."""
@@ -62,7 +65,10 @@ def _results(
     is_cut = finished.exit_code and _has_unreached_step(settings, [name for name, _ in files])
     if is_cut or reach.stops_early(f"{settings.command}\n{finished.log}"):
         results += importers.stopped_run(results)
-    return [*report.earlier, *results, *filter(None, [report.coverage]), report.written]
+    written = report.written
+    if not finished.exit_code and _HIDES_AN_EXIT_CODE.search(settings.command.strip()):
+        written = written.model_copy(update={"exit_code": None})
+    return [*report.earlier, *results, *filter(None, [report.coverage]), written]
 
 
 def _has_unreached_step(settings: CommandSuite, written: Sequence[str]) -> bool:
