@@ -72,6 +72,9 @@ class Finding(Message):
     signature: str = ""
     per_case: bool = False
     size: float | None = None
+    gap: float | None = None
+    parts: tuple[str, ...] = ()
+    """`size`, `gap` and `parts` are its cause's, and say how much a waiver of it covers."""
     category: Category | None = None
     party: Party | None = None
     change: Change | None = None

@@ -146,13 +146,13 @@ def _result(case: str, evidence: Evidence, log: str) -> CaseResult:
         outcome=Outcome.PASSED if worst.passed else Outcome.FAILED,
         # An output with a NaN or another shape has no error that a chart could show.
         metrics=() if worst.problem else metrics,
-        cause=None if worst.passed else _mismatch(worst),
+        cause=None if worst.passed else _mismatch(worst, evidence.outputs),
         evidence=evidence,
         log=log,
     )
 
 
-def _mismatch(diff: OutputDiff) -> Cause:
+def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff]) -> Cause:
     size = (diff.wrong_special_values or None) if diff.problem else diff.budget_used
     if diff.problem:
         line = f"Output {diff.name} {diff.problem}"
@@ -163,5 +163,10 @@ def _mismatch(diff: OutputDiff) -> Cause:
         line = f"Output {diff.name} is off by {times} times its limit ({diff.rule})"
     signature = digest(["mismatch", diff.problem_kind or "over budget"])
     return Cause(
-        category=Category.ACCURACY, line=line, signature=signature, size=size, per_case=True
+        category=Category.ACCURACY,
+        line=line,
+        signature=signature,
+        size=size,
+        per_case=True,
+        parts=tuple(digest(each.name)[:6] for each in outputs if not each.passed),
     )

@@ -1,5 +1,7 @@
 """The suites that a trial is judged on, each on one target."""
 
+from collections.abc import Sequence
+
 from dashboard.gate import usual_suites
 from dashboard.gate.usual_suites import Pair
 from dashboard.jobs.models import Trial
@@ -13,8 +15,7 @@ def work_for(trial: Trial) -> list[Work]:
     # A suite that head brings can neither lift the need for an upload, nor take its place.
     added = trial.plan.added if trial.plan else ()
     trusted = [work for work in planned if work.suite not in added]
-    names_uploads = any(not work.recipe for work in trusted)
-    expected = _listed(trial) or (set() if names_uploads else usual_suites.for_trial(trial))
+    expected = _listed(trial) or _usual(trial, trusted)
     arrived = set(trial.head_runs().filter(recipe="").values_list("suite__name", "target"))
     taken = {(work.suite, work.target) for work in planned if work in trusted or not work.recipe}
     extra = (expected | arrived) - taken
@@ -22,6 +23,19 @@ def work_for(trial: Trial) -> list[Work]:
     # An upload is judged even if a runner's suite has its name and target.
     extra |= arrived - {(work.suite, work.target) for work in kept if not work.recipe}
     return kept + [Work(suite=suite, target=target, recipe="") for suite, target in sorted(extra)]
+
+
+def _usual(trial: Trial, planned: Sequence[Work]) -> set[Pair]:
+    """Naming one suite in the policy, to tune it, does not lift the need for the others.
+
+    Beside a policy, though, an upload that no pull request has ever made is the branch's own.
+    """
+    named = {work.suite for work in planned}
+    usual = {pair for pair in usual_suites.for_trial(trial) if pair[0] not in named}
+    suites = trial.policy.suites if trial.policy else {}
+    if all(suites[name].advisory for name in named):
+        return usual
+    return {pair for pair in usual if usual_suites.was_sent_by_a_change(trial, pair)}
 
 
 def _listed(trial: Trial) -> set[Pair]:

@@ -1,4 +1,4 @@
-"""Which uploads a change needs when no policy says: those that the target branch usually has.
+"""Which uploads a change needs beyond its policy: those that the target branch usually has.
 
 That a commit lacks a suite proves little, since its CI may still be running. So a suite is judged
 by the commits up to its last upload, and by later ones only once their deadline has passed.
@@ -64,6 +64,13 @@ def for_trial(trial: Trial) -> set[Pair]:
         return has_streak or 2 * sum(each in span for each in places) >= len(span)
 
     return set(filter(is_usual, {pair for each in commits for pair in each.arrivals}))
+
+
+def was_sent_by_a_change(trial: Trial, pair: Pair) -> bool:
+    """Before this trial began, so that what other changes send meanwhile cannot alter it."""
+    suite, target = pair
+    runs = Run.objects.filter(suite__project=trial.project_id, suite__name=suite, target=target)
+    return runs.filter(trusted=False, recipe="", created_at__lt=trial.started_at).exists()
 
 
 def _recent_uploads(trial: Trial) -> list[_Uploads]:

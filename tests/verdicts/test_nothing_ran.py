@@ -503,14 +503,42 @@ def test_a_shared_set_up_that_fails_on_both_sides_is_no_pass(gate, name):
     assert state(gate) == "undecided"
 
 
-def test_a_policy_that_names_no_upload_still_waits_for_the_usual_ones(new_gate, repo, runner):
+@pytest.mark.parametrize(("was_sent", "expected"), [(True, "pending"), (False, "passed")])
+def test_a_runners_policy_waits_for_what_changes_upload(new_gate, repo, runner, was_sent, expected):
     base = repo.commit({"ulpgate.toml": SUITE})
     (gate := new_gate(repo=repo)).upload(junit(a=None), base, "gpu", **MAIN)
-    head = propose(gate)
+    if was_sent:
+        gate.upload(junit(a=None), repo.commit({"a": ""}, "earlier"), "gpu", branch="earlier")
+    propose(gate)
     runner.run([passed("m")])
-    assert gate.verdict()["reason"] == "Waiting for gpu: not uploaded yet."
-    gate.upload(junit(a=None), head, "gpu", pr=1)
-    assert state(gate) == "passed"
+    assert state(gate) == expected
+
+
+@pytest.mark.parametrize("setting", ['slower = "once"', "advisory = true"])
+def test_tuning_one_upload_leaves_the_others_required(gate, setting):
+    gate.project.policy_toml = f'[suites.bench]\nkind = "upload"\n{setting}'
+    gate.project.save()
+    gate.upload(junit(a=None), BASE, **MAIN)
+    gate.upload(junit(a=None), sha("earlier"), pr=2, base=BASE)
+    gate.upload(benchmarks(m=1), HEAD, "bench", **PULL)
+    assert gate.verdict()["reason"] == "Waiting for unit: not uploaded yet."
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        (" && sh check", "undecided"),
+        ("; sh check", "undecided"),
+        (" || true; sh check", "blocked"),
+        (" && echo done", "passed"),
+    ],
+)
+def test_mains_red_test_does_not_account_for_a_later_step(repo, then, expected):
+    policy = f'suites.unit = {{ command = "sh tests out.xml{then}", results = "out.xml" }}'
+    files = {"tests": "cp report $1; exit 1", "report": junit(red=WRONG, a=None), "check": "true"}
+    repo.commit({"ulpgate.toml": policy, **files})
+    (repo.path / "check").write_text("echo 'KeyError: 1'; exit 1")
+    assert run_here(repo)["state"] == expected
 
 
 def test_a_lost_python_is_seen_though_base_fails_before_making_its_own(repo):

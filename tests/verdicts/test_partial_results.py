@@ -89,3 +89,10 @@ def test_patch_coverage_of_a_merge_goes_by_the_merges_lines(new_gate, repo, miss
     files = {"unit.xml": junit(a=None), "lcov.info": lcov(70, missed)}
     send_files(gate, files, head, pr=1, base=tip, merged=True)
     assert state(gate) == expected
+
+
+def test_a_wait_names_every_absent_file(gate):
+    for content in (junit(a=None), junit(b=None), junit(c=None)):
+        gate.upload(content, BASE, **MAIN)
+    gate.upload(junit(a=None), HEAD, **PULL)
+    assert "the file with b and the file with c" in gate.verdict()["reason"]

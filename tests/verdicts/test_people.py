@@ -12,6 +12,7 @@ from dashboard.jobs import reconfiguring
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import benchmarks, junit, pull_request, push, sha
 from tests.support.scenes import (
+    BASE,
     HEAD,
     MAIN,
     MAINTAINER,
@@ -137,3 +138,30 @@ def test_a_failure_outlasts_its_label_and_a_new_recipe(new_gate, repo, runner):
     for outcome in (passed, failed):  # Main's new commit, and then the change.
         runner.run([outcome("m")], base=[passed("m")])
     assert gate.outcome() == ("blocked", {"verify/m": "broken"})
+
+
+ALLCLOSE = """AssertionError: Not equal to tolerance
+Mismatched elements: 9 / 9 (100%%)
+Max absolute difference: %s"""
+PROGRAM = "KeyError: 'axis'\n[  FAILED  ] Ops.Add"
+
+
+@pytest.mark.parametrize(
+    ("waived", "pushed", "expected"),
+    [
+        (ALLCLOSE % 0.0002, ALLCLOSE % 35, "blocked"),
+        (ALLCLOSE % 0.0002, ALLCLOSE % 0.00021, "passed"),
+        (PROGRAM, PROGRAM + "\n[  FAILED  ] Ops.Mul", "blocked"),
+        (PROGRAM + "\n[  FAILED  ] Ops.Mul", PROGRAM, "passed"),
+    ],
+)
+def test_a_waiver_covers_no_more_of_a_case_than_failed(gate, waived, pushed, expected):
+    def report(log):
+        return f'<testsuite><testcase name="a"><failure>{log}</failure></testcase></testsuite>'
+
+    gate.upload(junit(a=None), BASE, **MAIN)
+    gate.upload(report(waived), HEAD, **PULL)
+    pull = gate.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.holding(pull), "meant")
+    gate.upload(report(pushed), sha("next"), **PULL)
+    assert state(gate) == expected

@@ -18,7 +18,7 @@ from ulpgate.schema import RUN_CASE, Better, CaseResult, Category, Outcome, Writ
 from ulpgate.upload_limits import TooLargeError
 
 # Ninja, Maven and Gradle exit with 1 for a failed build, as test runners do for a failed test.
-_BUILD_STOPPED = ("ninja: build stopped", "COMPILATION ERROR", "Compilation failed")
+_BUILD_STOPPED = ("ninja: build stopped", "[ERROR] COMPILATION ERROR", "Compilation failed; see")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ulpgate.judge.attempts import (
 from ulpgate.judge.suite import Status
 from ulpgate.schema import RUN_CASE, group_of
 from ulpgate.verdict import Progress
+from ulpgate.wording import listing
 
 
 def awaited(what: str, is_late: bool, way_out: str = advice.UPLOAD) -> Status:
@@ -44,13 +45,13 @@ def absent_upload(
         if len(uploads) > 1 and absent:
             new = _without_groups(set(attempts).difference(*uploads))
             if unmoved := [cases for cases in absent if not _without_groups(cases) <= new]:
-                return f"the file with {min(unmoved[0])}"
+                return listing([f"the file with {min(cases)}" for cases in unmoved])
     return ""
 
 
 def _without_groups(cases: Iterable[str]) -> set[str]:
-    """Tests that have moved to another file or package keep these names."""
-    return {name.removeprefix(f"{group_of(name)}.") for name in cases}
+    """Tests that have moved to another file or package keep these names, as do new parameters."""
+    return {name.removeprefix(f"{group_of(name)}.").partition("[")[0] for name in cases}
 
 
 def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:

@@ -10,9 +10,12 @@ from ulpgate.judge import advice
 from ulpgate.judge.attempts import (
     RunResults,
     absent_parts,
+    cause_of,
 )
 from ulpgate.judge.awaiting import awaited
+from ulpgate.judge.baseline import UsualRun
 from ulpgate.judge.suite import Status, SuiteResults
+from ulpgate.schema import Reach
 from ulpgate.verdict import Progress
 
 COVERAGE = "coverage"
@@ -30,11 +33,25 @@ class CoverageGoal:
 
 
 def summary(
-    head: Sequence[RunResults], base: Sequence[RunResults], goal: CoverageGoal
+    head: Sequence[RunResults],
+    base: Sequence[RunResults],
+    goal: CoverageGoal,
+    usual: UsualRun | None,
 ) -> CoverageSummary | None:
     if (after := _merged(head)) is None:
         return None
-    return coverage.compare(after, _merged(base), goal.changed_lines(), goal.policy)
+    before = _merged(base)
+    if usual and usual.coverage and _has_stopped(base, usual):
+        # A base that a failure stopped has covered too little to be a goal.
+        known = filter(None, [before, LineCoverage.merge(usual.coverage)])
+        before = max(known, key=lambda each: each.covered / max(each.lines, 1))
+    return coverage.compare(after, before, goal.changed_lines(), goal.policy)
+
+
+def _has_stopped(base: Sequence[RunResults], usual: UsualRun) -> bool:
+    results = [each for run in base for each in run.results.values() if each.outcome.is_failure]
+    lost = set(usual.cases).difference(*(run.cases for run in base))
+    return bool(lost) and any(cause_of(each).reach is Reach.ANY for each in results)
 
 
 def _merged(runs: Sequence[RunResults]) -> LineCoverage | None:

@@ -66,15 +66,11 @@ def gather(
     attempts = by_case(head)
     before = baseline(base, attempts, suite.settings)
     usual = before.record.usual
-    measured = base.runs
-    if usual and usual.coverage and not before.attempts.keys() >= set(usual.cases):
-        # A base that a failure stopped has covered too little to be a goal.
-        measured = [RunResults(coverage=each) for each in usual.coverage]
     suite = replace(
         suite,
         head=attempts,
         base=before,
-        coverage=coverage_goal.summary(head, measured, goal),
+        coverage=coverage_goal.summary(head, base.runs, goal, usual),
         lacks_coverage=coverage_goal.is_lacking(head, base.runs),
         may_lack_a_file=awaiting.may_lack_a_file(head, base.runs, usual.files if usual else 0),
         earlier_stops=uncleared_stops(head),

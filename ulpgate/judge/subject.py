@@ -43,6 +43,8 @@ class Subject:
             signature=cause.signature,
             per_case=cause.per_case,
             size=cause.size,
+            gap=cause.gap,
+            parts=cause.parts,
             category=cause.category,
             party=cause.party,
             **more,

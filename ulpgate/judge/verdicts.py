@@ -36,9 +36,12 @@ class Exemption:
             getattr(waived, key) == getattr(finding, key)
             for key in ("target", "kind", "signature", "category")
         )
-        if waived.size is None or finding.size is None:
-            return same_cause
-        return same_cause and abs(finding.size) <= WAIVED_GROWTH * abs(waived.size)
+        has_grown = any(
+            now is not None and was is not None and abs(now) > WAIVED_GROWTH * abs(was)
+            for now, was in ((finding.size, waived.size), (finding.gap, waived.gap))
+        )
+        has_spread = bool(waived.parts) and not set(waived.parts).issuperset(finding.parts)
+        return same_cause and not (has_grown or has_spread)
 
 
 def judge(

@@ -1,7 +1,6 @@
 """A suite that is the repository's own command, whose results the importers read."""
 
 import glob
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,12 +13,10 @@ from ulpgate.schema import RUN_CASE, CaseResult, Cause, Outcome, Written
 from workers.assignment import Assignment
 from workers.failures import failed_process
 from workers.process import MAX_LOG_BYTES, Finished
+from workers.suites.script import Script
 from workers.workspace import Workspace
 
 Reported = CaseResult | LineCoverage | Written
-
-# After `a | tee`, `a || true` or `a && b; c`, an exit code of 0 does not show that `a` survived.
-_HIDES_AN_EXIT_CODE = re.compile(r"\||set \+e|&&.*[;\n]")
 
 
 def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Reported]]:
@@ -62,30 +59,25 @@ def _results(
         else result
         for result in report.results
     ]
-    is_cut = finished.exit_code and _has_unreached_step(settings, [name for name, _ in files])
-    if is_cut or reach.stops_early(f"{settings.command}\n{finished.log}"):
+    script, written = Script(settings.command, files[0][0]), report.written
+    if finished.exit_code and not any(result.case == RUN_CASE for result in results):
+        if script.has_later_check:
+            results.append(_later_check(script, finished, rules))
+        elif glob.has_magic(settings.results or "") and script.may_have_skipped_tests(len(files)):
+            results += importers.stopped_run(results)
+    if reach.stops_early(f"{settings.command}\n{finished.log}"):
         results += importers.stopped_run(results)
-    written = report.written
-    if not finished.exit_code and _HIDES_AN_EXIT_CODE.search(settings.command.strip()):
+    if not finished.exit_code and script.can_hide_a_failure:
         written = written.model_copy(update={"exit_code": None})
     return [*report.earlier, *results, *filter(None, [report.coverage]), written]
 
 
-def _has_unreached_step(settings: CommandSuite, written: Sequence[str]) -> bool:
-    """Whether a failed script may have ended before a step that writes another result file.
-
-    The shell stops at the first test program that fails: in `a && b`, in a list of lines, and in
-    a loop. Steps that write results are told by naming the files' type, as in `--junitxml=b.xml`
-    or `--gtest_output=xml:out/`.
-    """
-    if not glob.has_magic(settings.results or ""):
-        return False
-    kind = re.escape(Path(written[0]).suffix.lstrip("."))
-    steps = re.split(r"&&|;|(?<!\\)\n", settings.command)
-    naming = [step for step in steps if re.search(rf"[.=]{kind}\b", step)]
-    writers = [step for step in naming if not re.search(r"^\s*rm |\*", step)]
-    is_loop = "done" in map(str.strip, steps) and any("||" not in step for step in writers)
-    return is_loop or len(written) < len(writers)
+def _later_check(script: Script, finished: Finished, rules: Sequence[TriageRule]) -> CaseResult:
+    """A failed test does not account for a step after it, which failed too or never ran."""
+    if script.goes_on_after_tests:
+        return failed_process(RUN_CASE, finished, rules)
+    reason = "a failed test ended the command before its last step; make that a suite of its own"
+    return _no_results(reason, finished)
 
 
 def _printed(finished: Finished, format: str | None) -> bytes:
