@@ -11,7 +11,7 @@ import onnxruntime
 import torch
 from transformers import AutoModel, AutoModelForCausalLM
 
-from ulpgate.catalogue import VARIANTS, Variant
+from ulpgate.config.catalogue import VARIANTS, Variant
 from workers.models.catalogue import build
 from workers.models.inputs import text_batches
 

@@ -12,9 +12,9 @@ import fileinput
 import json
 from typing import Any
 
-from ulpgate.analysis.history import Judgement, Series, State, judge_timings
-from ulpgate.config import UploadSuite
-from ulpgate.schema import Better
+from ulpgate.config.sections import UploadSuite
+from ulpgate.messages.results import Better
+from ulpgate.stats.history import Judgement, Series, State, judge_timings
 
 MIN_EFFECT = UploadSuite().min_effect / 100
 

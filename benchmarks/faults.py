@@ -6,11 +6,11 @@ Usage: python benchmarks/faults.py [CHECKPOINT ...]
 import sys
 from pathlib import Path
 
-from ulpgate.config import AccuracySuite, Target
-from ulpgate.schema import Outcome
-from workers.assignment import Assignment
+from ulpgate.config.sections import AccuracySuite, Target
+from ulpgate.messages.results import Outcome
+from workers.checks.assignment import Assignment
+from workers.host.workspace import Workspace
 from workers.suites import accuracy
-from workers.workspace import Workspace
 
 CHECKPOINTS = ("bert_base_cased", "distilgpt2")
 # fault: the nodes that it strikes

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import onnxruntime
 
-from ulpgate.catalogue import VARIANTS
-from workers.fit import estimate
+from ulpgate.config.catalogue import VARIANTS
 from workers.models.catalogue import build
+from workers.models.fit import estimate
 from workers.models.inputs import Feed, seeded_inputs
 
 MODELS = ["bert_base_cased_fp32", "bert_base_cased_fp16", "distilgpt2_fp32", "distilgpt2_fp16"]

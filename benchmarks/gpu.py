@@ -15,7 +15,7 @@ from tests.support.deployment import Deployment
 from tests.support.payloads import pull_request
 from tests.support.repo import Repo
 from tests.support.services import wait_for
-from ulpgate.evidence import Evidence
+from ulpgate.messages.evidence import Evidence
 from ulpgate.wording import number, quantity
 
 CONFIG = """

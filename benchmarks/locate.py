@@ -14,12 +14,12 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ulpgate.config import AccuracySuite, Target
-from workers.assignment import Assignment
-from workers.checking import Checker
-from workers.locate import locate
+from ulpgate.config.sections import AccuracySuite, Target
+from workers.checks.assignment import Assignment
+from workers.checks.checking import Checker
+from workers.diagnose import locate
+from workers.host.workspace import Workspace
 from workers.suites import accuracy
-from workers.workspace import Workspace
 
 HERE = Path(__file__).parent
 SECONDS = 300

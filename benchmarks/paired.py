@@ -18,12 +18,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ulpgate.config import Model, PerformanceSuite, Target
-from ulpgate.evidence import Comparison
-from workers.assignment import Assignment
+from ulpgate.config.sections import Model, PerformanceSuite, Target
+from ulpgate.messages.evidence import Comparison
+from workers.checks.assignment import Assignment
+from workers.host.workspace import Workspace
 from workers.models import hub
 from workers.suites import performance
-from workers.workspace import Workspace
 
 # A real BERT of 23 million weights. It loads quickly, so a run has time for many process pairs.
 MODEL = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ulpgate.analysis.changes import steps
+from ulpgate.stats.change_points import steps
 
 STRETCH, CLEAR_OF_ENDS, NEAR = 100, 10, 2
 STEP = 1.1

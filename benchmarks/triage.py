@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ulpgate.analysis.triage import triage
-from ulpgate.analysis.triage.rulebook import built_in_rules
+from ulpgate.triage import triage
+from ulpgate.triage.rulebook import built_in_rules
 
 SIZE = 200_000_000
 CHUNK = 1_000_000

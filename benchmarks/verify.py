@@ -10,12 +10,12 @@ from collections import Counter
 from pathlib import Path
 from typing import get_args
 
-from ulpgate.config import DType, Target, VerifySuite
-from ulpgate.schema import Fingerprint, Outcome
-from workers import fingerprint
-from workers.assignment import Assignment
+from ulpgate.config.sections import DType, Target, VerifySuite
+from ulpgate.messages.results import Fingerprint, Outcome
+from workers.checks.assignment import Assignment
+from workers.host import fingerprint
+from workers.host.workspace import Workspace
 from workers.suites import verify
-from workers.workspace import Workspace
 
 
 def main(written: str = "{}") -> None:

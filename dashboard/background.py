@@ -7,7 +7,7 @@ from enum import StrEnum
 from celery import Celery
 from django.db import transaction
 
-from ulpgate.broker import celery_settings
+from ulpgate.service.broker import celery_settings
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ import dj_database_url
 
 from dashboard import keys
 from dashboard.accounts import environment
-from ulpgate import broker, paths, variables
+from ulpgate import paths, variables
 from ulpgate.errors import InputError
+from ulpgate.service import broker
 
 HOME = paths.writable_home()
 broker.redis_url()  # A bad one is refused now, and not at the first message.

@@ -17,8 +17,8 @@ from dashboard.gate import judging
 from dashboard.jobs import dispatch, leases, nightly, planner, retention
 from dashboard.projects import mirror
 from dashboard.trends import bisection, scanning
-from ulpgate import service
-from ulpgate.broker import WORKER_OPTIONS
+from ulpgate.service import startup
+from ulpgate.service.broker import WORKER_OPTIONS
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def work() -> None:
     for step in STEPS:
         _register(step, Coalesced(step))
     signals.worker_shutting_down.connect(_stop_soon)
-    service.tune()
+    startup.tune()
     # One thread more than there are steps, so that a message never waits behind a slow one.
     app.Worker(concurrency=len(STEPS) + 1, **WORKER_OPTIONS).start()
 

@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from ulpgate.errors import InputError
-from ulpgate.message import shorten, storable
+from ulpgate.messages.base import shorten, storable
 
 
 def add(name: str, password: str, is_site_admin: bool = False) -> User:

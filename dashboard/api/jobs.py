@@ -7,7 +7,7 @@ from ninja import Body, Router
 
 from dashboard.api.auth import JobToken, RunnerToken
 from dashboard.jobs import leases, reports, runners
-from ulpgate.protocol import Batch, Diagnosis, Ending, Heartbeat, Hello
+from ulpgate.service.protocol import Batch, Diagnosis, Ending, Heartbeat, Hello
 
 router = Router(auth=JobToken())
 _HIDDEN: dict[str, Any] = {"include_in_schema": False}

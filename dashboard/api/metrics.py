@@ -16,7 +16,7 @@ from dashboard.gate import judging
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job
-from ulpgate.verdict import State
+from ulpgate.messages.verdict import State
 
 WINDOW = timedelta(hours=1)
 QUANTILES = (0.5, 0.95, 1.0)

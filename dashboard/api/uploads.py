@@ -18,9 +18,9 @@ from dashboard.jobs.models import Trial
 from dashboard.jobs.upload_origin import Label, Origin
 from dashboard.projects.models import Project, Token
 from ulpgate import importers
-from ulpgate.config import TriageRule
+from ulpgate.config.sections import TriageRule
 from ulpgate.importers import MAX_BYTES, TooLargeError
-from ulpgate.schema import Better
+from ulpgate.messages.results import Better
 
 router = Router(auth=ProjectToken(), tags=["uploads"], throttle=UploadsPerMinute())
 

@@ -12,7 +12,7 @@ from dashboard.api.auth import ProjectToken, anyone, readable
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
-from ulpgate.verdict import Kind, State
+from ulpgate.messages.verdict import Kind, State
 
 router = Router(auth=[ProjectToken(), anyone], tags=["verdicts"])
 

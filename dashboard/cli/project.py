@@ -57,7 +57,7 @@ def connect(
     open_database()
     from dashboard.forges import connections
     from dashboard.projects.models import Project
-    from ulpgate.message import storable
+    from ulpgate.messages.base import storable
 
     if (project := Project.objects.filter(slug=storable(slug)).first()) is None:
         raise InputError(f"there is no project called {slug!r}")

@@ -10,8 +10,8 @@ import typer
 
 from dashboard.cli import open_database, site
 from dashboard.cli.stack import Stack, free_or_refuse, local_url
-from ulpgate import service
 from ulpgate.cli.console import progress
+from ulpgate.service import startup
 
 
 class Part(StrEnum):
@@ -46,8 +46,8 @@ def serve(
 
 
 def _run_parts(parts: set[Part], host: str, port: int) -> None:
-    is_on_its_own = service.SUPERVISED not in os.environ
-    service.begin()
+    is_on_its_own = startup.SUPERVISED not in os.environ
+    startup.begin()
     open_database(migrate=is_on_its_own and Part.SITE in parts)
     if Part.SITE in parts:
         if len(parts) > 1:

@@ -7,7 +7,8 @@ from django.urls import get_resolver
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
 
-from ulpgate import service, variables
+from ulpgate import variables
+from ulpgate.service import startup
 
 
 class Logger(glogging.Logger):  # type: ignore[misc]
@@ -30,7 +31,7 @@ class Site(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         get_resolver().check()  # Imports every view now, and not in the first request.
         application = get_wsgi_application()
-        service.tune()
+        startup.tune()
         return application
 
 

@@ -64,7 +64,7 @@ def grant(
     from dashboard.accounts import users
     from dashboard.projects import members
     from dashboard.projects.models import Project, Role
-    from ulpgate.message import storable
+    from ulpgate.messages.base import storable
 
     user = users.named(name)
     if (project := Project.objects.filter(slug=storable(slug)).first()) is None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ulpgate.config import FILE_NAME
-from ulpgate.git import Repository
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.paths import FIXTURES
+from ulpgate.planning.git import Repository
 
 SAMPLE = FIXTURES / "sample"
 # The user's own git settings, such as signing and hooks, are not for this repository.

@@ -13,8 +13,8 @@ from dashboard.projects.models import Project
 from dashboard.trends import bisection, lines, scanning
 from dashboard.trends.models import Change
 from ulpgate.cli.console import progress
-from ulpgate.verdict import Progress as SuiteProgress
-from ulpgate.verdict import State
+from ulpgate.messages.verdict import Progress as SuiteProgress
+from ulpgate.messages.verdict import State
 from ulpgate.wording import percent
 
 _COLOURS = {State.PASSED: "green", State.BLOCKED: "red"}

@@ -16,7 +16,7 @@ from dashboard.gate.actions import Actor
 from dashboard.jobs import trials
 from dashboard.projects.models import Pull
 from ulpgate.errors import InputError
-from ulpgate.verdict import Finding
+from ulpgate.messages.verdict import Finding
 
 USAGE = (
     "The commands are `/ulpgate rerun [SUITE]`, `/ulpgate waive CASE [30d] REASON` "

@@ -11,11 +11,11 @@ from dashboard.gate.baseline import UNKNOWN_BASE
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects import links
 from dashboard.results import diagnoses
-from ulpgate.analysis.coverage import CoverageSummary
-from ulpgate.config import FILE_NAME
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.judge.verdicts import waivable_waits
-from ulpgate.planning import DEFAULT_TARGET
-from ulpgate.verdict import Finding, Kind, Progress, State, Verdict
+from ulpgate.messages.coverage import CoverageSummary
+from ulpgate.messages.verdict import Finding, Kind, Progress, State, Verdict
+from ulpgate.planning.plans import DEFAULT_TARGET
 from ulpgate.wording import count, listing, percent
 
 MAX_BYTES = 60_000

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dashboard.forges.markdown import code, prose
 from ulpgate import wording
-from ulpgate.schema import BUDGET_USED
-from ulpgate.verdict import Change, Finding
+from ulpgate.messages.results import BUDGET_USED
+from ulpgate.messages.verdict import Change, Finding
 
 Cells = tuple[str, ...]
 

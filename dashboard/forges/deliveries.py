@@ -27,7 +27,7 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Project
 from ulpgate.errors import InputError
-from ulpgate.message import shorten, storable
+from ulpgate.messages.base import shorten, storable
 
 KEPT_FOR = timedelta(days=14)
 """Longer than any forge lets a delivery be sent again."""

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field, RootModel
 
 from dashboard.projects.models import Pull
-from ulpgate.git import SHA
-from ulpgate.message import Line, Message
+from ulpgate.messages.base import Line, Message
+from ulpgate.planning.git import SHA
 
 Sha = Annotated[str, Field(pattern=f"^({SHA})$")]
 Branch = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x20~^:]+$")]

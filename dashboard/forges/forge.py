@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from dashboard.forges.events import Event, Person, PullChanged
 from dashboard.forges.models import Connection
 from dashboard.forges.transport import Api
-from ulpgate.verdict import State
+from ulpgate.messages.verdict import State
 
 CHECK_NAME = "ulpgate"
 """What branch protection is told to require."""

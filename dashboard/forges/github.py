@@ -14,8 +14,8 @@ from dashboard.forges.forge import CHECK_NAME, Comment, Forge, Headers, Status
 from dashboard.forges.github_app import App
 from dashboard.forges.markdown import prose
 from dashboard.forges.transport import RefusedError
-from ulpgate.message import shorten
-from ulpgate.verdict import State
+from ulpgate.messages.base import shorten
+from ulpgate.messages.verdict import State
 
 _STATES = {
     State.BLOCKED: "failure",

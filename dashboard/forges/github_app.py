@@ -8,7 +8,7 @@ import jwt
 
 from dashboard.forges.models import Connection
 from dashboard.forges.transport import Api, RefusedError
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 from ulpgate.wording import listing
 
 TOKEN_SECONDS = 50 * 60

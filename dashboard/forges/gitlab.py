@@ -11,8 +11,8 @@ from dashboard.forges import events
 from dashboard.forges.events import Commented, Event, Person, PipelineChanged, PullChanged
 from dashboard.forges.forge import CHECK_NAME, Comment, Forge, Headers, Status
 from dashboard.forges.transport import RefusedError
-from ulpgate.message import shorten
-from ulpgate.verdict import State
+from ulpgate.messages.base import shorten
+from ulpgate.messages.verdict import State
 
 DEVELOPER = 30
 """The lowest access level that can push."""

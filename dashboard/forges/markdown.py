@@ -7,7 +7,7 @@ a code span stops everything, so that is where anything doubtful goes.
 import re
 from itertools import groupby
 
-from ulpgate.message import shorten
+from ulpgate.messages.base import shorten
 
 _PLAIN_WORD = re.compile(r"(?!.*www\.)[(“]?[+−-]?[^\W_]+([-'][^\W_]+|[.,]\d+)*%?[)”]?[.,;:]?")
 # Forges disagree on how to escape a bar in a table, so it gives way to its look-alike.

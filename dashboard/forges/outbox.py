@@ -11,7 +11,7 @@ from dashboard.forges.models import Noticed, Post
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project, Pull
-from ulpgate.message import digest, shorten
+from ulpgate.messages.base import digest, shorten
 
 POSTED = (Trial.Kind.PULL, Trial.Kind.QUEUE)
 """A tracked branch's commit posts nothing: a pull request with that head could merge on it."""

@@ -15,8 +15,8 @@ from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
 from dashboard.projects.models import Commit, Pull
-from ulpgate.message import digest
-from ulpgate.verdict import State
+from ulpgate.messages.base import digest
+from ulpgate.messages.verdict import State
 
 QUIET = timedelta(seconds=10)
 """The least time between two writes that leave the head and the state as they were."""

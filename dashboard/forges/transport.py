@@ -13,7 +13,7 @@ import httpx
 from pydantic import ValidationError
 
 from ulpgate.errors import UlpgateError, explain
-from ulpgate.message import shorten, storable
+from ulpgate.messages.base import shorten, storable
 
 TIMEOUT = 15
 MAX_PAGES = 200

@@ -11,7 +11,7 @@ from dashboard.forges.forge import Forge, Headers
 from dashboard.forges.transport import reading
 from dashboard.projects.models import Project
 from ulpgate.errors import InputError
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 
 
 def signers(forge: type[Forge], headers: Headers, body: bytes) -> list[Project]:

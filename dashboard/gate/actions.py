@@ -17,8 +17,8 @@ from dashboard.projects.models import Project, Pull
 from dashboard.results.models import Case
 from ulpgate.errors import InputError
 from ulpgate.judge.verdicts import waivable_waits
-from ulpgate.message import shorten, storable
-from ulpgate.verdict import Finding
+from ulpgate.messages.base import shorten, storable
+from ulpgate.messages.verdict import Finding
 from ulpgate.wording import count, listing
 
 DEFAULT_DAYS = 14

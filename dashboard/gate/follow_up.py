@@ -10,8 +10,8 @@ from dashboard.jobs.models import Job, Trial
 from ulpgate.judge.advice import RUN_BASE_AGAIN
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB, second_runs
-from ulpgate.schema import BUILD
-from ulpgate.verdict import Kind, Progress, State, Verdict
+from ulpgate.messages.results import BUILD
+from ulpgate.messages.verdict import Kind, Progress, State, Verdict
 
 MAX_LOCATED = 16
 """How many causes are located in one suite on one target, each in its first case."""

@@ -16,7 +16,7 @@ from dashboard.projects.models import Commit
 from dashboard.results import reading
 from dashboard.results.models import Result, Run
 from dashboard.results.series import Stream
-from ulpgate.config import Config, Suite, UploadSuite
+from ulpgate.config.sections import Config, Suite, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, by_case
 from ulpgate.judge.awaiting import awaited
@@ -24,8 +24,8 @@ from ulpgate.judge.baseline import Baseline
 from ulpgate.judge.coverage_goal import CoverageGoal, unreported_coverage
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB
-from ulpgate.planning import Work
-from ulpgate.verdict import Progress
+from ulpgate.messages.verdict import Progress
+from ulpgate.planning.plans import Work
 
 Gathered = tuple[SuiteResults, Source]
 

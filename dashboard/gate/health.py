@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Project
-from ulpgate.verdict import Progress, State
+from ulpgate.messages.verdict import Progress, State
 
 
 @dataclass(frozen=True)

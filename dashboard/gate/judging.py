@@ -21,8 +21,8 @@ from dashboard.jobs.models import MAX_PAUSE, Trial
 from dashboard.results.models import Run
 from ulpgate.judge import verdicts as rules
 from ulpgate.judge.suite import Status, SuiteResults
-from ulpgate.message import digest
-from ulpgate.verdict import Progress, State, Verdict
+from ulpgate.messages.base import digest
+from ulpgate.messages.verdict import Progress, State, Verdict
 
 log = logging.getLogger(__name__)
 

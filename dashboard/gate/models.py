@@ -7,8 +7,8 @@ from django.utils import timezone
 from dashboard.fields import MessageField
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Project, Pull
-from ulpgate.message import Message
-from ulpgate.verdict import Finding, Verdict
+from ulpgate.messages.base import Message
+from ulpgate.messages.verdict import Finding, Verdict
 
 
 class Source(Message):

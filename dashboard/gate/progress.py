@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dashboard.jobs.models import Job, Trial
 from ulpgate.judge import advice
 from ulpgate.judge.suite import Status
-from ulpgate.verdict import Progress
+from ulpgate.messages.verdict import Progress
 from ulpgate.wording import listing
 
 PLAN_TRIES = 4

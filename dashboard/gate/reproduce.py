@@ -3,7 +3,7 @@
 import shlex
 
 from dashboard.jobs.models import Trial
-from ulpgate.verdict import Finding
+from ulpgate.messages.verdict import Finding
 
 
 def command(trial: Trial, finding: Finding) -> str | None:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dashboard.gate import usual_suites
 from dashboard.gate.usual_suites import Pair
 from dashboard.jobs.models import Trial
-from ulpgate import planning
-from ulpgate.planning import DEFAULT_TARGET, Work
+from ulpgate.planning import plans
+from ulpgate.planning.plans import DEFAULT_TARGET, Work
 
 
 def work_for(trial: Trial) -> list[Work]:
     """What the policy asks for, and whatever else head has uploaded."""
-    planned = trial.plan.work if trial.plan else planning.awaited_uploads(trial.policy)
+    planned = trial.plan.work if trial.plan else plans.awaited_uploads(trial.policy)
     # A suite that head brings can neither lift the need for an upload, nor take its place.
     added = trial.plan.added if trial.plan else ()
     trusted = [work for work in planned if work.suite not in added]

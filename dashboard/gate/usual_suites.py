@@ -17,7 +17,7 @@ from dashboard.projects.models import Commit, Pull
 from dashboard.results.branch import RETIRED_AFTER
 from dashboard.results.models import Run
 from dashboard.results.series import WINDOW
-from ulpgate.verdict import State
+from ulpgate.messages.verdict import State
 
 Pair = tuple[str, str]
 """A suite and a target."""

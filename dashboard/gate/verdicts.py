@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Pull
-from ulpgate.verdict import State, Verdict
+from ulpgate.messages.verdict import State, Verdict
 
 _JUDGING = "Waiting for the latest results to be judged."
 

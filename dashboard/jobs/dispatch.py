@@ -10,8 +10,8 @@ from django.utils import timezone
 from dashboard.background import Step, send, wake
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
-from ulpgate.broker import celery_settings
-from ulpgate.protocol import RUN_JOB
+from ulpgate.service.broker import celery_settings
+from ulpgate.service.protocol import RUN_JOB
 
 WAKE_AGAIN = timedelta(seconds=15)
 

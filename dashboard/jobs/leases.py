@@ -15,8 +15,8 @@ from dashboard.jobs.models import MAX_PAUSE, Job, Runner, Trial
 from dashboard.projects import tokens
 from dashboard.results.models import Result, Run
 from ulpgate.errors import UlpgateError
-from ulpgate.protocol import Ending, Hello, Lease
-from ulpgate.schema import BUILD, Fingerprint, Outcome
+from ulpgate.messages.results import BUILD, Fingerprint, Outcome
+from ulpgate.service.protocol import Ending, Hello, Lease
 
 MAX_TRIES = 3
 

@@ -10,8 +10,8 @@ from dashboard.background import Step, wake
 from dashboard.fields import MessageField
 from dashboard.projects.models import Commit, Project, Pull
 from dashboard.results.models import Run, RunQuerySet
-from ulpgate.config import Config
-from ulpgate.planning import Plan
+from ulpgate.config.sections import Config
+from ulpgate.planning.plans import Plan
 
 MAX_PAUSE = timedelta(minutes=10)
 

@@ -11,10 +11,10 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit, Project
-from ulpgate import config_file
-from ulpgate.config import FILE_NAME
+from ulpgate.config import ulpgate_toml
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.errors import InputError
-from ulpgate.git import Repository
+from ulpgate.planning.git import Repository
 
 
 def start_due() -> None:
@@ -32,7 +32,7 @@ def start_due() -> None:
 def _hour(repository: Repository, sha: str) -> time | None:
     content = repository.read(sha, FILE_NAME)
     try:
-        config = config_file.parse(content or b"")
+        config = ulpgate_toml.parse(content or b"")
     except InputError:  # The commit's own verdict says what is wrong.
         return None
     if config.nightly or any(suite.nightly for suite in config.suites.values()):

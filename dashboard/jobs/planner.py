@@ -13,12 +13,12 @@ from dashboard.jobs import dispatch, merge_queue, pull_heads, trials
 from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
-from ulpgate import model_files, planning
-from ulpgate.config import FILE_NAME, Config
+from ulpgate.config.sections import FILE_NAME, Config
 from ulpgate.errors import UlpgateError
-from ulpgate.git import GitError, Repository
-from ulpgate.planning import Plan, Work
-from ulpgate.triggers import Occasion
+from ulpgate.planning import model_files, plans
+from ulpgate.planning.git import GitError, Repository
+from ulpgate.planning.plans import Plan, Work
+from ulpgate.planning.triggers import Occasion
 
 log = logging.getLogger(__name__)
 
@@ -71,13 +71,13 @@ def _read(trial: Trial, repository: Repository) -> Plan:
         base = repository.merge_base(head, tip)
         if base == head and trial.plan and trial.plan.base:
             base = trial.plan.base.sha
-        return planning.plan(repository, head, base, tip, occasion, trial.project.own_policy)
+        return plans.plan(repository, head, base, tip, occasion, trial.project.own_policy)
 
     if repository.merge_base(head, tip) != head:
         raise GitError(f"commit {head[:12]} is not on the branch {branch!r}")
     parent = repository.first_parents(head, 1)[0].parent
     occasion = Occasion("nightly" if trial.kind == Trial.Kind.NIGHTLY else "commit")
-    return planning.plan(repository, head, parent, head, occasion, trial.project.own_policy)
+    return plans.plan(repository, head, parent, head, occasion, trial.project.own_policy)
 
 
 def _keep_failed_work(trial: Trial, plan: Plan) -> Plan:

@@ -5,16 +5,16 @@ from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit
 from dashboard.results.series import Stream
-from ulpgate import planning
 from ulpgate.errors import InputError
-from ulpgate.message import digest
-from ulpgate.triggers import Occasion
+from ulpgate.messages.base import digest
+from ulpgate.planning import plans
+from ulpgate.planning.triggers import Occasion
 
 
 def start(stream: Stream, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
     """One case on two commits, under a third one's ulpgate.toml, on the stream's hardware."""
     repository, occasion = mirror(head.project), Occasion("nightly")
-    plan = planning.plan(repository, head.sha, base.sha, policy.sha, occasion)
+    plan = plans.plan(repository, head.sha, base.sha, policy.sha, occasion)
     work = {(each.suite, each.target): each for each in plan.work}.get(
         (stream.suite, stream.target)
     )

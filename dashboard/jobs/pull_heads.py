@@ -8,8 +8,8 @@ from dashboard.jobs import trials
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Pull
-from ulpgate.git import Repository
-from ulpgate.verdict import State
+from ulpgate.messages.verdict import State
+from ulpgate.planning.git import Repository
 
 
 def hear_upload(

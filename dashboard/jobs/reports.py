@@ -9,7 +9,7 @@ from dashboard.jobs.models import Job
 from dashboard.results import artifacts, ingest
 from dashboard.results.models import Artifact, Result, Run
 from ulpgate.errors import InputError
-from ulpgate.protocol import Batch, Diagnosis
+from ulpgate.service.protocol import Batch, Diagnosis
 
 
 def store_batch(job: Job, batch: Batch) -> None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.jobs.models import Job, Presence, Runner
 from dashboard.projects import tokens
 from ulpgate.errors import InputError
-from ulpgate.protocol import VERSION, Hello
+from ulpgate.service.protocol import VERSION, Hello
 
 SILENCE = timedelta(seconds=60)
 

@@ -5,9 +5,9 @@ from dashboard.results.branch import BranchReader
 from dashboard.results.models import Result, Run, RunQuerySet
 from dashboard.results.series import Stream
 from ulpgate.judge.baseline import can_be_reused
-from ulpgate.planning import Work
-from ulpgate.protocol import JobSpec
-from ulpgate.schema import BUILD, Cause
+from ulpgate.messages.results import BUILD, Cause
+from ulpgate.planning.plans import Work
+from ulpgate.service.protocol import JobSpec
 
 
 def for_job(job: Job) -> JobSpec:

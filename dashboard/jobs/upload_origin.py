@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from dashboard.projects.models import Project
-from ulpgate.config import Identifier
-from ulpgate.git import SHA
-from ulpgate.message import Message
-from ulpgate.planning import DEFAULT_TARGET
+from ulpgate.config.sections import Identifier
+from ulpgate.messages.base import Message
+from ulpgate.planning.git import SHA
+from ulpgate.planning.plans import DEFAULT_TARGET
 
 
 def _whole_sha(text: str) -> str:

@@ -10,7 +10,7 @@ from dashboard.projects.models import Project
 from dashboard.results import ingest
 from dashboard.results.models import Run
 from ulpgate.importers import Report
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 
 
 def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[Trial, bool]:

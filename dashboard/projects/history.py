@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from django.db.models import Q, QuerySet
 
 from dashboard.projects.models import Commit, Project
-from ulpgate.git import LogEntry, Repository
-from ulpgate.message import storable
+from ulpgate.messages.base import storable
+from ulpgate.planning.git import LogEntry, Repository
 
 MAX_IMPORTED = 5000
 MAX_ANCESTORS = 100

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from dashboard.projects.models import Project
 from ulpgate.errors import UlpgateError
-from ulpgate.git import GitError, Repository
+from ulpgate.planning.git import GitError, Repository
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.fields import EncryptedField
-from ulpgate import config_file
-from ulpgate.config import Config
+from ulpgate.config import ulpgate_toml
+from ulpgate.config.sections import Config
 
 
 class Project(models.Model):
@@ -48,7 +48,7 @@ USUAL_BRANCHES = ("main", "master", "develop", "trunk")
 
 @lru_cache
 def _parsed(toml: str) -> Config:
-    return config_file.parse(toml.encode())
+    return ulpgate_toml.parse(toml.encode())
 
 
 class Commit(models.Model):

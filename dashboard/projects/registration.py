@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from dashboard.projects import tokens
 from dashboard.projects.models import Project, Token
 from ulpgate.errors import InputError
-from ulpgate.message import shorten
+from ulpgate.messages.base import shorten
 
 # The first parts of the site's own addresses, and some that it may come to need.
 RESERVED = {

@@ -15,11 +15,11 @@ from dashboard.projects.models import Commit
 from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
-from ulpgate.config import Config
+from ulpgate.config.sections import Config
 from ulpgate.judge.attempts import most_files
 from ulpgate.judge.awaiting import distinct_uploads
 from ulpgate.judge.baseline import FailureKey, MetricHistory, MetricKey, UsualRun
-from ulpgate.schema import BUILD, RUN_CASE, Better, Outcome, Reach
+from ulpgate.messages.results import BUILD, RUN_CASE, Better, Outcome, Reach
 
 UPLOAD_TIME = timedelta(seconds=Config().deadline)
 RETIRED_AFTER = 3

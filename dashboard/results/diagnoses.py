@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.results import artifacts
 from dashboard.results.models import Artifact
-from ulpgate.located import Located
+from ulpgate.messages.located import Located
 
 
 @dataclass(frozen=True)

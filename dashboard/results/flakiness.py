@@ -15,7 +15,7 @@ from dashboard.projects import history
 from dashboard.projects.models import Project
 from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import WINDOW
-from ulpgate.schema import RUN_CASE, Outcome
+from ulpgate.messages.results import RUN_CASE, Outcome
 
 MAX_CASES = 2000
 

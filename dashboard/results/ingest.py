@@ -14,8 +14,8 @@ from dashboard.projects.models import Commit
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Case, Machine, Result, Run, Suite
 from ulpgate.judge.attempts import cause_of, has_signal
-from ulpgate.message import digest, storable
-from ulpgate.schema import CaseResult, Fingerprint, Outcome
+from ulpgate.messages.base import digest, storable
+from ulpgate.messages.results import CaseResult, Fingerprint, Outcome
 
 INLINE_LOG = 8000
 CHUNK = 5000

@@ -10,8 +10,8 @@ from django.db import connection
 from numpy.typing import NDArray
 
 from dashboard.results.models import Result, Run
-from ulpgate.analysis.rows import Floats
-from ulpgate.schema import Outcome
+from ulpgate.messages.results import Outcome
+from ulpgate.stats.rows import Floats
 
 Place = tuple[int, int]
 """A case's id, and a metric's index in its layout."""

@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from dashboard.fields import MessageField
 from dashboard.projects.models import Commit, Project
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.evidence import Evidence
-from ulpgate.message import MAX_NAME
-from ulpgate.schema import Cause, Fingerprint, Written
+from ulpgate.messages.base import MAX_NAME
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import Cause, Fingerprint, Written
 
 
 class Suite(models.Model):

@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from ulpgate.schema import Metric
+from ulpgate.messages.results import Metric
 
 Layout = list[list[Any]]
 """`Case.metrics`."""

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Result, Run
 from ulpgate.judge.attempts import RunResults
-from ulpgate.schema import DURATION, CaseResult, Outcome
+from ulpgate.messages.results import DURATION, CaseResult, Outcome
 
 _PLAIN_PASS = CaseResult(case="(any)", outcome=Outcome.PASSED)
 

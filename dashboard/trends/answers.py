@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dashboard.trends import metrics
 from dashboard.trends.models import Change, Probe
 from ulpgate import wording
-from ulpgate.evidence import Comparison
 from ulpgate.judge.attempts import Attempts, cause_of, deciding, has_signal
-from ulpgate.schema import BUILD, CaseResult, Outcome
+from ulpgate.messages.evidence import Comparison
+from ulpgate.messages.results import BUILD, CaseResult, Outcome
 
 Answer = Probe.Answer
 

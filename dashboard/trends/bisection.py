@@ -18,7 +18,7 @@ from dashboard.results.series import Stream
 from dashboard.trends import answers
 from dashboard.trends.models import LARGEST_FIRST, Change, Probe, Scan
 from ulpgate.errors import UlpgateError
-from ulpgate.schema import BUILD
+from ulpgate.messages.results import BUILD
 
 Answer, Search = Probe.Answer, Change.Search
 

@@ -10,7 +10,7 @@ from dashboard.gate.actions import Actor
 from dashboard.projects.models import Commit, Project
 from dashboard.trends import lines
 from dashboard.trends.models import Change
-from ulpgate.message import storable
+from ulpgate.messages.base import storable
 from ulpgate.wording import listing
 
 

@@ -10,15 +10,15 @@ from dashboard.results import reading
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
 from dashboard.results.series import Stream
-from ulpgate.config import Config, UploadSuite
+from ulpgate.config.sections import Config, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, RunResults
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.coverage_goal import CoverageGoal
 from ulpgate.judge.gathering import BaseRuns
 from ulpgate.judge.suite import Status, SuiteResults
-from ulpgate.schema import CaseResult
-from ulpgate.verdict import Progress
+from ulpgate.messages.results import CaseResult
+from ulpgate.messages.verdict import Progress
 
 UNPAIRED = "the two were not timed side by side, so a difference in speed is shown and not judged"
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from dashboard.results.models import Result
 from dashboard.trends.models import Change
 from dashboard.trends.stretch import Stretch
-from ulpgate.analysis import changes
-from ulpgate.schema import BUILD, Outcome
+from ulpgate.messages.results import BUILD, Outcome
+from ulpgate.stats import change_points
 
 MOST_FAILING = 2000
 FLAKY_STREAKS = 3
@@ -41,7 +41,7 @@ def find(stretch: Stretch, by_case: dict[int, Failed]) -> list[Change]:
     found = {}
     for case, failed in by_case.items():
         streaks = [[*each] for is_bad, each in groupby(failed, failed.__getitem__) if is_bad]
-        shortest = changes.SHORTEST if len(streaks) >= FLAKY_STREAKS else 1
+        shortest = change_points.SHORTEST if len(streaks) >= FLAKY_STREAKS else 1
         for first, *rest in streaks:
             if first and 1 + len(rest) >= shortest:
                 good = max((index for index in failed if index < first), default=None)

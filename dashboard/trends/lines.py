@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from dashboard.projects.models import Project
 from dashboard.results import packing
 from dashboard.results.models import Case, Machine, Result, Run
-from ulpgate.schema import Fingerprint, Outcome
+from ulpgate.messages.results import Fingerprint, Outcome
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dashboard.results.packing import Layout
 from ulpgate import wording
-from ulpgate.schema import BUDGET_USED, DURATION, Better
+from ulpgate.messages.results import BUDGET_USED, DURATION, Better
 
 MEMORY = ("peak_memory", "device_memory")
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
-from ulpgate.analysis import rows
+from ulpgate.stats import rows
 
 NEAR = 2
 """Steps in one series that are placed within so many measurements of each other are the same."""

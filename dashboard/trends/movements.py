@@ -12,11 +12,11 @@ from dashboard.trends import metrics
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import Change
 from dashboard.trends.stretch import Stretch
-from ulpgate.analysis import changes, rows
-from ulpgate.analysis.rows import Floats
-from ulpgate.config import PerformanceSuite, ReportedSuite
+from ulpgate.config.sections import PerformanceSuite, ReportedSuite
 from ulpgate.judge.baseline import GROWTH
-from ulpgate.schema import BUDGET_USED
+from ulpgate.messages.results import BUDGET_USED
+from ulpgate.stats import change_points, rows
+from ulpgate.stats.rows import Floats
 
 JUMP, RECENT_JUMPS = 0.1, 10
 """The least jump that is worth a paired measurement, and how far back one is looked for."""
@@ -70,28 +70,28 @@ class _Series:
         return float(rows.noise(self.values[None])[0])
 
     def movements(self) -> Iterator[Change]:
-        steps = {step.index: step for step in changes.steps(self.values, self.min_effect)}
+        steps = {step.index: step for step in change_points.steps(self.values, self.min_effect)}
         found = [self._step(step) for step in steps.values()]
         if self.is_repeatable:
             jumps = (jump for jump in self._jumps() if jump.index not in steps)
             found += [self._step(jump, is_tentative=True) for jump in jumps]
-        if creep := changes.creep(self.values, self.min_effect):
-            before = float(np.median(self.values[creep.index :][: changes.SHORTEST]))
+        if creep := change_points.creep(self.values, self.min_effect):
+            before = float(np.median(self.values[creep.index :][: change_points.SHORTEST]))
             after = before + abs(before) * creep.change
             found.append(self._change(Change.Kind.CREEP, creep.index, -1, before, after))
         least = LEAST.get(self.column.name, (0, 0))[1]
         return (each for each in found if abs((each.after or 0) - (each.before or 0)) > least)
 
-    def _jumps(self) -> Iterator[changes.Step]:
+    def _jumps(self) -> Iterator[change_points.Step]:
         """Losses between neighbours, that the values on either side do not give the lie to."""
         values, count = self._without_false_alarms(), len(self.values)
-        least = changes.CANDIDATE * self.noise if count > RECENT_JUMPS else 0
+        least = change_points.CANDIDATE * self.noise if count > RECENT_JUMPS else 0
         for at in range(max(1, count - RECENT_JUMPS), count):
-            before = median(values[max(at - changes.SHORTEST, 0) : at])
-            after = median(values[at : at + changes.SHORTEST])
+            before = median(values[max(at - change_points.SHORTEST, 0) : at])
+            after = median(values[at : at + change_points.SHORTEST])
             is_sudden = self._is_jump(values[at - 1], values[at], least)
             if is_sudden and self._is_jump(before, after, least):
-                yield changes.Step(at, before, after)
+                yield change_points.Step(at, before, after)
 
     def _without_false_alarms(self) -> list[float]:
         """A value that proved to be noise would hide a real loss just after it."""
@@ -108,7 +108,7 @@ class _Series:
         is_large = abs(after - before) > max(least, abs(before) * max(JUMP, self.min_effect))
         return is_large and self.column.is_loss(before, after)
 
-    def _step(self, step: changes.Step, is_tentative: bool = False) -> Change:
+    def _step(self, step: change_points.Step, is_tentative: bool = False) -> Change:
         found = self._change(Change.Kind.STEP, step.index - 1, step.index, step.before, step.after)
         is_clear = self.stretch.is_ours and abs(step.after - step.before) > STEADY * self.noise
         if found.is_loss and (self.is_repeatable or is_clear):

@@ -14,7 +14,7 @@ from dashboard.trends import failures, movements
 from dashboard.trends.failures import Failed
 from dashboard.trends.models import NEAR, Change
 from dashboard.trends.stretch import Stretch
-from ulpgate.analysis import changes
+from ulpgate.stats import change_points
 
 Search = Change.Search
 
@@ -108,7 +108,9 @@ def _same(found: Change, alike: Sequence[Change], positions: Sequence[int]) -> C
 
 def _is_stale(change: Change, stretch: Stretch) -> bool:
     """Whether nothing but a scan spoke for it, and this scan would have found it again."""
-    in_view = not stretch.is_cut or _place(change.seen_at) > _place(stretch.commits[changes.WINDOW])
+    in_view = not stretch.is_cut or _place(change.seen_at) > _place(
+        stretch.commits[change_points.WINDOW]
+    )
     return in_view and change.search in _UNSEARCHED and not change.acknowledged_at
 
 

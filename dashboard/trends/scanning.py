@@ -14,7 +14,7 @@ from dashboard.results.series import Stream
 from dashboard.trends import recording
 from dashboard.trends.models import Scan
 from dashboard.trends.stretch import Stretch
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 
 log = logging.getLogger(__name__)
 

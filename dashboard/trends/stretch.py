@@ -12,7 +12,7 @@ from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
 from dashboard.results.series import Stream
 from dashboard.trends.models import Change
-from ulpgate.config import Suite, UploadSuite
+from ulpgate.config.sections import Suite, UploadSuite
 
 WINDOW = 300
 """How many measured commits are looked at."""

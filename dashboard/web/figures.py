@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ulpgate import wording
-from ulpgate.evidence import ErrorMap, Histogram
-from ulpgate.located import LayerError
+from ulpgate.messages.evidence import ErrorMap, Histogram
+from ulpgate.messages.located import LayerError
 
 Figure = dict[str, Any]
 

@@ -12,8 +12,8 @@ from dashboard.projects import links
 from dashboard.results import diagnoses
 from dashboard.results.diagnoses import Diagnosis
 from dashboard.web.suites import JudgedSuite
-from ulpgate.message import digest
-from ulpgate.verdict import Finding
+from ulpgate.messages.base import digest
+from ulpgate.messages.verdict import Finding
 
 MAX_GROUPS = 12
 MAX_MEMBERS = 8

@@ -11,7 +11,7 @@ from django.shortcuts import render
 
 from dashboard.projects import access, tokens
 from dashboard.projects.models import Project, Role
-from ulpgate.message import storable
+from ulpgate.messages.base import storable
 
 P = ParamSpec("P")
 ProjectView = Callable[Concatenate[HttpRequest, Project, P], HttpResponseBase]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dashboard.web.suites import JudgedSuite
 from dashboard.web.tables import Row
-from ulpgate.schema import Fingerprint
+from ulpgate.messages.results import Fingerprint
 
 MATRIX_ROWS = 30
 

@@ -16,8 +16,8 @@ from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import Stream
 from dashboard.web import tables
 from dashboard.web.tables import Row
-from ulpgate.schema import Fingerprint, Outcome
-from ulpgate.verdict import SuiteSummary
+from ulpgate.messages.results import Fingerprint, Outcome
+from ulpgate.messages.verdict import SuiteSummary
 
 SPARKLINE_COMMITS = 20
 

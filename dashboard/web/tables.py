@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ulpgate import wording
-from ulpgate.evidence import Comparison
 from ulpgate.judge.attempts import deciding, standing
-from ulpgate.schema import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
-from ulpgate.verdict import Change, Finding
+from ulpgate.messages.evidence import Comparison
+from ulpgate.messages.results import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
+from ulpgate.messages.verdict import Change, Finding
 
 Attempts = Mapping[str, Sequence[CaseResult]]
 

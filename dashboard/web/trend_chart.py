@@ -16,9 +16,9 @@ from dashboard.trends.models import Change
 from dashboard.web.figures import Figure
 from dashboard.web.trend_series import Mark, Series
 from ulpgate import wording
-from ulpgate.analysis import changes
-from ulpgate.message import shorten
-from ulpgate.schema import BUDGET_USED
+from ulpgate.messages.base import shorten
+from ulpgate.messages.results import BUDGET_USED
+from ulpgate.stats import change_points
 
 Trace = dict[str, Any]
 
@@ -156,7 +156,7 @@ class Chart:
         return {"x": [each.position for each in where], "text": texts, "customdata": addresses}
 
     def _band(self, series: Series, colour: str) -> Trace:
-        band = changes.band(series.values)
+        band = change_points.band(series.values)
         outline = [(i, band.high[i]) for i in series.kept]
         outline += [(i, band.low[i]) for i in reversed(series.kept)]
         return {

@@ -10,9 +10,9 @@ from dashboard.trends.lines import Line, Point
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import NEAR, Change
 from ulpgate import wording
-from ulpgate.analysis import changes
-from ulpgate.message import shorten
-from ulpgate.schema import Fingerprint
+from ulpgate.messages.base import shorten
+from ulpgate.messages.results import Fingerprint
+from ulpgate.stats import change_points
 
 MOST_POINTS = 300
 """A line is thinned to this many values, and as many failures."""
@@ -57,7 +57,7 @@ class Series:
 
     @cached_property
     def kept(self) -> list[int]:
-        return changes.thin(self.values, MOST_POINTS)
+        return change_points.thin(self.values, MOST_POINTS)
 
     def outcomes(self, failed: bool) -> list[Point]:
         points = [point for point in self.line.points if point.failed == failed]
@@ -72,7 +72,7 @@ class Series:
             if each.search != Change.Search.DISMISSED and not each.is_tentative
         ]
         recorded = {each.seen_at_id for each in self.found if each.metric and not each.is_tentative}
-        for step in changes.steps(self.values):
+        for step in change_points.steps(self.values):
             near = self.line.points[max(step.index - NEAR, 0) : step.index + NEAR + 1]
             if recorded.isdisjoint(point.commit for point in near):
                 point = self.line.points[step.index]

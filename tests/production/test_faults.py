@@ -22,7 +22,7 @@ from tests.support.services import Postgres, Redis, wait_for
 FLOOD = """
 import sys, time
 from celery import Celery
-from ulpgate.broker import celery_settings
+from ulpgate.service.broker import celery_settings
 own, runners = (Celery(changes=celery_settings(realm)) for realm in ("dashboard", "runners"))
 for _ in range(10):
     runners.send_task("ulpgate.run_job", [int(sys.argv[1])], queue="cpu")

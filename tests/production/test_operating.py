@@ -17,8 +17,9 @@ from dashboard.projects.mirror import mirror
 from tests.production import compose
 from tests.support.in_process import passed, settle
 from tests.support.payloads import junit, pull_request, sha
-from ulpgate import logs, variables
+from ulpgate import variables
 from ulpgate.errors import InputError
+from ulpgate.service import logs
 
 ROOT = compose.FILE.parent
 

@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ulpgate.protocol import Heartbeat
-from workers import cache, site
+from ulpgate.service.protocol import Heartbeat
+from workers.host import cache
+from workers.runner import site
 
 # From the least lately used to the most.
 ENTRIES = ("environments/old", "models/v1/bert", "checkouts/older", "environments/new")

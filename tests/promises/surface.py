@@ -7,7 +7,8 @@ from pathlib import Path
 import django
 import typer
 
-from ulpgate import cli, config_schema
+from ulpgate import cli
+from ulpgate.config import json_schema
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 PROSE = {"description", "title", "summary", "operationId", "tags", "examples", "info"}
@@ -17,7 +18,7 @@ def facts():
     from dashboard.api.routes import api
 
     openapi = json.loads(json.dumps(api.get_openapi_schema(path_prefix="/api/v1/")))
-    found = [*_leaves("api", openapi), *_leaves("config", json.loads(config_schema.text()))]
+    found = [*_leaves("api", openapi), *_leaves("config", json.loads(json_schema.text()))]
     root = typer.main.get_command(cli.app)
     for name in cli.COMMANDS:
         found += _flags(

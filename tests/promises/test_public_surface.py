@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.promises import surface
-from ulpgate import config_file
+from ulpgate.config import ulpgate_toml
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,7 +36,7 @@ def test_the_manual_names_only_commands_flags_and_pages_that_exist(page):
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
 
     for example in blocks(page, "toml"):
-        config_file.parse(example.encode())
+        ulpgate_toml.parse(example.encode())
 
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / name if name else page

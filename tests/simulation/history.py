@@ -6,10 +6,10 @@ from dashboard.gate import judging
 from dashboard.jobs.models import Trial
 from tests.simulation.team import Team
 from tests.simulation.world import DEAD, LOW, SLOW
-from ulpgate import planning
-from ulpgate.git import Repository
-from ulpgate.triggers import Occasion
-from workers import local
+from ulpgate.planning import plans
+from ulpgate.planning.git import Repository
+from ulpgate.planning.triggers import Occasion
+from workers.job import local
 
 STEPS = {
     "push_to_main": 4,
@@ -123,7 +123,7 @@ class History(Team):
         is_stopped = self.stops_early and any(case.startswith("unit/") for case in base.code.faults)
         if self.has_runners and not (pull.waived or is_stopped):
             repository, tip = Repository(self.remote.path), self.target(pull).sha
-            plan = planning.plan(repository, pull.head.sha, base.sha, tip, Occasion())
+            plan = plans.plan(repository, pull.head.sha, base.sha, tip, Occasion())
             own = local.run(repository, plan, (), (), lambda _: None)
             # A lie in a stack's lower part is base's word to `run`. The site knows main's.
             self._require(own.state == state or base.code.lies, f"`run` says {own.reason}", pull)

@@ -24,7 +24,7 @@ from tests.simulation.world import (
 from tests.support import payloads
 from tests.support.in_process import Gate, ScriptedRunner
 from ulpgate import importers
-from ulpgate.protocol import Ending
+from ulpgate.service.protocol import Ending
 
 MAINTAINER = actions.Actor("maintainer")
 OUTAGES = (

@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from tests.forges import stand_ins
+from tests.dashboard.forges import stand_ins
 from tests.support.deployment import Deployment
 from tests.support.repo import Repo
 from tests.support.services import Postgres, Redis
@@ -94,7 +94,7 @@ def forge(request):
 
 @pytest.fixture
 def new_team(forge, clock):
-    from tests.forges.team import Team  # Django is not set up when this file is read.
+    from tests.dashboard.forges.team import Team
 
     return lambda gate: Team(gate, forge, clock)
 

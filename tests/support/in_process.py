@@ -9,8 +9,8 @@ from dashboard.jobs import runners
 from dashboard.jobs.models import Job
 from dashboard.projects.registration import add_project
 from tests.support import payloads
-from ulpgate.protocol import Batch, Ending, Heartbeat, Hello, Lease
-from ulpgate.schema import CaseResult, Cause, Fingerprint
+from ulpgate.messages.results import CaseResult, Cause, Fingerprint
+from ulpgate.service.protocol import Batch, Ending, Heartbeat, Hello, Lease
 
 
 def settle():

@@ -9,7 +9,7 @@ from dashboard.projects.models import Commit
 from dashboard.results import ingest
 from dashboard.results.models import Run
 from tests.support.payloads import sha
-from ulpgate.schema import CaseResult, Fingerprint, Metric
+from ulpgate.messages.results import CaseResult, Fingerprint, Metric
 
 
 class Main:

@@ -11,7 +11,7 @@ import onnx
 import pytest
 
 from dashboard.jobs.models import Job
-from tests.accuracy.graphs import network, write
+from tests.support.graphs import network, write
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import junit, push, sha
 from tests.support.repo import Repo
@@ -29,13 +29,13 @@ from tests.support.scenes import (
     state,
     waiver_forms,
 )
-from ulpgate.analysis import tolerance
-from ulpgate.analysis.error_statistics import Pair
-from ulpgate.config import Environment
-from ulpgate.evidence import Comparison, Evidence
-from ulpgate.git import Repository
-from ulpgate.planning import Revision
-from workers.builds import Builder
+from ulpgate.config.sections import Environment
+from ulpgate.messages.evidence import Comparison, Evidence
+from ulpgate.planning.git import Repository
+from ulpgate.planning.plans import Revision
+from ulpgate.stats import tolerance
+from ulpgate.stats.error_statistics import Pair
+from workers.job.builds import Builder
 
 VERIFY = "[suites.verify]"
 MISMATCH = "AssertionError: Not equal to tolerance\nMismatched elements: 12 / 64 (18.8%)"
@@ -87,9 +87,9 @@ def test_wrong_answers_are_not_taken_for_one_cause(gate, person):
 
 
 def test_each_wrong_model_is_located(gated, runner, tmp_path):
-    from tests.accuracy.graphs import results, target
-    from workers.assignment import Assignment
-    from workers.workspace import Workspace
+    from tests.support.graphs import results, target
+    from workers.checks.assignment import Assignment
+    from workers.host.workspace import Workspace
 
     names = [f"m{number}" for number in range(6)]
     for name in names:
@@ -249,7 +249,7 @@ def test_a_commit_of_weights_alone_is_not_reused_as_a_base(new_gate, repo, runne
 
 
 def test_every_download_of_the_catalogue_is_pinned():
-    from ulpgate.catalogue import CHECKPOINTS
+    from ulpgate.config.catalogue import CHECKPOINTS
 
     assert all(len(each.revision) == 40 for each in CHECKPOINTS if each.repository)
 

@@ -8,14 +8,14 @@ import sys
 import pytest
 
 from tests.production.cluster import is_gone
-from tests.runtimes.test_arithmetic import ADAPTER
 from tests.support.in_process import passed
 from tests.support.payloads import junit, push, sha
 from tests.support.scenes import BASE, HEAD, MAIN, PULL, WRONG, metric, propose, run_here, state
-from ulpgate.evidence import Evidence, OutputDiff
-from ulpgate.git import Repository
-from ulpgate.schema import Metric
-from workers.execution import Execution
+from tests.workers.runtime.test_arithmetic import ADAPTER
+from ulpgate.messages.evidence import Evidence, OutputDiff
+from ulpgate.messages.results import Metric
+from ulpgate.planning.git import Repository
+from workers.job.execution import Execution
 
 BENCH = '[suites.bench]\ncommand = "cat report"\nslower = "once"'
 

@@ -9,7 +9,7 @@ from tests.support.in_process import ScriptedRunner, failed, passed
 from tests.support.payloads import benchmarks, push, sha
 from tests.support.scenes import BASE, HEAD, MAIN, PULL, metric, on_main, propose, run_here, state
 from tests.verdicts.test_independence import timed
-from ulpgate.schema import Metric
+from ulpgate.messages.results import Metric
 
 BENCH = '[suites.bench]\ncommand = "cat report"'
 

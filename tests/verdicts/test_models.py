@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.accuracy.graphs import network, write
+from tests.support.graphs import network, write
 from tests.support.scenes import run_here
 
 SCALED = """

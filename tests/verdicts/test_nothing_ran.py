@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from dashboard.gate import actions
-from tests.accuracy.graphs import network
+from tests.support.graphs import network
 from tests.support.in_process import passed, settle
 from tests.support.payloads import benchmarks, junit, pull_request, sha
 from tests.support.repo import Repo
@@ -26,7 +26,7 @@ from tests.support.scenes import (
     state,
     ulpgate,
 )
-from ulpgate import config_file
+from ulpgate.config import ulpgate_toml
 
 LCOV = b"SF:a.c\nDA:1,1\nend_of_record\n"
 PYTEST = """[suites.unit]
@@ -160,7 +160,7 @@ def test_a_suite_sent_as_two_files_waits_for_both(gate):
 def test_init_installs_what_the_tests_need(repo, table, asked_for):
     repo.commit({"pyproject.toml": f'[project]\nname = "a"\n{table}', "tests/test_a.py": ""})
     ulpgate(repo, "init")
-    setup = config_file.parse((repo.path / "ulpgate.toml").read_bytes()).environment.setup
+    setup = ulpgate_toml.parse((repo.path / "ulpgate.toml").read_bytes()).environment.setup
     assert f"pip install . numpy pytest {asked_for}\n" in setup
 
 

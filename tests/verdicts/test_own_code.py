@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.payloads import junit
 from tests.support.scenes import WRONG, run_here, ulpgate
-from ulpgate import shared_installs
-from ulpgate.config import Environment
+from ulpgate.config.sections import Environment
+from ulpgate.planning import shared_installs
 
 VENV = "python3 -m venv $ULPGATE_ENV && "
 

@@ -204,10 +204,11 @@ def test_a_failed_try_is_followed_by_a_pause(gated, runner, clock):
 REBUILDS = """
 import os, subprocess, sys
 from pathlib import Path
-from ulpgate.config import Environment
-from ulpgate.git import Repository
-from ulpgate.planning import Revision
-from workers import builds, cache
+from ulpgate.config.sections import Environment
+from ulpgate.planning.git import Repository
+from ulpgate.planning.plans import Revision
+from workers.host import cache
+from workers.job import builds
 
 if os.geteuid() == 0:  # Root may write anywhere, unless it gives that up.
     import ctypes

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from ulpgate.errors import InputError
-from ulpgate.schema import Better
-from ulpgate.upload_limits import MAX_BYTES, TooLargeError
+from ulpgate.messages.results import Better
+from ulpgate.messages.upload_limits import MAX_BYTES, TooLargeError
 
 Files = Annotated[
     list[str], typer.Argument(metavar="FILE", help="Files or globs; - is standard input.")

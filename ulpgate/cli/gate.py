@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ulpgate import ci
 from ulpgate.cli import server
 from ulpgate.cli.console import AsJson, printable, progress
 from ulpgate.cli.verdicts import show
-from ulpgate.client import Client, NotFoundError, UnreachableError
+from ulpgate.client import ci
+from ulpgate.client.api import Client, NotFoundError, UnreachableError
 from ulpgate.errors import InputError
 
 FIRST_PAUSE = 0.5

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ulpgate import starter
-from ulpgate.config import FILE_NAME
+from ulpgate.config import starter
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.errors import InputError
-from ulpgate.git import Repository
+from ulpgate.planning.git import Repository
 from ulpgate.wording import count
 
 

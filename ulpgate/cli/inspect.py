@@ -8,7 +8,7 @@ from rich.text import Text
 from ulpgate.cli import files as arguments
 from ulpgate.cli.console import AsJson, cell, output, print_json, print_table, printable
 from ulpgate.importers import Report, read
-from ulpgate.schema import CaseResult, Metric, Outcome
+from ulpgate.messages.results import CaseResult, Metric, Outcome
 from ulpgate.wording import quantity
 
 _STYLES = {Outcome.PASSED: "green", Outcome.SKIPPED: "yellow"}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ulpgate.cli.console import progress
-from ulpgate.client import Client
+from ulpgate.client.api import Client
 
 
 def _setting(name: str, help: str) -> Any:

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from ulpgate import config, config_file
-from ulpgate.analysis import triage as analysis
+from ulpgate import triage as analysis
 from ulpgate.cli.console import AsJson, output, print_json
+from ulpgate.config import sections, ulpgate_toml
 from ulpgate.errors import InputError
-from ulpgate.schema import Cause
+from ulpgate.messages.results import Cause
 
 
 def triage(
@@ -36,9 +36,9 @@ def triage(
         _show(cause)
 
 
-def _project_rules() -> tuple[config.TriageRule, ...]:
-    file = Path(config.FILE_NAME)
-    return config_file.parse(file.read_bytes()).triage if file.is_file() else ()
+def _project_rules() -> tuple[sections.TriageRule, ...]:
+    file = Path(sections.FILE_NAME)
+    return ulpgate_toml.parse(file.read_bytes()).triage if file.is_file() else ()
 
 
 def _show(cause: Cause) -> None:

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from ulpgate import ci
 from ulpgate.cli import files as arguments
 from ulpgate.cli import server
 from ulpgate.cli.console import AsJson, output, print_json, printable
+from ulpgate.client import ci
 from ulpgate.errors import InputError
-from ulpgate.file_names import short_names
-from ulpgate.message import digest, storable
+from ulpgate.messages.base import digest, storable
+from ulpgate.messages.file_names import short_names
 
 COMPRESS_OVER = 2**16
 

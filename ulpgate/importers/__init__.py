@@ -1,7 +1,7 @@
 """Reads the result files that other programs write. Each format is a module here."""
 
 from ulpgate.importers.report import Report, read, stopped_run
-from ulpgate.schema import RUN_CASE
-from ulpgate.upload_limits import MAX_BYTES, MAX_FILES, TooLargeError
+from ulpgate.messages.results import RUN_CASE
+from ulpgate.messages.upload_limits import MAX_BYTES, MAX_FILES, TooLargeError
 
 __all__ = ["MAX_BYTES", "MAX_FILES", "RUN_CASE", "Report", "TooLargeError", "read", "stopped_run"]

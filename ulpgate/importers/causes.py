@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ulpgate.analysis.triage import blame, triage
-from ulpgate.config import TriageRule
+from ulpgate.config.sections import TriageRule
 from ulpgate.importers import inner_failures
 from ulpgate.importers.rows import Row
-from ulpgate.message import MAX_LINE, digest, storable
-from ulpgate.schema import RUN_CASE, Category, Cause, Reach
-from ulpgate.upload_limits import MAX_LOG, MAX_TRIAGED
+from ulpgate.messages.base import MAX_LINE, digest, storable
+from ulpgate.messages.results import RUN_CASE, Category, Cause, Reach
+from ulpgate.messages.upload_limits import MAX_LOG, MAX_TRIAGED
+from ulpgate.triage import blame, triage
 
 # What differs between two runs of one fault: addresses, ids, line numbers, times and folders.
 _VOLATILE = re.compile(

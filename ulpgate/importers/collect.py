@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ulpgate.analysis.coverage import LineCoverage
 from ulpgate.importers import reach, units
 from ulpgate.importers.causes import Explainer
 from ulpgate.importers.rows import Item, Measure, Row
 from ulpgate.importers.source import Source
-from ulpgate.message import shorten, storable
-from ulpgate.schema import Better, CaseResult, Cause, Metric, Outcome, Reach
-from ulpgate.upload_limits import MAX_CASES, MAX_METRICS
+from ulpgate.messages.base import shorten, storable
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.results import Better, CaseResult, Cause, Metric, Outcome, Reach
+from ulpgate.messages.upload_limits import MAX_CASES, MAX_METRICS
 
 MAX_NOTES = 20
 _WORST_FIRST = (Outcome.ERROR, Outcome.FAILED, Outcome.PASSED, Outcome.SKIPPED)

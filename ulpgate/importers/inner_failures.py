@@ -3,7 +3,7 @@
 import re
 
 from ulpgate.importers.rows import Row
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 
 MOST = 500
 

@@ -9,7 +9,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from ulpgate.importers.source import Source
-from ulpgate.upload_limits import MAX_CASES, MAX_DEPTH
+from ulpgate.messages.upload_limits import MAX_CASES, MAX_DEPTH
 
 CHUNK = 2**20
 

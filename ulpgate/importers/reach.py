@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ulpgate.importers.rows import Row
-from ulpgate.schema import Outcome, Reach, group_of
+from ulpgate.messages.results import Outcome, Reach, group_of
 
 ORDERLY_EXITS = (None, 0, 1, 8, 100)
 """What a test runner exits with when it ran to its end. 8 is CTest's, and 100 nextest's."""

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.analysis.triage import triage
-from ulpgate.config import TriageRule
+from ulpgate.config.sections import TriageRule
 from ulpgate.errors import InputError
-from ulpgate.file_names import labels
-from ulpgate.importers import formats, reach
+from ulpgate.importers import reach
 from ulpgate.importers.causes import Explainer
 from ulpgate.importers.collect import Collector
-from ulpgate.importers.formats import LOG, Format
+from ulpgate.importers.formats import registry
+from ulpgate.importers.formats.registry import LOG, Format
 from ulpgate.importers.rows import Item, Row, cut_short
 from ulpgate.importers.source import Source, unpack
-from ulpgate.schema import RUN_CASE, Better, CaseResult, Category, Outcome, Written
-from ulpgate.upload_limits import TooLargeError
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.file_names import labels
+from ulpgate.messages.results import RUN_CASE, Better, CaseResult, Category, Outcome, Written
+from ulpgate.messages.upload_limits import TooLargeError
+from ulpgate.triage import triage
 
 # Ninja, Maven and Gradle exit with 1 for a failed build, as test runners do for a failed test.
 _BUILD_STOPPED = ("ninja: build stopped", "[ERROR] COMPILATION ERROR", "Compilation failed; see")
@@ -42,7 +43,7 @@ def read(
     rules: Sequence[TriageRule] = (),
 ) -> Report:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
-    forced = formats.named(format) if format else None
+    forced = registry.named(format) if format else None
     parts = [_Part(source, forced or _detect(source, exit_code)) for source in unpack(files)]
     collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
@@ -93,7 +94,7 @@ class _Part:
 
 def _detect(source: Source, exit_code: int | None) -> Format:
     try:
-        return formats.detect(source)
+        return registry.detect(source)
     except InputError as error:
         if not exit_code or isinstance(error, TooLargeError):
             raise
@@ -102,7 +103,7 @@ def _detect(source: Source, exit_code: int | None) -> Format:
 
 def _take(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:
     items = part.format.read(part.source)
-    if exit_code and part.format in formats.PRINTED:
+    if exit_code and part.format in registry.PRINTED:
         items = _ended_by(exit_code, part, items)
     try:
         part.has_results = collector.add(part.source, items, prefix)
@@ -143,7 +144,7 @@ def _refuse_silence(parts: Sequence[_Part], exit_code: int | None) -> None:
 def _pass_over_logs(parts: Sequence[_Part], collector: Collector) -> None:
     """Results that cannot be read must not vanish beside those that can."""
     for source in (part.source for part in parts if part.format is LOG):
-        if formats.looks_like_data(source):
+        if registry.looks_like_data(source):
             problem = "not in a known format" if source.text.strip() else "the file is empty"
             raise source.fault(f"{problem}, so its results would be lost; convert or leave it out")
         collector.note(f"{source.name}: read as a plain log, with no results")
@@ -174,7 +175,7 @@ def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence
 
 def _log(parts: Sequence[_Part]) -> str:
     logs = [part for part in parts if part.format is LOG]
-    printed = [part for part in parts if part.format in formats.PRINTED]
+    printed = [part for part in parts if part.format in registry.PRINTED]
     return "\n".join(part.source.text for part in logs or printed)
 
 

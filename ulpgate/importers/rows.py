@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.schema import RUN_CASE, Better, Outcome, Reach
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.results import RUN_CASE, Better, Outcome, Reach
 
 
 class Measure(NamedTuple):

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from ulpgate.analysis.triage import decode
 from ulpgate.errors import InputError, explain
-from ulpgate.message import shorten, storable
-from ulpgate.upload_limits import MAX_BYTES, MAX_FILES, MAX_ITEMS, TooLargeError
+from ulpgate.messages.base import shorten, storable
+from ulpgate.messages.upload_limits import MAX_BYTES, MAX_FILES, MAX_ITEMS, TooLargeError
+from ulpgate.triage import decode
 
 T = TypeVar("T")
 

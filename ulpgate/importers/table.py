@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ulpgate.errors import InputError
 from ulpgate.importers.source import Source
-from ulpgate.message import shorten
+from ulpgate.messages.base import shorten
 from ulpgate.wording import count
 
 _DELIMITERS = ",;\t|"

@@ -15,7 +15,7 @@ from ulpgate.judge.attempts import (
 from ulpgate.judge.baseline import is_conclusive
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.schema import (
+from ulpgate.messages.results import (
     BUILD,
     DURATION,
     RUN_CASE,
@@ -27,7 +27,7 @@ from ulpgate.schema import (
     Reach,
     group_of,
 )
-from ulpgate.verdict import Finding, Kind, State
+from ulpgate.messages.verdict import Finding, Kind, State
 
 
 def absent_cases(suite: SuiteResults) -> Iterator[Finding]:

@@ -5,9 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.evidence import Evidence
-from ulpgate.schema import BUILD, RUN_CASE, CaseResult, Category, Cause, Outcome, Reach, Written
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import (
+    BUILD,
+    RUN_CASE,
+    CaseResult,
+    Category,
+    Cause,
+    Outcome,
+    Reach,
+    Written,
+)
 from ulpgate.wording import listing
 
 Attempts = Mapping[str, Sequence[CaseResult]]

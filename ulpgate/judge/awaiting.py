@@ -10,8 +10,8 @@ from ulpgate.judge.attempts import (
     most_files,
 )
 from ulpgate.judge.suite import Status
-from ulpgate.schema import RUN_CASE, group_of
-from ulpgate.verdict import Progress
+from ulpgate.messages.results import RUN_CASE, group_of
+from ulpgate.messages.verdict import Progress
 from ulpgate.wording import listing
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ulpgate import wording
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.analysis.rows import Values
-from ulpgate.evidence import OutputDiff, Problem
 from ulpgate.judge.attempts import Attempts, cause_of, evidence_of, failures, passes
-from ulpgate.schema import BUILD, RUN_CASE, Better, CaseResult, Cause
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.evidence import OutputDiff, Problem
+from ulpgate.messages.results import BUILD, RUN_CASE, Better, CaseResult, Cause
+from ulpgate.stats.rows import Values
 
 GROWTH = 1.5
 """An error this many times base's is worse. Twelve healthy ONNX Runtime releases gave 1.14."""

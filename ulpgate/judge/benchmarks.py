@@ -11,15 +11,15 @@ from dataclasses import replace
 import numpy as np
 
 from ulpgate import wording
-from ulpgate.analysis import history
-from ulpgate.analysis.history import Judgement, Series
-from ulpgate.config import ReportedSuite
+from ulpgate.config.sections import ReportedSuite
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import Attempts, evidence_of, passes
 from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.schema import Better
-from ulpgate.verdict import Change, Finding, Kind, State
+from ulpgate.messages.results import Better
+from ulpgate.messages.verdict import Change, Finding, Kind, State
+from ulpgate.stats import history
+from ulpgate.stats.history import Judgement, Series
 
 _KINDS = {
     history.State.SLOWER: Kind.SLOWER,

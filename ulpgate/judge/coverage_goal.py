@@ -3,9 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ulpgate.analysis import coverage
-from ulpgate.analysis.coverage import CoverageSummary, LineCoverage
-from ulpgate.config import Coverage, UploadSuite
+from ulpgate.config.sections import Coverage, UploadSuite
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import (
     RunResults,
@@ -15,8 +13,10 @@ from ulpgate.judge.attempts import (
 from ulpgate.judge.awaiting import awaited
 from ulpgate.judge.baseline import UsualRun
 from ulpgate.judge.suite import Status, SuiteResults
-from ulpgate.schema import Reach
-from ulpgate.verdict import Progress
+from ulpgate.messages.coverage import CoverageSummary, LineCoverage
+from ulpgate.messages.results import Reach
+from ulpgate.messages.verdict import Progress
+from ulpgate.stats import coverage
 
 COVERAGE = "coverage"
 """The suite that stands for coverage when the policy has a goal and no suite has reported any."""

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from ulpgate import wording
-from ulpgate.analysis.history import GROSS
-from ulpgate.evidence import Comparison
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import (
     cause_of,
@@ -18,8 +16,10 @@ from ulpgate.judge.attempts import (
 from ulpgate.judge.baseline import Excuse, drift
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.schema import BUDGET_USED, BUILD, RUN_CASE, CaseResult, Outcome
-from ulpgate.verdict import Change, Finding, Kind, State
+from ulpgate.messages.evidence import Comparison
+from ulpgate.messages.results import BUDGET_USED, BUILD, RUN_CASE, CaseResult, Outcome
+from ulpgate.messages.verdict import Change, Finding, Kind, State
+from ulpgate.stats.history import GROSS
 
 
 def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:

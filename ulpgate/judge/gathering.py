@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from ulpgate.config import ReportedSuite, Suite
+from ulpgate.config.sections import ReportedSuite, Suite
 from ulpgate.judge import awaiting, coverage_goal
 from ulpgate.judge.attempts import (
     Attempts,
@@ -26,8 +26,8 @@ from ulpgate.judge.baseline import (
 )
 from ulpgate.judge.coverage_goal import CoverageGoal
 from ulpgate.judge.suite import Status, SuiteResults
-from ulpgate.schema import RUN_CASE, CaseResult
-from ulpgate.verdict import Progress
+from ulpgate.messages.results import RUN_CASE, CaseResult
+from ulpgate.messages.verdict import Progress
 
 
 class Branch(Protocol):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ulpgate.config import FILE_NAME
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.judge import advice
-from ulpgate.schema import BUILD
-from ulpgate.verdict import Finding, Kind, Progress, State, SuiteSummary
+from ulpgate.messages.results import BUILD
+from ulpgate.messages.verdict import Finding, Kind, Progress, State, SuiteSummary
 from ulpgate.wording import count, listing
 
 _HARM = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ulpgate.judge import advice
-from ulpgate.schema import Cause
-from ulpgate.verdict import Finding, Kind, State
+from ulpgate.messages.results import Cause
+from ulpgate.messages.verdict import Finding, Kind, State
 
 _HOLDS = {
     Kind.BROKEN: State.BLOCKED,

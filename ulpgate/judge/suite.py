@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ulpgate.analysis.coverage import CoverageSummary
-from ulpgate.config import Suite
+from ulpgate.config.sections import Suite
 from ulpgate.judge.attempts import Attempts
 from ulpgate.judge.baseline import Baseline
 from ulpgate.judge.subject import Subject
-from ulpgate.schema import Reach
-from ulpgate.verdict import Progress
+from ulpgate.messages.coverage import CoverageSummary
+from ulpgate.messages.results import Reach
+from ulpgate.messages.verdict import Progress
 
 
 @dataclass(frozen=True)

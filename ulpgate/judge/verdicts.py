@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ulpgate.config import FILE_NAME, ReportedSuite
+from ulpgate.config.sections import FILE_NAME, ReportedSuite
 from ulpgate.judge import absences, advice, benchmarks, findings, reason
 from ulpgate.judge.attempts import deciding
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.schema import BUILD, Cause, Outcome
-from ulpgate.verdict import Finding, Kind, Progress, State, SuiteSummary, Verdict
+from ulpgate.messages.results import BUILD, Cause, Outcome
+from ulpgate.messages.verdict import Finding, Kind, Progress, State, SuiteSummary, Verdict
 
 WAIVED_GROWTH = 1.25
 MAX_ADVICE = 4

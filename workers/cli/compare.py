@@ -10,21 +10,21 @@ from rich.table import Table
 from rich.text import Text
 
 from ulpgate.cli.console import AsJson, Exit, output, print_json, progress
-from ulpgate.config import AccuracySuite, Target, Tolerance
+from ulpgate.config.sections import AccuracySuite, Target, Tolerance
 from ulpgate.errors import InputError, explain
-from ulpgate.evidence import OutputDiff
-from ulpgate.located import Located
-from ulpgate.schema import CaseResult, Outcome
-from workers.assignment import Assignment
-from workers.checking import Check, Checker
+from ulpgate.messages.evidence import OutputDiff
+from ulpgate.messages.located import Located
+from ulpgate.messages.results import CaseResult, Outcome
+from workers.checks.assignment import Assignment
+from workers.checks.checking import Check, Checker
+from workers.checks.numerics import arithmetic
 from workers.cli.activity import activity
-from workers.failures import NoSignalError
-from workers.locate import locate
-from workers.models.files import read_graph, weight_files
-from workers.numerics import arithmetic
-from workers.reference.precision import half_precision
+from workers.diagnose import locate
+from workers.graph.files import read_graph, weight_files
+from workers.graph.precision import half_precision
+from workers.host.failures import NoSignalError
+from workers.host.workspace import Workspace
 from workers.suites.accuracy import Subject, file_inputs, prepare
-from workers.workspace import Workspace
 
 
 def compare(

@@ -15,9 +15,9 @@ from ulpgate.cli.console import AsJson, Exit, output, print_json, progress
 from ulpgate.errors import InputError
 from ulpgate.wording import listing, quantity
 from workers.cli.activity import activity
-from workers.fit import Estimate
-from workers.fit.capacity import MAX_BATCH, largest_batch, parse_memory
-from workers.fit.source import estimator_for
+from workers.models.fit import Estimate
+from workers.models.fit.capacity import MAX_BATCH, largest_batch, parse_memory
+from workers.models.fit.source import estimator_for
 
 MAX_SEQUENCE = 2**24
 COLUMNS = {

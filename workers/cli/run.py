@@ -8,9 +8,9 @@ import typer
 from ulpgate.cli import verdicts
 from ulpgate.cli.console import AsJson, progress
 from ulpgate.errors import InputError
-from ulpgate.git import Repository
-from workers import local
+from ulpgate.planning.git import Repository
 from workers.cli.activity import activity
+from workers.job import local
 
 
 def run(

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from ulpgate import service
 from ulpgate.errors import InputError
-from workers import cache
-from workers.app import serve
-from workers.gpus import gpus
-from workers.runner import Runner
-from workers.site import RefusedError, Site, UnreachableError
+from ulpgate.service import startup
+from workers.host import cache
+from workers.host.gpus import gpus
+from workers.runner.app import serve
+from workers.runner.claiming import Runner
+from workers.runner.site import RefusedError, Site, UnreachableError
 
 
 def worker(
@@ -37,7 +37,7 @@ def worker(
     if devices and devices[-1] >= len(gpus()):
         raise InputError(f"--device {devices[-1]}: this machine has {len(gpus())} GPUs")
     cache.cap()  # A bad setting is refused now, and not in every job.
-    service.begin()
+    startup.begin()
     runner = Runner(Site.find(url), queue, devices)
     try:
         with contextlib.suppress(UnreachableError):  # It may yet come up.

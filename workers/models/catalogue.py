@@ -8,12 +8,12 @@ from typing import BinaryIO
 from filelock import FileLock
 
 from ulpgate import paths
-from ulpgate.catalogue import Checkpoint, Sizes, Variant
+from ulpgate.config.catalogue import Checkpoint, Sizes, Variant
 from ulpgate.errors import InputError
-from workers.atomic import whole_file, writing
+from workers.host.atomic import whole_file, writing
 from workers.models import bert, gpt2, hub, weights
 from workers.models.config import read_config
-from workers.models.graph import Graph
+from workers.models.transformer import Graph
 
 BUILDER_VERSION = 2
 """Raise it with any change to a graph, its weights or their revision, to pass over cached ones."""

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
-from ulpgate.catalogue import Sizes
+from ulpgate.config.catalogue import Sizes
 from ulpgate.errors import InputError, explain
-from workers.models.files import check_file
+from workers.graph.files import check_file
 
 Count = Annotated[int, Field(gt=0, lt=2**31)]
 

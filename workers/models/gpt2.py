@@ -2,7 +2,7 @@
 
 import math
 
-from workers.models.graph import Graph, Role
+from workers.models.transformer import Graph, Role
 
 
 def write(g: Graph) -> None:

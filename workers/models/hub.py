@@ -4,7 +4,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 
-from workers.failures import NoSignalError
+from workers.host.failures import NoSignalError
 
 ANSWER_SECONDS = 10
 

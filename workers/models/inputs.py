@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpgate.catalogue import Variant
+from ulpgate.config.catalogue import Variant
 from ulpgate.errors import InputError
+from workers.graph.files import check_file, read_graph
+from workers.graph.signature import Input, Signature
 from workers.models.catalogue import check_length
-from workers.models.files import check_file, read_graph
-from workers.models.signature import Input, Signature
 from workers.models.text import tokenised_lines
 
 Feed = dict[str, NDArray[Any]]

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from tokenizers import Tokenizer
 
 from ulpgate import paths
-from ulpgate.catalogue import Checkpoint
+from ulpgate.config.catalogue import Checkpoint
 from workers.models.catalogue import cached, download, sizes_of
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from workers.failures import NoSignalError
-from workers.models.graph import Graph, Role, Weight
+from workers.host.failures import NoSignalError
+from workers.models.transformer import Graph, Role, Weight
 
 # Seeded weights copy the traits by which trained ones show up faults: embeddings so small that
 # LayerNorm's epsilon matters, one activation so large that its square overflows fp16, and

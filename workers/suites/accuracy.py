@@ -6,22 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ulpgate.analysis.error_statistics import Array
-from ulpgate.analysis.tolerance import Budget, Elementwise, Limit, RelativeRms
-from ulpgate.catalogue import known_model
-from ulpgate.config import AccuracySuite, Model, Tolerance
+from ulpgate.config.catalogue import known_model
+from ulpgate.config.sections import AccuracySuite, Model, Tolerance
 from ulpgate.errors import InputError
-from ulpgate.schema import CaseResult, Cause, Outcome
-from workers.arrays import Arrays, is_float
-from workers.assignment import Assignment, Results
-from workers.checking import Batch, Check, Checker
-from workers.failures import NoSignalError
+from ulpgate.messages.results import CaseResult, Cause, Outcome
+from ulpgate.stats.error_statistics import Array
+from ulpgate.stats.tolerance import Budget, Elementwise, Limit, RelativeRms
+from workers.checks.assignment import Assignment, Results
+from workers.checks.checking import Batch, Check, Checker
+from workers.checks.numerics import Arithmetic, arithmetic
+from workers.graph.arrays import Arrays, is_float
+from workers.graph.files import read_graph
+from workers.graph.precision import Half, half_precision
+from workers.host.failures import NoSignalError
 from workers.models.catalogue import build
-from workers.models.files import read_graph
 from workers.models.inputs import read_inputs, seeded_inputs, text_batches
-from workers.numerics import Arithmetic, arithmetic
-from workers.reference.answers import Reference
-from workers.reference.precision import Half, half_precision
+from workers.oracles.answers import Reference
 
 # Healthy runs measure up to 0.9 times the rounding error with fp32 sums, and 8.6 with fp16 sums.
 BUDGETS = {"fp32": 2.0, "fp16": 16.0}

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ulpgate import importers
-from ulpgate.analysis.coverage import LineCoverage
-from ulpgate.config import CommandSuite, TriageRule
+from ulpgate.config.sections import CommandSuite, TriageRule
 from ulpgate.errors import InputError
 from ulpgate.importers import MAX_BYTES, TooLargeError, reach
-from ulpgate.schema import RUN_CASE, CaseResult, Cause, Outcome, Written
-from workers.assignment import Assignment
-from workers.failures import failed_process
-from workers.process import MAX_LOG_BYTES, Finished
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.results import RUN_CASE, CaseResult, Cause, Outcome, Written
+from workers.checks.assignment import Assignment
+from workers.host.failures import failed_process
+from workers.host.process import MAX_LOG_BYTES, Finished
+from workers.host.workspace import Workspace
 from workers.suites.script import Script
-from workers.workspace import Workspace
 
 Reported = CaseResult | LineCoverage | Written
 

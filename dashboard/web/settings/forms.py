@@ -9,10 +9,10 @@ from dashboard.forges.registry import FORGES
 from dashboard.gate.actions import DEFAULT_DAYS, MAX_DAYS
 from dashboard.projects import registration
 from dashboard.projects.models import Role, Token
-from ulpgate import config_file
-from ulpgate.config import IDENTIFIER
+from ulpgate.config import ulpgate_toml
+from ulpgate.config.sections import IDENTIFIER
 from ulpgate.errors import InputError
-from ulpgate.message import shorten
+from ulpgate.messages.base import shorten
 
 _REPOSITORY_HELP = "Its git URL, with no login in it. Uploads work without one."
 _PUBLIC = "Public: anyone may read its pages, logs, artifacts and verdicts"
@@ -77,7 +77,7 @@ class General(forms.Form):
     def clean_policy_toml(self) -> str:
         toml: str = self.cleaned_data["policy_toml"].replace("\r\n", "\n")
         try:
-            suites = config_file.parse(toml.encode()).suites
+            suites = ulpgate_toml.parse(toml.encode()).suites
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
         if run := [name for name, suite in suites.items() if suite.kind != "upload"]:

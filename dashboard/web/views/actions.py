@@ -16,7 +16,7 @@ from dashboard.web import actor
 from dashboard.web.groups import wait_key
 from dashboard.web.guard import project_view
 from ulpgate.errors import InputError
-from ulpgate.message import digest
+from ulpgate.messages.base import digest
 from ulpgate.wording import count
 
 

@@ -10,7 +10,7 @@ from dashboard.projects.models import Project
 from dashboard.results import artifacts, reading
 from dashboard.results.models import Artifact, Result
 from dashboard.web.guard import page, project_view
-from ulpgate.analysis import log_view
+from ulpgate.triage import log_view
 
 MAX_LINES = 2000
 

@@ -14,9 +14,9 @@ from dashboard.trends import changes
 from dashboard.web import figures, hardware
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
-from ulpgate.evidence import Evidence, OutputDiff
-from ulpgate.schema import CaseResult
-from ulpgate.verdict import Change, Finding, Kind
+from ulpgate.messages.evidence import Evidence, OutputDiff
+from ulpgate.messages.results import CaseResult
+from ulpgate.messages.verdict import Change, Finding, Kind
 
 MAX_OUTPUTS = 6
 MAX_OPERATORS = 12

@@ -18,9 +18,9 @@ from dashboard.web.guard import asked, page, project_view
 from ulpgate.errors import InputError
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.judge.verdicts import judge
-from ulpgate.message import shorten
-from ulpgate.schema import Outcome
-from ulpgate.verdict import Finding, Kind
+from ulpgate.messages.base import shorten
+from ulpgate.messages.results import Outcome
+from ulpgate.messages.verdict import Finding, Kind
 
 PAGE_SIZE = 100
 

@@ -14,7 +14,7 @@ from dashboard.projects import access, history, links
 from dashboard.projects.models import Project, Pull
 from dashboard.trends import changes
 from dashboard.web.guard import asked, page, project_view
-from ulpgate.verdict import Kind, State
+from ulpgate.messages.verdict import Kind, State
 
 PAGE_SIZE = 30
 SHOWS = {

@@ -11,7 +11,7 @@ from dashboard.results import reading
 from dashboard.web import tables
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.suites import JudgedSuite
-from ulpgate.schema import Outcome
+from ulpgate.messages.results import Outcome
 
 PAGE_SIZE = 100
 SHOWS = {

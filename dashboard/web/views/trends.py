@@ -23,9 +23,9 @@ from dashboard.web import trend_csv
 from dashboard.web.guard import asked, number, page, project_view
 from dashboard.web.trend_chart import Chart, Overlay
 from dashboard.web.trend_series import Series
-from ulpgate.analysis import rows
-from ulpgate.message import storable
-from ulpgate.schema import DURATION
+from ulpgate.messages.base import storable
+from ulpgate.messages.results import DURATION
+from ulpgate.stats import rows
 
 PAGE_SIZE = 25
 RECENT_COMMITS = 50

@@ -16,7 +16,7 @@ from dashboard.web.guard import asked, page, project_view
 from dashboard.web.suites import JudgedSuite
 from dashboard.web.tables import Row
 from ulpgate.judge.verdicts import waivable_waits
-from ulpgate.verdict import Progress, State
+from ulpgate.messages.verdict import Progress, State
 
 NOTABLE_ROWS = 15
 FOLDED_ROWS = 15

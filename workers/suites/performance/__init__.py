@@ -1,7 +1,7 @@
 """The performance suite: every model at every shape, with base and head timed side by side."""
 
-from ulpgate.config import PerformanceSuite
-from workers.assignment import Assignment, Results
+from ulpgate.config.sections import PerformanceSuite
+from workers.checks.assignment import Assignment, Results
 from workers.suites.performance.cases import cases
 from workers.suites.performance.trial import Trial
 

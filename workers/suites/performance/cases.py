@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from ulpgate.catalogue import known_model
-from ulpgate.config import Model, PerformanceSuite
-from workers.assignment import Assignment
+from ulpgate.config.catalogue import known_model
+from ulpgate.config.sections import Model, PerformanceSuite
+from workers.checks.assignment import Assignment
+from workers.host.workspace import Workspace
 from workers.models import catalogue
 from workers.models.inputs import Feed, read_inputs, seeded_inputs, text_of_shape
-from workers.workspace import Workspace
 
 
 @dataclass(frozen=True)

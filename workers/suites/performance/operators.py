@@ -6,10 +6,10 @@ from contextlib import ExitStack, suppress
 
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, ValidationError
 
-from ulpgate.evidence import OperatorTime
-from workers.failures import NoSignalError
-from workers.remote import ProbeError
-from workers.suites.performance.cores import pin
+from ulpgate.messages.evidence import OperatorTime
+from workers.host.cores import pin
+from workers.host.failures import NoSignalError
+from workers.runtime.remote import ProbeError
 from workers.suites.performance.side import Side
 
 ROUNDS = 3

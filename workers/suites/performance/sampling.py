@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from workers.suites.performance.cores import pin
+from workers.host.cores import pin
 from workers.suites.performance.side import Side
 
 TURN_SECONDS = 0.005

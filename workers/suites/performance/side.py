@@ -9,17 +9,17 @@ from statistics import median
 import numpy as np
 
 from ulpgate.errors import InputError, UlpgateError
-from ulpgate.evidence import Evidence
-from ulpgate.schema import Better, CaseResult, Category, Cause, Metric, Outcome
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import Better, CaseResult, Category, Cause, Metric, Outcome
 from ulpgate.wording import quantity
-from workers import fit
-from workers.arrays import save_arrays
-from workers.assignment import Assignment
-from workers.failures import NoSignalError, failed_process, fallback, stated, unusable_file
-from workers.placement import asks_for_cpu, fell_back
-from workers.remote import ProbeError, Remote
+from workers.checks.assignment import Assignment
+from workers.graph.arrays import save_arrays
+from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
+from workers.host.workspace import Workspace
+from workers.models import fit
+from workers.runtime.placement import asks_for_cpu, fell_back
+from workers.runtime.remote import ProbeError, Remote
 from workers.suites.performance.cases import Case
-from workers.workspace import Workspace
 
 
 @dataclass

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from ulpgate.analysis import paired
-from ulpgate.analysis.paired import Need, Pair, Rule
-from ulpgate.config import PerformanceSuite
-from ulpgate.evidence import Evidence, OperatorTime
-from workers.assignment import Assignment, Results
-from workers.suites.performance import cores
+from ulpgate.config.sections import PerformanceSuite
+from ulpgate.messages.evidence import Evidence, OperatorTime
+from ulpgate.stats import paired
+from ulpgate.stats.paired import Need, Pair, Rule
+from workers.checks.assignment import Assignment, Results
+from workers.host import cores
 from workers.suites.performance.cases import Case
 from workers.suites.performance.operators import operator_times
 from workers.suites.performance.sampling import sample

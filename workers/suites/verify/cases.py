@@ -10,12 +10,12 @@ from typing import cast
 import numpy as np
 
 from ulpgate import paths
-from ulpgate.analysis.tolerance import Budget, Limit, RelativeRms
-from ulpgate.config import DType, VerifySuite
-from workers.assignment import Assignment
-from workers.atomic import whole_file, writing
-from workers.checking import Batch, Check
-from workers.numerics import Arithmetic
+from ulpgate.config.sections import DType, VerifySuite
+from ulpgate.stats.tolerance import Budget, Limit, RelativeRms
+from workers.checks.assignment import Assignment
+from workers.checks.checking import Batch, Check
+from workers.checks.numerics import Arithmetic
+from workers.host.atomic import whole_file, writing
 from workers.suites.verify.graph import Graph, Tensor
 from workers.suites.verify.patterns import PATTERNS, Pattern
 

@@ -2,11 +2,11 @@
 
 import re
 
-from ulpgate.capabilities import quote
-from ulpgate.config import Capability
-from ulpgate.evidence import Evidence
-from ulpgate.message import digest
-from ulpgate.schema import Category, Cause
+from ulpgate.config.capabilities import quote
+from ulpgate.config.sections import Capability
+from ulpgate.messages.base import digest
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import Category, Cause
 
 REDUCES = re.compile("reduc|pool", re.IGNORECASE)
 MULTIPLIES = re.compile("matmul|gemm|dot|conv(?!ert)", re.IGNORECASE)

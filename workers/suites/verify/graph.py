@@ -12,7 +12,7 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 
-from ulpgate.analysis.error_statistics import Array
+from ulpgate.stats.error_statistics import Array
 
 ELEMENTS: dict[str, int] = {
     "f32": TensorProto.FLOAT,

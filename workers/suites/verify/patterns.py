@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ulpgate.config import DType
+from ulpgate.config.sections import DType
 from workers.suites.verify.graph import Graph, Tensor
 
 ROWS, DEPTH, COLUMNS = 64, 128, 96

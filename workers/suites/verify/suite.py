@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 
-from ulpgate import capabilities
-from ulpgate.capabilities import Feature, quote
-from ulpgate.config import Capability, DType, VerifySuite
-from ulpgate.schema import CaseResult, Category, Outcome, Party
-from workers import numerics
-from workers.assignment import Assignment, Results
-from workers.checking import Check, Checker
-from workers.failures import NoSignalError, stated
-from workers.placement import asks_for_cpu
+from ulpgate.config import capabilities
+from ulpgate.config.capabilities import Feature, quote
+from ulpgate.config.sections import Capability, DType, VerifySuite
+from ulpgate.messages.results import CaseResult, Category, Outcome, Party
+from workers.checks import numerics
+from workers.checks.assignment import Assignment, Results
+from workers.checks.checking import Check, Checker
+from workers.host.failures import NoSignalError, stated
+from workers.host.workspace import Workspace
+from workers.runtime.placement import asks_for_cpu
 from workers.suites.verify import fusion
 from workers.suites.verify.cases import Case, Prepared, prepare, unmatched_globs, wanted_cases
 from workers.suites.verify.patterns import TRIALS
-from workers.workspace import Workspace
 
 ON_CPU_BY_DEFAULT = ("onnxruntime", "openvino")
 REFUSALS = (Category.MODEL_LOAD, Category.COMPILE, Category.RUNTIME_ERROR, Category.UNKNOWN)

@@ -1,0 +1,1 @@
+"""The side of the API that runs in a project's own CI."""

@@ -1,0 +1,89 @@
+"""Talks to a project's API from CI, and rides out a server that is briefly away."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from ulpgate.errors import InputError, UlpgateError
+from ulpgate.messages.base import shorten
+
+PAUSES = (0.5, 1, 2, 4, 8, 15)
+"""Seconds before each new try."""
+MAX_PAUSE = 60
+TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+class NotFoundError(InputError):
+    """The server knows nothing of what was asked for."""
+
+
+class UnreachableError(UlpgateError):
+    """The server gave no answer, however often it was asked."""
+
+
+@dataclass(frozen=True)
+class Client:
+    url: str
+    project: str
+    token: str = field(repr=False)
+    tell: Callable[[str], None] = lambda _: None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", self.url, re.IGNORECASE):
+            raise InputError("--url or ULPGATE_URL must be the server's http(s):// address")
+        if not self.project:
+            raise InputError("--project or ULPGATE_PROJECT must name the project")
+        if not re.fullmatch(r"[!-~]*", self.token):
+            raise InputError("the token holds spaces or letters that no token has")
+
+    def request(self, method: str, route: str, **content: Any) -> tuple[int, dict[str, Any]]:
+        """The status and JSON of a 2xx answer. Every route may safely be asked twice."""
+        address = f"{self.url.rstrip('/')}/api/v1/projects/{quote(self.project, safe='')}/{route}"
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        for pause in (*PAUSES, None):
+            asked_pause = ""
+            try:
+                reply = httpx.request(method, address, headers=headers, timeout=TIMEOUT, **content)
+            except (httpx.InvalidURL, UnicodeError) as error:
+                raise InputError(f"the server's address or a value is not valid: {error}") from None
+            except httpx.RequestError as error:
+                trouble = str(error) or type(error).__name__
+            else:
+                if reply.status_code < 500 and reply.status_code not in (408, 429):
+                    return reply.status_code, _answer(reply)
+                trouble, asked_pause = _detail(reply), reply.headers.get("Retry-After", "")
+            if pause is not None:
+                seconds = min(float(asked_pause), MAX_PAUSE) if asked_pause.isdecimal() else pause
+                self.tell(f"{trouble}; trying again in {seconds:g} s")
+                time.sleep(seconds)
+        raise UnreachableError(f"no answer from {httpx.URL(self.url).host}: {trouble}")
+
+
+def _answer(reply: httpx.Response) -> dict[str, Any]:
+    if reply.is_redirect:  # Following it could hand the token to another host.
+        raise InputError(f"the server redirects to {reply.headers.get('Location')}; mend --url")
+    if reply.status_code in (401, 403):
+        raise InputError(f"{_detail(reply)}; check --token or ULPGATE_TOKEN")
+    if not reply.is_success:
+        raise (NotFoundError if reply.status_code == 404 else InputError)(_detail(reply))
+    if not (answer := _json(reply)):
+        raise InputError("the answer is not ulpgate's JSON; check --url or ULPGATE_URL")
+    return answer
+
+
+def _detail(reply: httpx.Response) -> str:
+    detail = _json(reply).get("detail") or reply.reason_phrase
+    return f"{shorten(' '.join(str(detail).split()), 600)} (HTTP {reply.status_code})"
+
+
+def _json(reply: httpx.Response) -> dict[str, Any]:
+    try:
+        answer = reply.json()
+    except ValueError:
+        return {}
+    return answer if isinstance(answer, dict) else {}

@@ -1,0 +1,112 @@
+"""What a change may alter about its own test: its set-up, its build, and more cases."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ulpgate.config.sections import Config, Model, ModelSuite, ReportedSuite, Suite
+from ulpgate.messages.base import Line, Message
+
+WHOLE = "{…}"
+"""Stands for the value of a table."""
+_CASE_LISTS = ("models", "batch", "sequence", "dtypes", "patterns")
+
+
+class PolicyChange(Message):
+    """Something that head asks for, and that counts only once it is merged."""
+
+    key: Line
+    before: Line | None
+    after: Line | None
+
+    def __str__(self) -> str:
+        if self.after is None:
+            return f"removes {self.key}"
+        if self.after == WHOLE:
+            return f"adds {self.key}"
+        if self.before is None:
+            return f"sets {self.key} to {self.after}"
+        return f"changes {self.key} from {self.before} to {self.after}"
+
+
+def in_force(trusted: Config, base: Config | None, head: Config) -> Config:
+    """The target branch's policy, with the cases that head has added since base."""
+    before = base.suites if base else {}
+    suites = dict(trusted.suites)
+    for name, proposed in head.suites.items():
+        if name in suites:
+            suites[name] = _with_added_cases(suites[name], before.get(name), proposed)
+        elif name not in before and _can_start_now(proposed, trusted):
+            suites[name] = proposed
+    return trusted.model_copy(update={"suites": suites, "environment": head.environment})
+
+
+def deferred(policy: Config, base: Config | None, head: Config) -> tuple[PolicyChange, ...]:
+    """What head changed since base that the policy in force does not follow."""
+    used, before, after = (_flat(config) for config in (policy, base or Config(), head))
+    changes = [
+        PolicyChange(key=key, before=used.get(key), after=after.get(key))
+        for key in sorted(before.keys() | after.keys())
+        if before.get(key) != after.get(key) != used.get(key)
+    ]
+    whole = {change.key for change in changes if None in (change.before, change.after)}
+    return tuple(
+        change for change in changes if not any(change.key.startswith(f"{key}.") for key in whole)
+    )
+
+
+def _with_added_cases(trusted: Suite, before: Suite | None, proposed: Suite) -> Suite:
+    if trusted.kind != proposed.kind:
+        return trusted
+    longer = {}
+    for key in _CASE_LISTS:
+        if current := getattr(trusted, key, ()):
+            known = {_identity(entry) for entry in (*current, *getattr(before, key, ()))}
+            added = [entry for entry in getattr(proposed, key) if _identity(entry) not in known]
+            longer[key] = (*current, *added)
+    if isinstance(proposed, ModelSuite):
+        longer["models"] += _moved_models(longer["models"], getattr(before, "models", ()), proposed)
+    return trusted.model_copy(update=longer)
+
+
+def _moved_models(
+    used: Sequence[Model], before: Sequence[Model], proposed: ModelSuite
+) -> tuple[Model, ...]:
+    """A model that head points at another file runs from both, so that the new one is tested."""
+    paths, names = {model.path for model in (*used, *before)}, {model.name for model in used}
+    moved = (model for model in proposed.models if model.path and model.path not in paths)
+    renamed = (model.model_copy(update={"name": f"{model.name[:60]}.new"}) for model in moved)
+    return tuple(model for model in renamed if model.name not in names)
+
+
+def _identity(entry: object) -> object:
+    return getattr(entry, "name", entry)
+
+
+def _can_start_now(suite: Suite, trusted: Config) -> bool:
+    """A new built-in suite only adds cases. A new command, or a new target, is policy."""
+    return (
+        not isinstance(suite, ReportedSuite)
+        and set(suite.targets) <= trusted.targets.keys()
+        and set(suite.after) <= trusted.suites.keys()
+    )
+
+
+def _flat(config: Config) -> dict[str, str]:
+    tree = config.model_dump(mode="json", exclude={"environment"}, exclude_none=True)
+    for name, suite in config.suites.items():
+        if isinstance(suite, ModelSuite):
+            models = tree["suites"][name]["models"]
+            tree["suites"][name]["models"] = {model.pop("name"): model for model in models}
+    return dict(_leaves("", tree))
+
+
+def _leaves(prefix: str, tree: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in tree.items():
+        if not isinstance(value, dict):
+            yield prefix + key, json.dumps(value, ensure_ascii=False)
+            continue
+        # Suites, targets and models come and go whole, so each is a key in its own right.
+        if prefix in ("suites.", "targets.") or prefix.endswith(".models."):
+            yield prefix + key, WHOLE
+        yield from _leaves(f"{prefix}{key}.", value)

@@ -1,0 +1,312 @@
+"""What a repository may write in ulpgate.toml."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+import re2
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from ulpgate.config.catalogue import known_model
+from ulpgate.messages.results import Category
+
+FILE_NAME = "ulpgate.toml"
+IDENTIFIER = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}"
+
+
+def _identifier(name: str) -> str:
+    if not re.fullmatch(IDENTIFIER, name):
+        raise ValueError(f"{name!r} must be 1 to 64 letters, digits, '_', '.', '+' or '-'")
+    return name
+
+
+def _inside_repository(path: str) -> str:
+    if not path or path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"{path!r} must be a path inside the repository")
+    return str(PurePosixPath(path))
+
+
+def _regex(pattern: str) -> str:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        re2.compile(pattern, options)
+    except re2.error:
+        raise ValueError("not a regular expression of RE2, which has no look-around") from None
+    return pattern
+
+
+Identifier = Annotated[str, AfterValidator(_identifier)]
+RepositoryPath = Annotated[str, AfterValidator(_inside_repository)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+DType = Literal["f32", "f16", "bf16", "fp8"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Environment(Section):
+    """How a commit is made ready to test. Each commit brings its own."""
+
+    setup: str = ""
+    """A shell command that fills $ULPGATE_ENV. Without one, ulpgate's own Python is used."""
+    key: tuple[RepositoryPath, ...] = ()
+    """The set-up is reused while these files, and the command, are unchanged."""
+    build: str = ""
+    """A shell command, run once for each commit on a runner."""
+    exec: tuple[str, ...] = ()
+    """A prefix for every command, to enter a container."""
+    python: str = ""
+    """The Python that runs the code under test. The default is the one in $ULPGATE_ENV."""
+    timeout: PositiveFloat = 3600
+    """Seconds for the set-up, and again for the build."""
+
+    @property
+    def has_python(self) -> bool:
+        """Whether it may give a Python other than ulpgate's own."""
+        return bool(self.setup or self.exec or self.python)
+
+    @property
+    def is_set(self) -> bool:
+        return self.has_python or bool(self.build)
+
+
+class Target(Section):
+    """A queue of runners, and the runtime that is tested there."""
+
+    queue: Identifier | None = None
+    """The default is the target's name."""
+    provider: str = "cpu"
+    """An ONNX Runtime provider, such as `cuda` or `webgpu`."""
+    runtime: str = "onnxruntime"
+    """`onnxruntime`, `openvino`, `migraphx`, or your adapter as `module:function`."""
+    options: dict[str, str | int | float | bool] = {}
+    """Passed to the provider or the adapter."""
+    threads: PositiveInt = 1
+    """How many CPU threads, and pinned cores, a timed inference gets."""
+    accumulator: Literal["fp32", "fp16"] | None = None
+    """What fp16 products are summed in. Measured when left out."""
+    tf32: bool | None = None
+    """Whether fp32 products are really TF32. Measured when left out."""
+
+
+class Tolerance(Section):
+    """One of three rules. The default is `budget` for fp16 and bf16, else atol = rtol = 1e-3."""
+
+    budget: PositiveFloat | None = None
+    """RMS error may be this many times what rounding alone explains."""
+    atol: NonNegativeFloat | None = None
+    rtol: NonNegativeFloat | None = None
+    """Every element must be within atol + rtol × |reference|."""
+    rms: PositiveFloat | None = None
+    """RMS error over the largest magnitude may be this much."""
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        elementwise = self.atol if self.atol is not None else self.rtol
+        if sum(limit is not None for limit in (self.budget, elementwise, self.rms)) > 1:
+            raise ValueError("choose one rule: budget, atol and rtol, or rms")
+        return self
+
+
+class Model(Section):
+    """A model of the catalogue, written as its name alone, or an ONNX file in the repository."""
+
+    name: Identifier
+    """The case's name. For a file, the default is the file's name without `.onnx`."""
+    path: RepositoryPath | None = None
+    inputs: RepositoryPath | None = None
+    """An .npz file with one array for each input. The default is seeded values."""
+    reference: RepositoryPath | None = None
+    """The ONNX file that gives the right answers. The default is base's copy of `path`."""
+    tolerance: Tolerance | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, written: Any) -> Any:
+        if isinstance(written, str):
+            written = {"path" if written.endswith(".onnx") else "name": written}
+        if isinstance(written, dict) and isinstance(written.get("path"), str):
+            stem = re.sub(r"[^\w.+-]", "_", PurePosixPath(written["path"]).stem, flags=re.ASCII)
+            return {"name": stem.lstrip("_.+-")[:64] or "model", **written}
+        return written
+
+    @model_validator(mode="after")
+    def _in_catalogue(self) -> Self:
+        if self.path is None:
+            known_model(self.name)
+            if self.inputs or self.reference:
+                raise ValueError("`inputs` and `reference` go with a `path`")
+        return self
+
+
+class Schedule(Section):
+    """Where and when a suite runs, and whether it counts. None of this changes a result."""
+
+    targets: tuple[Identifier, ...] = ()
+    """The default is every target."""
+    advisory: bool = False
+    """Show its findings, but never hold a merge."""
+    paths: tuple[str, ...] = ()
+    """Run only when a changed file matches one of these globs."""
+    drafts: bool = True
+    """Whether it runs on draft pull requests."""
+    label: str = ""
+    """Run only on pull requests with this label."""
+    nightly: bool = False
+    """Run only in the nightly run of the default branch."""
+    after: tuple[Identifier, ...] = ()
+    """Wait until these suites have passed."""
+
+
+class ModelSuite(Schedule):
+    models: tuple[Model, ...] = Field(min_length=1)
+    timeout: PositiveFloat = 600
+    """Seconds for one case."""
+
+    @field_validator("models")
+    @classmethod
+    def _distinct(cls, models: tuple[Model, ...]) -> tuple[Model, ...]:
+        names = [model.name for model in models]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two models are called {twice!r}; give one a `name`")
+        return models
+
+
+class AccuracySuite(ModelSuite):
+    kind: Literal["accuracy"] = "accuracy"
+    tolerance: Tolerance = Tolerance()
+
+
+class PerformanceSuite(ModelSuite):
+    kind: Literal["performance"] = "performance"
+    batch: tuple[PositiveInt, ...] = Field((1,), min_length=1)
+    sequence: tuple[PositiveInt, ...] = Field((128,), min_length=1)
+    seconds: PositiveFloat = 20
+    """How long one case may be sampled. It stops sooner when the answer is clear."""
+    min_effect: Annotated[float, Field(gt=0, le=100)] = 2
+    """The smallest loss of speed, in percent, that is worth blocking a merge."""
+
+
+class VerifySuite(Schedule):
+    kind: Literal["verify"] = "verify"
+    dtypes: tuple[DType, ...] = Field(("f32", "f16", "bf16"), min_length=1)
+    patterns: tuple[str, ...] = Field(("*",), min_length=1)
+    """Globs over the patterns' names."""
+    timeout: PositiveFloat = 120
+    """Seconds for one case."""
+
+
+class ReportedSuite(Schedule):
+    """A suite whose results are read from the files that another program writes."""
+
+    min_effect: Annotated[float, Field(gt=0, le=100)] = 2
+    """The smallest loss in a gated metric, in percent, that is a finding."""
+    slower: Literal["confirm", "wait", "once"] = "confirm"
+    """One slow timing is a `suspect` (confirm), holds the verdict (wait), or blocks (once)."""
+    threshold: Annotated[float, Field(gt=0)] | None = None
+    """Judge benchmarks by this fixed percentage, and not by their history."""
+
+
+class CommandSuite(ReportedSuite):
+    kind: Literal["command"] = "command"
+    command: str = Field(min_length=1)
+    results: RepositoryPath | None = None
+    """A glob of the files that the command writes. The default is to read what it prints."""
+    format: str | None = None
+    """The files' format, where it is not detected."""
+    timeout: PositiveFloat = 3600
+
+
+class UploadSuite(ReportedSuite):
+    """A suite that your own CI runs and uploads."""
+
+    kind: Literal["upload"] = "upload"
+
+
+Suite = Annotated[
+    AccuracySuite | VerifySuite | PerformanceSuite | CommandSuite | UploadSuite,
+    Field(discriminator="kind"),
+]
+
+
+class Coverage(Section):
+    target: Percent | Literal["base"] | None = None
+    """The least project coverage, in percent, or `base` for whatever base has."""
+    patch: Percent | None = None
+    """The least coverage of the changed lines, in percent."""
+    threshold: Percent = 0
+    """By how many points either may fall short."""
+
+
+class TriageRule(Section):
+    """A line of a log that this project knows. These rules come before ulpgate's own."""
+
+    pattern: Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_regex)]
+    """A regular expression in RE2's syntax, searched for in each line."""
+    category: Category | Literal["ignore"]
+
+
+class Capability(Section):
+    """A row of the capability table. The first row that matches decides."""
+
+    architecture: str
+    """A glob, such as `gfx11*` or `sm_90`."""
+    dtypes: tuple[DType, ...]
+    feature: Literal["run", "reduce_fusion"]
+    supported: bool
+    runtime: str = "*"
+    """A glob over the target's `runtime`."""
+    reason: str = ""
+
+
+class Config(Section):
+    environment: Environment = Environment()
+    targets: dict[Identifier, Target] = Field({"cpu": Target()}, min_length=1)
+    suites: dict[Identifier, Suite] = {}
+    coverage: Coverage = Coverage()
+    triage: tuple[TriageRule, ...] = ()
+    capabilities: tuple[Capability, ...] = ()
+    deadline: Annotated[float, Field(gt=0, le=366 * 86400)] = 6 * 3600
+    """Seconds after which work that nobody has started or uploaded makes a verdict `undecided`."""
+    nightly: Annotated[str, Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$")] | None = None
+    """When, as `HH:MM` in UTC, every suite runs on the default branch."""
+
+    @field_validator("suites", mode="before")
+    @classmethod
+    def _infer_kinds(cls, suites: Any) -> Any:
+        if not isinstance(suites, dict):
+            return suites
+        return {
+            name: {"kind": "command" if "command" in suite else name, **suite}
+            if isinstance(suite, dict)
+            else suite
+            for name, suite in suites.items()
+        }
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for name, suite in self.suites.items():
+            if suite.kind != "upload" and (unknown := set(suite.targets) - self.targets.keys()):
+                raise ValueError(f"suites.{name}.targets: there is no [targets.{min(unknown)}]")
+            self._check_order([name])
+        return self
+
+    def _check_order(self, chain: list[str]) -> None:
+        for earlier in self.suites[chain[-1]].after:
+            if earlier not in self.suites:
+                raise ValueError(f"suites.{chain[-1]}.after: there is no [suites.{earlier}]")
+            if earlier in chain:
+                raise ValueError(f"suites.{chain[-1]}.after: {earlier!r} would wait for itself")
+            self._check_order([*chain, earlier])

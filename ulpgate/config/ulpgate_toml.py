@@ -1,0 +1,72 @@
+"""Reads ulpgate.toml, and says in one line what is wrong with it."""
+
+import codecs
+import tomllib
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ulpgate.config.sections import FILE_NAME, Config, Section
+from ulpgate.errors import InputError
+from ulpgate.messages.base import shorten
+
+MAX_BYTES = 2**20
+_KINDS = ("accuracy", "verify", "performance", "command", "upload")
+
+
+def parse(content: bytes) -> Config:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{FILE_NAME}: larger than {MAX_BYTES // 2**20} MiB")
+    try:
+        return Config.model_validate(tomllib.loads(_decode(content)))
+    except ValidationError as error:
+        problem = _explain(_most_telling(error.errors()))
+    except UnicodeDecodeError as error:
+        problem = f"line {content[: error.start].count(10) + 1} is not UTF-8"
+    except RecursionError:
+        problem = "nested too deeply"
+    except ValueError as error:
+        problem = f"not valid TOML: {error}"
+    raise InputError(shorten(f"{FILE_NAME}: {' '.join(problem.split())}", 400))
+
+
+def _decode(content: bytes) -> str:
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _most_telling(faults: list[ErrorDetails]) -> ErrorDetails:
+    """A misspelt key also shows as a missing one, and the misspelling is the cause."""
+    return next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+
+
+def _explain(fault: ErrorDetails) -> str:
+    place = list(fault["loc"])
+    if place[:1] == ["suites"] and len(place) > 2 and place[2] in _KINDS:
+        del place[2]  # pydantic names the union's member, which the user never wrote.
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+
+    match fault["type"]:
+        case "extra_forbidden":
+            near = get_close_matches(str(place[-1]).lower(), set(_keys(Section)) - {place[-1]}, n=1)
+            message = f"unknown key; did you mean {near[0]!r}?" if near else "unknown key"
+        case "union_tag_invalid":
+            message = f"give it a `command`, or a `kind` out of {', '.join(_KINDS)}"
+        case "tuple_type":
+            message = "should be a list, in [brackets]"
+        case "model_type" | "dict_type" | "model_attributes_type":
+            message = "should be a table"
+        case "too_short":
+            message = "should not be empty"
+        case _:
+            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key.removeprefix('.')}: {message}" if key else message
+
+
+def _keys(section: type[Section]) -> Iterator[str]:
+    for kind in section.__subclasses__():
+        yield from kind.model_fields
+        yield from _keys(kind)

@@ -1,0 +1,54 @@
+"""Bencher Metric Format: benchmarks, their measures, and a value for each."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from ulpgate.importers.rows import Item, Measure, Row
+from ulpgate.importers.source import Shape, Source
+from ulpgate.messages.results import Better, Outcome
+
+# The file has no units. These are those of Bencher's built-in measures (measure/built_in.rs).
+_BUILT_IN = {
+    "latency": ("ns", Better.LOWER),
+    "cpu-time": ("ns", Better.LOWER),
+    "build-time": ("s", Better.LOWER),
+    "throughput": ("/s", Better.HIGHER),
+    "bytes-throughput": ("B/s", Better.HIGHER),
+    **dict.fromkeys(
+        ("file-size", "allocated", "total-bytes", "maximum-bytes"), ("B", Better.LOWER)
+    ),
+    **dict.fromkeys(
+        ("instructions", "cycles", "estimated-cycles", "allocations"), ("", Better.LOWER)
+    ),
+}
+
+
+class Value(Shape):
+    value: float
+
+
+Measures = Annotated[dict[str, Value], Field(fail_fast=True)]
+
+
+def detect(source: Source) -> bool:
+    return isinstance(source.json, dict) and any(
+        isinstance(measure, dict) and "value" in measure
+        for measures in source.json.values()
+        if isinstance(measures, dict)
+        for measure in measures.values()
+    )
+
+
+def read(source: Source) -> Iterator[Item]:
+    for case, values in source.json_as(dict[str, Measures]).items():
+        if measures := tuple(_measure(name, entry.value) for name, entry in values.items()):
+            yield Row(case, Outcome.PASSED, measures)
+        else:
+            yield Row(case, Outcome.ERROR, message="the benchmark has no measures")
+
+
+def _measure(name: str, value: float) -> Measure:
+    unit, better = _BUILT_IN.get(name.lower().replace(" ", "-"), ("", None))
+    return Measure(name, value, unit, better, gated=True)

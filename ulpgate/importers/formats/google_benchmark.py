@@ -1,0 +1,94 @@
+"""Google Benchmark's JSON (src/json_reporter.cc)."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import Literal
+
+from pydantic import Field
+
+from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
+from ulpgate.importers.source import Shape, Source
+from ulpgate.messages.results import Outcome
+
+_RATES = {"items_per_second": "/s", "bytes_per_second": "B/s"}
+_BOOKKEEPING = {
+    "family_index",
+    "per_family_instance_index",
+    "repetitions",
+    "repetition_index",
+    "threads",
+    "iterations",
+}
+# Before version 1.5, only this suffix marked an aggregate.
+_OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+
+
+class Run(Shape, extra="allow"):
+    name: str
+    run_name: str = ""
+    run_type: str = ""
+    aggregate_name: str = ""
+    real_time: float | None = None
+    cpu_time: float | None = None
+    time_unit: Literal["ns", "us", "ms", "s"] = "ns"
+    error_occurred: bool = False
+    error_message: str = ""
+    skipped: bool = False
+    skip_message: str = ""
+
+
+class File(Shape):
+    benchmarks: list[Run] = Field(fail_fast=True)
+
+
+def detect(source: Source) -> bool:
+    return isinstance(source.json, dict) and isinstance(source.json.get("benchmarks"), list)
+
+
+def read(source: Source) -> Iterator[Item]:
+    cases: defaultdict[str, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in source.json_as(File).benchmarks:
+        case, statistic = _identity(run)
+        if statistic not in ("BigO", "RMS"):  # These fit a curve, and time nothing.
+            cases[case][statistic].append(run)
+    for case, runs in cases.items():
+        yield _row(case, runs[""] or runs["median"] or runs["mean"])
+
+
+def _identity(run: Run) -> tuple[str, str]:
+    """The case, and which aggregate of its repetitions this is, if any."""
+    is_marked = run.aggregate_name or run.run_type == "iteration"
+    if not is_marked and (old := _OLD_AGGREGATE.fullmatch(run.name)):
+        return old[1], old[2]
+    return run.run_name or run.name.removesuffix(f"_{run.aggregate_name}"), run.aggregate_name
+
+
+def _row(case: str, runs: list[Run]) -> Row:
+    if broken := next((run for run in runs if run.error_occurred), None):
+        return Row(case, Outcome.ERROR, log=broken.error_message, message=broken.error_message)
+    if runs and all(run.skipped for run in runs):
+        return Row(case, Outcome.SKIPPED, message=runs[0].skip_message)
+    repeats = defaultdict(list)
+    for run in runs:
+        for measure in () if run.skipped else _measures(run):
+            repeats[measure.name].append(measure)
+    return benchmark(case, map(_median, repeats.values()))
+
+
+def _median(repeats: list[Measure]) -> Measure:
+    first = repeats[0]
+    return first._replace(value=median(same.value for same in repeats if same.unit == first.unit))
+
+
+def _measures(run: Run) -> Iterator[Measure]:
+    if run.real_time is not None:
+        yield cost("real_time", run.real_time, run.time_unit, gated=True)
+    if run.cpu_time is not None:
+        yield cost("cpu_time", run.cpu_time, run.time_unit)
+    for name, value in (run.model_extra or {}).items():
+        if name in _BOOKKEEPING or type(value) not in (int, float):
+            continue
+        number = float(str(value))  # An integer beyond a float's range becomes infinity.
+        yield rate(name, number, _RATES[name]) if name in _RATES else Measure(name, number)

@@ -1,0 +1,189 @@
+"""JUnit XML, as pytest, GoogleTest, CTest, Surefire, Catch2, Jest and their kin write it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ulpgate.importers.causes import says_nothing
+from ulpgate.importers.logs import last_line
+from ulpgate.importers.markup import Element, elements, root_tag
+from ulpgate.importers.rows import Item, Measure, Row, cost, cut_short
+from ulpgate.importers.source import Source
+from ulpgate.messages.base import MAX_NAME
+from ulpgate.messages.results import Outcome
+
+# In order of precedence.
+_VERDICTS = {"error": Outcome.ERROR, "failure": Outcome.FAILED, "skipped": Outcome.SKIPPED}
+_RETRIES = {
+    "flakyfailure": Outcome.FAILED,
+    "flakyerror": Outcome.ERROR,
+    "rerunfailure": Outcome.FAILED,
+    "rerunerror": Outcome.ERROR,
+}
+_STATUSES = {
+    "error": Outcome.ERROR,
+    **dict.fromkeys(("fail", "failed", "failure"), Outcome.FAILED),
+    **dict.fromkeys(("notrun", "disabled", "skipped", "suppressed", "ignored"), Outcome.SKIPPED),
+}
+# CTest writes these as skips, yet fails the run for them (cmCTestRunTest.cxx).
+_CTEST_NOT_RUN = (
+    "Unable to find executable",
+    "Required Files Missing",
+    "Fixture dependency failed",
+    "Missing Configuration",
+    "Failed to ",
+    "Invalid resource spec file",
+    "Insufficient resources",
+)
+# CTest's word for how a test ended, and the exit code that says the same.
+_CTEST_ENDINGS = {
+    "Timeout": 124,
+    "ILLEGAL": 132,
+    "Subprocess aborted": 134,
+    "NUMERICAL": 136,
+    "Subprocess killed": 137,
+    "SEGFAULT": 139,
+}
+# How pytest, go-junit-report, gotestsum, Jest, Mocha, JUnit, unittest and CTest report tests that
+# never loaded, or whose shared set-up failed.
+_NOT_LOADED = re.compile(
+    r"collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
+    r"|(?:^|\.)(?:TestMain|initializationError|classMethod)$|unittest\.loader\._FailedTest"
+    r'|(?:^|\.)setUp(?:Class|Module)\b|"before (?:all|each)" hook|Fixture dependency failed'
+    r"|error while loading shared libraries|Unable to find executable",
+    re.MULTILINE,
+)
+_FIXTURE_FAILED = "failed on setup with"
+_EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
+
+
+def detect(source: Source) -> bool:
+    return root_tag(source) in ("testsuites", "testsuite", "testrun", "testcase")
+
+
+def read(source: Source) -> Iterator[Item]:
+    """pytest reports a broken fixture once for each test that needs it. If it stops one test, that
+    is the test's own failure. If it stops several, they are untested.
+    """
+    first_stopped: dict[str, str] = {}
+    for row in _all_rows(source):
+        if row.message.startswith(_FIXTURE_FAILED):
+            test = row.case.partition("[")[0]
+            row = replace(row, untested=first_stopped.setdefault(row.message, test) != test)
+        yield row
+
+
+def _all_rows(source: Source) -> Iterator[Row]:
+    # Bazel writes a test's log after it, as the output of a suite that holds that test alone.
+    alone: Element | None = None
+    for element in elements(source, ("testcase", "error", "failure", "system-out")):
+        if alone:
+            if element.tag == "system-out" and element.parent is alone.parent:
+                alone.children.append(element)
+            yield from _rows(alone)
+            alone = None
+        if element.tag == "testcase" and element.parent and element.parent.get("tests") == "1":
+            alone = element
+        elif element.tag != "system-out":
+            yield from _rows(element)
+    if alone:
+        yield from _rows(alone)
+
+
+def _rows(element: Element) -> Iterator[Row]:
+    if element.tag != "testcase":  # The suite itself failed, outside any of its cases.
+        row = _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
+        yield replace(row, untested=True)
+        return
+    row = _case(element)
+    if row.outcome.is_failure:
+        said = "\n".join([row.case, *(child.get("message") for child in element.children)])
+        said += f"\n{row.message}"
+        checks = sum(child.tag in ("error", "failure") for child in element.children)
+        # With no name, it is the set-up of a whole class, as GoogleTest and Surefire report that.
+        is_untested = not element.get("name") or bool(_NOT_LOADED.search(said))
+        yield replace(row, untested=is_untested, failed_checks=checks or 1)
+    elif element.get("name") or (row.outcome is Outcome.SKIPPED and element.get("classname")):
+        yield row
+    elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.
+        yield cut_short("a test was interrupted")
+    for child in element.children:
+        if child.tag in _RETRIES:
+            yield _attempt(row.case, _RETRIES[child.tag], [child], earlier=True)
+
+
+def _case(element: Element) -> Row:
+    name, outcome = _name(element), _outcome(element)
+    if outcome is Outcome.PASSED:
+        return Row(name, outcome, _duration(element))
+
+    reasons = [child for child in element.children if child.tag in _VERDICTS]
+    reasons = [child for child in reasons if child.tag != "skipped"] or reasons
+    output = "\n".join(
+        child.text for child in element.children if child.tag in ("system-out", "system-err")
+    ).strip()
+    said = reasons[0].get("message") if reasons else ""
+    if outcome is Outcome.SKIPPED:
+        if element.get("status") == "notrun" and said.startswith(_CTEST_NOT_RUN):
+            return Row(name, Outcome.ERROR, log=output, message=said)
+        return Row(name, outcome, message=said or (reasons[0].text if reasons else ""))
+    if (exited := _EXIT_CODE.fullmatch(said)) and not any(child.text for child in reasons):
+        code: int | None = int(exited[1])
+        return Row(name, outcome, _duration(element), output, last_line(output), exit_code=code)
+    if output or said in _CTEST_ENDINGS:
+        is_ctest = element.get("status") == "fail" and not any(child.text for child in reasons)
+        if is_ctest or (says_nothing(said) and not any(child.text for child in reasons)):
+            code = _CTEST_ENDINGS.get(said)
+            message = said if code else last_line(output)
+            return Row(name, outcome, _duration(element), output, message, exit_code=code)
+    return _attempt(name, outcome, reasons, _duration(element), output)
+
+
+def _attempt(
+    name: str,
+    outcome: Outcome,
+    reasons: list[Element],
+    measures: tuple[Measure, ...] = (),
+    output: str = "",
+    earlier: bool = False,
+) -> Row:
+    log = "\n".join(map(_reason_text, reasons))
+    message = reasons[0].get("message") if reasons else ""
+    if reasons and says_nothing(message):
+        message = reasons[0].text or message
+    return Row(name, outcome, measures, log, message, output, earlier=earlier)
+
+
+def _reason_text(reason: Element) -> str:
+    message, text = reason.get("message"), reason.text
+    if not text and message and (kind := reason.get("type")) and kind not in message:
+        return f"{kind}: {message}"
+    return text if message in text else f"{message}\n{text}".strip()
+
+
+def _outcome(element: Element) -> Outcome:
+    marks = [_VERDICTS.get(child.tag) for child in element.children]
+    marks += [_STATUSES.get(element.get(key).lower()) for key in ("status", "result")]
+    for outcome in _VERDICTS.values():
+        if outcome in marks:
+            return outcome
+    return Outcome.PASSED
+
+
+def _name(element: Element) -> str:
+    name = element.get("name")
+    group = element.get("classname") or element.get("class") or _suite_name(element)
+    return f"{group}.{name}" if group and name and group != name else name or group or "suite"
+
+
+def _suite_name(element: Element) -> str:
+    return element.parent.attributes.get("name", "")[:MAX_NAME].strip() if element.parent else ""
+
+
+def _duration(element: Element) -> tuple[Measure, ...]:
+    written = element.get("time").removesuffix("s")
+    # Surefire groups thousands, and some runners follow the locale's decimal comma.
+    written = written.replace(",", "" if "." in written else ".")
+    if not re.fullmatch(r"\d{0,12}\.?\d{1,30}(?:[eE]-?\d\d?)?|\d{1,12}\.", written):
+        return ()
+    return (cost("duration", float(written), "s"),)

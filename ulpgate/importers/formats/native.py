@@ -1,0 +1,50 @@
+"""ulpgate's own JSON, for results that no other format holds. docs/formats.md describes it."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from ulpgate.importers.rows import Item, Measure, Row
+from ulpgate.importers.source import Shape, Source
+from ulpgate.messages.results import Better, Outcome
+
+
+class Figure(Shape, extra="forbid"):
+    name: str
+    value: float
+    unit: str = ""
+    better: Better | None = None
+    gated: bool | None = None
+
+
+class Result(Shape):
+    case: str
+    outcome: Outcome
+    metrics: list[Figure] = Field([], fail_fast=True)
+    message: str = ""
+    log: str = ""
+
+
+class File(Shape):
+    results: list[Result] = Field(fail_fast=True)
+
+
+def detect(source: Source) -> bool:
+    return isinstance(source.json, dict) and isinstance(source.json.get("results"), list)
+
+
+def read(source: Source) -> Iterator[Item]:
+    for result in source.json_as(File).results:
+        first_is_judged = all(figure.gated is None for figure in result.metrics)
+        measures = tuple(
+            Measure(
+                figure.name,
+                figure.value,
+                figure.unit,
+                figure.better,
+                gated=figure.gated or (first_is_judged and index == 0),
+            )
+            for index, figure in enumerate(result.metrics)
+        )
+        log = result.log or result.message
+        yield Row(result.case, result.outcome, measures, log, result.message)

@@ -1,0 +1,123 @@
+"""The detail behind a worker's result, from which the case page is drawn."""
+
+from enum import StrEnum
+
+from ulpgate.messages.base import Line, Message
+
+
+class Problem(StrEnum):
+    """What fails an output whatever its error."""
+
+    ABSENT = "absent"
+    SHAPE = "shape"
+    NAN = "nan"
+    INFINITY = "infinity"
+    FINITE = "finite"  # where the reference is not
+
+
+class Element(Message):
+    index: tuple[int, ...]
+    expected: float
+    actual: float
+
+
+class Histogram(Message):
+    """Absolute errors by half-decade: `counts[i]` lie in [10^(i/2), 10^((i+1)/2)) times `start`."""
+
+    exact: int = 0
+    """How many elements have no error at all."""
+    start: float = 1.0
+    counts: tuple[int, ...] = ()
+
+
+class ErrorMap(Message):
+    """RMS error by region, with the last axis as columns and the other axes as rows."""
+
+    rows_per_cell: int = 1
+    columns_per_cell: int = 1
+    cells: tuple[tuple[float | None, ...], ...] = ()
+    """None where nothing was compared, as in padding."""
+
+
+class OutputDiff(Message):
+    """How one output differs from its reference."""
+
+    name: Line
+    shape: tuple[int, ...]
+    """Several batches count as one tensor, one after another on the first axis."""
+    rule: Line
+    """The limit in words, such as `RMS error ≤ 2 × fp16 rounding error`."""
+    passed: bool
+    problem: Line = ""
+    """What failed the output whatever its error: absent, another shape, a new NaN."""
+    problem_kind: Problem | None = None
+    budget_used: float = 0.0
+    """The error over the limit, on the finite elements. More than 1 fails."""
+    drift_floor: float = 0.5
+    """The `budget_used` under which growth since base is only rounding, and not drift."""
+    compared: int = 0
+    rms_error: float = 0.0
+    max_error: float = 0.0
+    rounding_error: float | None = None
+    """The RMS error that rounding alone gives the reference, where it was simulated."""
+    cosine: float | None = None
+    top1: float | None = None
+    nans: int = 0
+    infinities: int = 0
+    reference_nans: int = 0
+    reference_infinities: int = 0
+    wrong_elements: int = 0
+    """How many are over an elementwise limit."""
+    wrong_special_values: int = 0
+    """At how many places one side has a NaN or an infinity that the other lacks."""
+    would_pass: Line = ""
+    """The loosest need of this output, as a `tolerance = {…}` line for ulpgate.toml."""
+    histogram: Histogram = Histogram()
+    error_map: ErrorMap = ErrorMap()
+    worst: tuple[Element, ...] = ()
+
+
+class Comparison(Message):
+    """Head's cost over base's for one metric, measured side by side. Above 1 is worse."""
+
+    metric: Line
+    base: float
+    head: float
+    ratio: float
+    low: float
+    high: float
+    detectable: float
+    """The smallest loss, as a fraction, that this measurement could have told from noise."""
+    confirmed: bool = False
+    """Whether the loss is above the minimum effect, and a fresh measurement showed it again."""
+    suspect: bool = False
+    """Whether it looked like such a loss, but was not confirmed."""
+    improved: bool = False
+    noisy: bool = False
+    """Whether the time ran out before a loss of the minimum effect was ruled in or out."""
+
+
+class OperatorTime(Message):
+    """One operator's share of an inference, from the runtime's profile."""
+
+    operator: Line
+    base_count: int
+    head_count: int
+    base_seconds: float
+    head_seconds: float
+
+
+class Evidence(Message):
+    outputs: tuple[OutputDiff, ...] = ()
+    placement: dict[Line, int] = {}
+    """How many nodes ran on each provider, where the runtime tells."""
+    fused: bool | None = None
+    """Whether the runtime ran fewer operators than the graph has. None if it does not tell."""
+    kernels: dict[Line, int] = {}
+    """How often each operator stands in the graph that the runtime really ran."""
+    samples: tuple[float, ...] = ()
+    """Every timed inference, in seconds."""
+    comparisons: tuple[Comparison, ...] = ()
+    operators: tuple[OperatorTime, ...] = ()
+    notes: tuple[Line, ...] = ()
+    """What a reader needs to know to read this result rightly."""

@@ -1,0 +1,168 @@
+"""Results: what workers and importers report, and the dashboard stores."""
+
+import re
+from enum import StrEnum
+
+from pydantic import FiniteFloat
+
+from ulpgate.messages.base import Line, Message, Name, digest
+from ulpgate.messages.evidence import Evidence
+
+BUILD = "(build)"
+"""The case under which a failed set-up or build is reported, in place of a suite's cases."""
+RUN_CASE = "(run)"
+"""The case that stands for the run as a whole, when no other says how it ended."""
+BUDGET_USED = "budget_used"
+DURATION = "duration"
+_TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
+
+
+def group_of(case: str) -> str:
+    """The class, file or package that a test is in: its name up to the last dot."""
+    return re.split(r"[\[(<]", case, maxsplit=1)[0].rpartition(".")[0]
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"  # ran to the end, and gave a wrong answer
+    ERROR = "error"  # gave no answer
+    SKIPPED = "skipped"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.ERROR)
+
+
+class Party(StrEnum):
+    """Which side failed."""
+
+    CODE = "code"  # the code under test
+    SETUP = "setup"  # the commit's set-up or build
+    REFERENCE = "reference"  # the reference, or the download of a model
+    RUNNER = "runner"  # the machine, such as a provider that is absent
+
+    @property
+    def is_the_change(self) -> bool:
+        return self in (Party.CODE, Party.SETUP)
+
+
+class Category(StrEnum):
+    ILLEGAL_INSTRUCTION = "illegal_instruction"
+    OUT_OF_MEMORY = "out_of_memory"
+    ENVIRONMENT = "environment"
+    TIMEOUT = "timeout"
+    UNSUPPORTED = "unsupported"
+    CRASH = "crash"
+    COMPILE = "compile"
+    MODEL_LOAD = "model_load"
+    RUNTIME_ERROR = "runtime_error"
+    ACCURACY = "accuracy"
+    UNKNOWN = "unknown"
+
+
+class Reach(StrEnum):
+    """Which cases a failure may have kept from running, as `pytest -x` and its kin do."""
+
+    ANY = "any"
+    LATER_GROUPS = "later_groups"  # Its own group went on, and was the last.
+    OWN_GROUP = "own_group"  # It was the last of its group, and other groups went on.
+    NONE = "none"
+
+
+class Cause(Message):
+    """Why a case failed or was skipped."""
+
+    category: Category = Category.UNKNOWN
+    line: Line | None = None
+    """The one line that says what is wrong, if any does."""
+    line_number: int | None = None
+    """Where the log has that line, counting from 1."""
+    note: Line = ""
+    """What the line leaves unsaid, in our words: a signal's name, an allocation's sizes."""
+    signature: str = ""
+    """Equal for the same fault wherever it occurs. Empty when too generic to group by."""
+    size: FiniteFloat | None = None
+    """How large a mismatch is. Comparable between causes with the same signature."""
+    gap: FiniteFloat | None = None
+    """How far the worst number was from the right one, where `size` counts the wrong ones."""
+    party: Party = Party.CODE
+    per_case: bool = False
+    """Whether the signature holds within one case only. Any two wrong answers look alike."""
+    transient: bool = False
+    """Whether machines cause this too, as they do a kill, so that once proves nothing."""
+    untested: bool = False
+    """Whether it kept the code from being tested at all, as an unreadable model does."""
+    reach: Reach = Reach.ANY
+    parts: tuple[str, ...] = ()
+    """Where a case can fail in several places, one digest for each that did."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for two failures that look alike. A crash and a timeout never do."""
+        return self.signature or self.category
+
+    @property
+    def may_be_machines(self) -> bool:
+        """Whether running again may well clear it."""
+        return self.transient or self.party is Party.RUNNER
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether a failure that looks alike is very likely the same fault."""
+        is_timeout = self.category is Category.TIMEOUT or _TIMEOUT.search(self.line or "")
+        return bool(self.signature) and not (self.transient or is_timeout)
+
+    @property
+    def summary(self) -> str:
+        return self.line or self.note or "failed without saying why"
+
+
+class Better(StrEnum):
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
+class Metric(Message):
+    """One number. Times are in `s`, sizes in `B` and rates in `/s`."""
+
+    name: Name
+    value: FiniteFloat
+    unit: Line = ""
+    better: Better | None = None
+    """None when nobody said which way is better: such a metric is shown and never judged."""
+    gated: bool = False
+    """Whether a loss in this metric is a finding. Most cases have one such metric at most."""
+
+
+class CaseResult(Message):
+    """One attempt at one case."""
+
+    case: Name
+    """The case's name within its suite. Its id is `suite/name`."""
+    outcome: Outcome
+    metrics: tuple[Metric, ...] = ()
+    cause: Cause | None = None
+    evidence: Evidence | None = None
+    log: str = ""
+
+    def metric(self, name: str) -> Metric | None:
+        return next((metric for metric in self.metrics if metric.name == name), None)
+
+
+class Written(Message):
+    """How the results of a command or an upload were written."""
+
+    files: int = 0
+    """How many files held them."""
+    exit_code: int | None = None
+
+
+class Fingerprint(Message):
+    """Where a result was measured. Results compare only when the hardware is the same."""
+
+    hardware: dict[Line, Line] = {}
+    software: dict[Line, Line] = {}
+
+    @property
+    def hardware_key(self) -> str:
+        return digest(self.hardware)

@@ -1,0 +1,1 @@
+"""Reads a git repository to find which suites a change requires, and with which files."""

@@ -1,0 +1,1 @@
+"""What the site and the runners share as long-running processes: queues, logs, the protocol."""

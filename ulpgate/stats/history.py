@@ -1,0 +1,337 @@
+"""Judges benchmark values that have no pair against their history on the target branch.
+
+A value is bad if it clears, by a margin of the series' noise, both the minimum effect and the
+worst that the branch has lately shown. That one fence takes in spikes, a second mode and a step
+at base. What the whole suite did on a run is taken out first, and is judged as one more series.
+One bad run is a suspect; most of two or more confirm it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ulpgate.messages.results import Better
+from ulpgate.stats import rows
+from ulpgate.stats.rows import Floats, Values
+
+LOOK_BACK = 100
+"""How many commits of history are read."""
+FEWEST = 5
+"""With fewer values than this, nothing is judged. The level is the median of as many."""
+ENOUGH = 30
+"""With fewer values than this, the margin is wider in proportion."""
+RECENT = 20
+"""How many values a new one must be worse than."""
+SMALLEST_SUITE = 8
+"""In a smaller one, a shift of most benchmarks says nothing about the machine."""
+USUAL_SUITE = 40
+SETTLED = 8
+"""A step down is one where this many values were all worse than every value since."""
+
+WITHOUT_HISTORY = 0.25
+"""The loss that is a finding in a series too young for its noise to be known."""
+BEYOND_NOISE = 3
+"""A value this many times base's is a loss, whatever the history holds."""
+GROSS = 1.5
+"""A value this many times the worst that the series has lately shown is no ordinary spike."""
+
+# In standard deviations of a series' noise.
+MARGIN = 1.5
+MARGIN_FOR_ONE_RUN = 6.0
+WILD_SPIKE = 3.0
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Series:
+    history: Values
+    """Oldest first, and ending at base. A suite's series have one place for each commit."""
+    values: Values
+    """One for each run of head, oldest first."""
+    better: Better = Better.LOWER
+
+
+class State(StrEnum):
+    UNCHANGED = "unchanged"
+    SUSPECT = "suspect"
+    SLOWER = "slower"
+    FASTER = "faster"
+    TOO_LITTLE_HISTORY = "too_little_history"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    state: State
+    level: float | None
+    """Where the series stands on the branch."""
+    value: float | None
+    """The middle one of head's runs, or the better of the middle two."""
+    detectable: float | None = None
+    """The smallest loss, as a fraction, that would have been found."""
+    suite_moved: bool = False
+    """Whether the suite as a whole moved the same way, which a changed machine would also do."""
+    is_gross: bool = False
+    """Whether it is a loss far outside the series' history."""
+
+    @property
+    def change(self) -> float | None:
+        """From the level to the value, as a fraction. Positive is higher, whichever is better."""
+        if self.level is None or self.value is None:
+            return None
+        return rows.change(self.level, self.value)
+
+
+def judge_timings(
+    series: Sequence[Series], min_effect: float, *, once: bool = False
+) -> list[Judgement]:
+    """The gate's rule: `judge`, with fixed limits for the two cases that history cannot settle.
+
+    A young series has no known noise. And a branch that was far slower of late, and has been
+    mended or sped up since, would take the same loss for noise.
+    """
+    if not series:
+        return []
+    judgements = judge(series, min_effect, once=once)
+    young = [i for i, each in enumerate(judgements) if each.state is State.TOO_LITTLE_HISTORY]
+    limit = max(WITHOUT_HISTORY, min_effect)
+    roughly = judge_fixed([series[index] for index in young], limit, once=once)
+    for index, judgement in zip(young, roughly, strict=True):
+        judgements[index] = judgement
+    beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
+    suite = _Suite.of(series)
+    gained = np.flatnonzero(suite.has_just_gained() | suite.has_recovered()).tolist()
+    undone = judge_fixed(
+        [series[i] for i in gained], max(GROSS - 1, min_effect), once=once, as_time=True
+    )
+    for index, judgement in zip(gained, undone, strict=True):
+        beyond[index] = judgement
+    return [
+        far if far.is_gross and not usual.is_gross else usual
+        for usual, far in zip(judgements, beyond, strict=True)
+    ]
+
+
+def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) -> list[Judgement]:
+    """Judge a whole suite. `min_effect` is a fraction. With `once`, one run can be `slower`."""
+    if not series:
+        return []
+    suite = _Suite.of(series)
+    history, runs = suite.costs()
+    limit = math.log1p(min_effect)
+    repeated = rows.count(runs) > 1
+    conclusive = np.where(repeated, MARGIN, MARGIN_FOR_ONE_RUN)
+
+    views = _Views.of(history, runs)
+    loss = views.test(limit, conclusive if once else MARGIN)
+    gain = views.mirrored().test(limit, conclusive)
+    gross = loss.bad & (_most_reach(views.raw.runs) > views.raw.fence(0, MARGIN) + math.log(GROSS))
+    known = (rows.count(history) >= FEWEST) & (rows.count(runs) > 0)
+    states = np.select(
+        [~known, loss.bad & (repeated | once), loss.bad, gain.bad],
+        [State.TOO_LITTLE_HISTORY, State.SLOWER, State.SUSPECT, State.FASTER],
+        State.UNCHANGED,
+    )
+    moved = known & ((loss.bad & loss.suite_moved) | (gain.bad & gain.suite_moved))
+    level = rows.median(rows.without_gaps(suite.history)[:, -FEWEST:])
+    with np.errstate(over="ignore"):
+        detectable = np.where(suite.is_positive, np.expm1(loss.fence), loss.fence)
+    return suite.judgements(states, level, np.where(known, detectable, np.nan), moved, gross)
+
+
+def judge_fixed(
+    series: Sequence[Series], threshold: float, *, once: bool = False, as_time: bool = False
+) -> list[Judgement]:
+    """Judge each series by whether it differs from its last value by more than a fraction.
+
+    With `as_time`, the fraction is of a rate's inverse, so that 2 is a fall to a third.
+    """
+    if not series:
+        return []
+    suite = _Suite.of(series)
+    level = rows.without_gaps(suite.history)[:, -1]
+    with np.errstate(over="ignore"):
+        losses = suite.sign[:, None] * (suite.runs - level[:, None])
+    inverse = np.where(suite.sign > 0, 1, 1 / (1 + threshold)) if as_time else 1
+    allowed = threshold * inverse * np.abs(level) * (1 + 1e-9)  # Exactly that is not over it.
+    bad, good = _most_reach(losses) > allowed, _most_reach(-losses) > allowed
+    runs = rows.count(losses)
+    states = np.select(
+        [runs == 0, bad & ((runs > 1) | once), bad, good],
+        [State.TOO_LITTLE_HISTORY, State.SLOWER, State.SUSPECT, State.FASTER],
+        State.UNCHANGED,
+    )
+    detectable = np.where(runs > 0, threshold, np.nan)
+    # A rate that falls by a third is as gross as a time that grows by half.
+    far = np.where(suite.sign > 0, GROSS - 1, 1 - 1 / GROSS) * np.abs(level)
+    gross = bad & (_most_reach(losses) > far)
+    return suite.judgements(states, level, detectable, np.zeros_like(bad), gross)
+
+
+@dataclass(frozen=True)
+class _Suite:
+    history: Floats
+    runs: Floats
+    sign: Floats
+    """1 where lower is better, else -1."""
+
+    @classmethod
+    def of(cls, series: Sequence[Series]) -> Self:
+        most_runs = max(1, *(len(each.values) for each in series))
+        return cls(
+            rows.table([each.history for each in series], LOOK_BACK),
+            rows.table([each.values[::-1] for each in series], most_runs)[:, ::-1],
+            np.array([1.0 if each.better is Better.LOWER else -1.0 for each in series]),
+        )
+
+    @property
+    def is_positive(self) -> Flags:
+        return np.asarray(~((self.history <= 0).any(axis=1) | (self.runs <= 0).any(axis=1)))
+
+    def costs(self) -> tuple[Floats, Floats]:
+        """Both tables on a scale where more is worse, and 0.01 is about one percent."""
+        values = np.hstack([self.history, self.runs])
+        positive = self.is_positive
+        values[positive] = np.log(values[positive])
+        values[~positive] /= rows.usual_size(values[~positive])[:, None]
+        values *= self.sign[:, None]
+        return values[:, :LOOK_BACK], values[:, LOOK_BACK:]
+
+    def has_just_gained(self) -> Flags:
+        """Whether the last few values, too few to set the level, are far better than all before."""
+        costs = rows.without_gaps(self.costs()[0])
+        gained = np.zeros(len(costs), bool)
+        for few in range(1, FEWEST):
+            best_before = np.fmin.reduce(costs[:, :-few], axis=1)
+            gained |= costs[:, -few:].max(axis=1) + math.log(GROSS) < best_before
+        return gained & self.is_positive
+
+    def has_recovered(self) -> Flags:
+        """Whether the only far worse values are one unbroken run: a regression, since mended."""
+        costs = rows.without_gaps(self.costs()[0])[:, -2 * RECENT :]
+        is_worse = costs > costs[:, -1:] + math.log1p(WITHOUT_HISTORY)
+        edges = np.count_nonzero(np.diff(is_worse, axis=1), axis=1)
+        return np.asarray((edges <= 2) & is_worse.any(axis=1) & self.is_positive)
+
+    def judgements(
+        self,
+        states: NDArray[np.str_],
+        level: Floats,
+        detectable: Floats,
+        moved: Flags,
+        gross: Flags,
+    ) -> list[Judgement]:
+        value = self.sign * _most_reach(self.sign[:, None] * self.runs)
+        return list(
+            map(
+                Judgement,
+                map(State, states.tolist()),
+                *map(rows.optional, (level, value, detectable)),
+                moved.tolist(),
+                gross.tolist(),
+            )
+        )
+
+
+@dataclass(frozen=True)
+class _View:
+    """Series of costs, counted from their levels."""
+
+    recent: Floats
+    runs: Floats
+    noise: Floats
+
+    @classmethod
+    def of(cls, history: Floats, runs: Floats) -> Self:
+        history = rows.without_gaps(history)
+        level = rows.median(history[:, -FEWEST:])[:, None]
+        # A short history has shown less of what it can do.
+        doubt = np.maximum(1, ENOUGH / np.maximum(rows.count(history), 1))
+        return cls(history[:, -2 * RECENT :] - level, runs - level, rows.noise(history) * doubt)
+
+    def mirrored(self) -> "_View":
+        return _View(-self.recent, -self.runs, self.noise)
+
+    def fence(self, limit: float, margin: Floats | float) -> Floats:
+        return np.maximum(limit, _worst_lately(self.recent, self.noise)) + margin * self.noise
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    bad: Flags
+    fence: Floats
+    suite_moved: bool
+
+
+@dataclass(frozen=True)
+class _Views:
+    raw: _View
+    steadied: _View
+    """Without what the suite did on each run, in those series which that makes less noisy."""
+    suite: _View
+
+    @classmethod
+    def of(cls, history: Floats, runs: Floats) -> Self:
+        raw = _View.of(history, runs)
+        before = _suite_shift(history - rows.median(history[:, -RECENT:])[:, None])
+        apart = history - before
+        level = rows.median(rows.without_gaps(apart)[:, -FEWEST:])
+        now = _suite_shift(runs - level[:, None])
+        suite = _View.of(before[None], now[None])
+
+        steadied = _View.of(apart, runs - now)
+        helps = (steadied.noise < raw.noise) & (rows.count(steadied.runs) == rows.count(runs))
+        helps &= rows.count(apart) >= FEWEST
+        steadied = _View(
+            np.where(helps[:, None], steadied.recent, raw.recent),
+            np.where(helps[:, None], steadied.runs, raw.runs),
+            np.where(helps, steadied.noise, raw.noise),
+        )
+        return cls(raw, steadied, suite)
+
+    def mirrored(self) -> "_Views":
+        return _Views(self.raw.mirrored(), self.steadied.mirrored(), self.suite.mirrored())
+
+    def test(self, limit: float, margin: Floats | float) -> _Outcome:
+        # The more benchmarks, the more chances for one of them to stray.
+        crowd = max(1, len(self.raw.runs) / USUAL_SUITE) ** 0.25
+        fence = self.steadied.fence(limit, margin * crowd)
+        suite_fence = self.suite.fence(limit, float(np.min(margin)))
+        suite_moved = bool(_most_reach(self.suite.runs)[0] > suite_fence[0])
+        stands_out = _most_reach(self.steadied.runs) > fence
+        is_worse = _most_reach(self.raw.runs) > limit
+        return _Outcome(is_worse & (stands_out | suite_moved), fence, suite_moved)
+
+
+def _suite_shift(deviations: Floats) -> Floats:
+    """The median benchmark's deviation on each run. NaN for a run that left most of them out."""
+    measured = np.count_nonzero(rows.count(deviations))
+    enough = rows.count(deviations.T) >= max(SMALLEST_SUITE, measured / 2)
+    return np.where(enough, rows.median(deviations.T), np.nan)
+
+
+def _worst_lately(history: Floats, noise: Floats) -> Floats:
+    """The worst recent value, apart from one wild spike and from all before a step down."""
+    newest_first = history[:, ::-1]
+    worst_since = np.fmax.accumulate(newest_first[:, :RECENT], axis=1)
+    best_before = sliding_window_view(newest_first[:, 1:], SETTLED, axis=1)[:, :RECENT].min(axis=2)
+    stepped = best_before > worst_since
+    stepped[:, : FEWEST - 1] = False
+    age = np.where(stepped.any(axis=1), stepped.argmax(axis=1), RECENT)
+    recent = np.where(np.arange(RECENT) <= age[:, None], newest_first[:, :RECENT], np.nan)
+
+    worst = np.fmax.reduce(recent, axis=1)
+    second = rows.ranked(recent, rows.count(recent) - 2)
+    # Base's own value is never taken for a spike, since it may be the first of a new level.
+    return np.fmax(np.minimum(worst, second + WILD_SPIKE * noise), recent[:, 0])
+
+
+def _most_reach(runs: Floats) -> Floats:
+    """The highest value that more than half of the runs reach."""
+    return rows.ranked(runs, (rows.count(runs) - 1) // 2)

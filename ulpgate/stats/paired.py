@@ -1,0 +1,194 @@
+"""Judges head against base from pairs of fresh processes that were measured side by side.
+
+Everything is done on the logarithm of head's cost over base's, called the loss. The unit of
+evidence is the pair, not the inference: two processes of one build differ by more than the
+samples inside them would suggest. The sides take turns at starting first, from pair to pair.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from statistics import fmean, median, pvariance, variance
+from typing import Self
+
+from scipy.special import stdtrit
+
+from ulpgate.messages.evidence import Comparison
+
+TAIL = 0.025
+"""Of the reported interval, on each side."""
+FALSE_BLOCKS = 0.0005
+"""The significance that a block needs, shared out between a suite's cases."""
+POWER = 0.8
+FRESH_PAIRS = 2
+"""How many pairs must show a loss again, after those that raised the alarm."""
+PAIRS_FOR_SMALL_LOSS = 5
+"""A process can be a little slow for life, by its memory layout, and so can three in a row."""
+LARGE_LOSS = 20
+"""In multiples of the usual spread between pairs."""
+MOST_PAIRS_IN_OVERTIME = 12
+PAIRS_FOR_ORDER = 4
+"""With this many, the effect of starting first is taken out. It can be 5% on a quiet machine, as
+the first process gets the scattered pages of memory."""
+PRIOR_PAIRS = 2
+"""The usual spread counts as much as this many pairs, so a few that agree by luck prove little."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    metric: str
+    min_effect: float
+    """The smallest loss that counts, as a fraction."""
+    spread: float
+    """The usual standard deviation of the loss between pairs."""
+    least: float = 0.0
+    """The smallest loss that counts, in the metric's unit."""
+    cases: int = 1
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One process of each side."""
+
+    base: float
+    head: float
+    loss: float
+    variance: float = 0.0
+    """Of the loss, as far as the samples inside the pair tell."""
+
+    @classmethod
+    def of_values(cls, base: float, head: float) -> Self:
+        return cls(base, head, _log(head) - _log(base))
+
+    @classmethod
+    def of_turns(cls, base: Sequence[float], head: Sequence[float]) -> Self:
+        """From each side's cost in turns that were taken in the order ABBA ABBA…"""
+        losses = [_log(after) - _log(before) for before, after in zip(base, head, strict=True)]
+        blocks = [fmean(block) for block in zip(losses[::2], losses[1::2], strict=True)]
+        return cls(median(base), median(head), *_trimmed_mean(blocks))
+
+
+class Need(IntEnum):
+    """What another pair would be good for."""
+
+    NOTHING = 0
+    CLARITY = 1  # worth it while there is time
+    CONFIRMATION = 2  # worth overrunning the time
+
+
+def compare(pairs: Sequence[Pair], rule: Rule) -> Comparison:
+    estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
+    base = median(pair.base for pair in pairs)
+    confirmed = _is_confirmed(pairs, rule)
+    suspect = not confirmed and estimate.shows(limit, TAIL)
+    return Comparison(
+        metric=rule.metric,
+        base=base,
+        head=base * math.exp(estimate.loss),
+        ratio=math.exp(estimate.loss),
+        low=math.exp(estimate.low),
+        high=math.exp(estimate.high),
+        detectable=math.expm1(max(limit, estimate.margin(TAIL) + estimate.margin(1 - POWER))),
+        confirmed=confirmed,
+        suspect=suspect,
+        improved=_is_confirmed(_mirrored(pairs), rule),
+        noisy=not confirmed and not suspect and estimate.high > limit,
+    )
+
+
+def need(pairs: Sequence[Pair], rule: Rule, *, settle: bool = True) -> Need:
+    """Whether to measure on. Without `settle`, only a loss that already shows is pursued."""
+    if len(pairs) < 2:
+        return Need.CONFIRMATION
+    if _is_confirmed(pairs, rule):
+        return Need.NOTHING
+
+    estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
+    large = LARGE_LOSS * rule.spread
+    shows = estimate.shows(limit, TAIL)
+    may_be_large = estimate.loss >= max(limit, large / 2) and estimate.high >= 2 * large
+    if (shows and estimate.loss >= large) or (settle and may_be_large):
+        return Need.CONFIRMATION if len(pairs) < MOST_PAIRS_IN_OVERTIME else Need.CLARITY
+    if shows:
+        fewest = max(PAIRS_FOR_SMALL_LOSS, _alarm(pairs, rule) + FRESH_PAIRS)
+        return Need.CONFIRMATION if len(pairs) < fewest else Need.CLARITY
+
+    gain = _mirrored(pairs)
+    unproven_gain = _estimate(gain, rule).shows(limit, TAIL) and not _is_confirmed(gain, rule)
+    return Need.CLARITY if settle and (estimate.high > limit or unproven_gain) else Need.NOTHING
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    loss: float
+    error: float
+    freedom: int
+
+    def margin(self, tail: float) -> float:
+        return self.error * float(stdtrit(self.freedom, 1 - tail))
+
+    @property
+    def low(self) -> float:
+        return self.loss - self.margin(TAIL)
+
+    @property
+    def high(self) -> float:
+        return self.loss + self.margin(TAIL)
+
+    def shows(self, limit: float, tail: float) -> bool:
+        return self.loss >= limit and self.loss > self.margin(tail)
+
+
+def _estimate(pairs: Sequence[Pair], rule: Rule) -> _Estimate:
+    """A moderated t estimate: a spread that is smaller than expected is pulled up towards it."""
+    losses = [pair.loss for pair in pairs]
+    orders = [losses[::2], losses[1::2]] if len(pairs) >= PAIRS_FOR_ORDER else [losses]
+    squares = sum(len(order) * pvariance(order) for order in orders)
+    freedom = len(pairs) - len(orders)
+    expected = rule.spread**2 + fmean(pair.variance for pair in pairs)
+    pooled = (PRIOR_PAIRS * expected + squares) / (PRIOR_PAIRS + freedom)
+    of_one_pair = max(squares / max(freedom, 1), pooled)
+    error = math.sqrt(sum(of_one_pair / len(order) for order in orders)) / len(orders)
+    return _Estimate(fmean(map(fmean, orders)), error, PRIOR_PAIRS + freedom)
+
+
+def _limit(pairs: Sequence[Pair], rule: Rule) -> float:
+    cheaper = min(median(pair.base for pair in pairs), median(pair.head for pair in pairs))
+    return math.log1p(max(rule.min_effect, rule.least / cheaper if cheaper > 0 else 0))
+
+
+def _alarm(pairs: Sequence[Pair], rule: Rule) -> int:
+    """How many pairs it took for a loss to appear. Those after them are a fresh measurement."""
+    limit = _limit(pairs, rule)
+    counts = range(1, len(pairs))
+    return next((n for n in counts if _estimate(pairs[:n], rule).shows(limit, 0.2)), len(pairs))
+
+
+def _is_confirmed(pairs: Sequence[Pair], rule: Rule) -> bool:
+    estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
+    fresh = pairs[_alarm(pairs, rule) :]
+    return (
+        len(fresh) >= FRESH_PAIRS
+        and (len(pairs) >= PAIRS_FOR_SMALL_LOSS or estimate.loss >= LARGE_LOSS * rule.spread)
+        and _estimate(fresh, rule).shows(limit, TAIL)
+        and estimate.shows(limit, FALSE_BLOCKS / rule.cases)
+    )
+
+
+def _mirrored(pairs: Sequence[Pair]) -> list[Pair]:
+    return [replace(pair, loss=-pair.loss) for pair in pairs]
+
+
+def _trimmed_mean(values: Sequence[float]) -> tuple[float, float]:
+    """The mean without the outer fifths, and its variance (Tukey and McLaughlin, 1963)."""
+    cut = len(values) // 5
+    kept = sorted(values)[cut : len(values) - cut]
+    if len(kept) < 2:
+        return kept[0], 0.0
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    return fmean(kept), variance(winsorized) * len(values) / len(kept) ** 2
+
+
+def _log(cost: float) -> float:
+    return math.log(max(cost, 1e-9))  # A coarse clock can read zero.

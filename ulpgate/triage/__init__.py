@@ -1,0 +1,70 @@
+"""Finds the one line of a log that says why a run failed."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from ulpgate.config.sections import TriageRule
+from ulpgate.messages.base import MAX_LINE
+from ulpgate.messages.results import Category, Cause
+from ulpgate.triage.category import category_of
+from ulpgate.triage.choose import choose
+from ulpgate.triage.excerpt import excerpt
+from ulpgate.triage.exit_codes import Ending, ending_of
+from ulpgate.triage.figures import memory_note, mismatch_in
+from ulpgate.triage.machine import blame
+from ulpgate.triage.rulebook import Role, compiled
+from ulpgate.triage.signature import signature
+from ulpgate.triage.text import decode
+from ulpgate.triage.weigh import Entry, weigh
+
+__all__ = ["blame", "decode", "triage"]
+
+# How many lines after the cause can give its figures or its stack.
+DETAIL = 20
+
+
+def triage(
+    log: str | bytes | BinaryIO, exit_code: int | None = None, *, rules: Sequence[TriageRule] = ()
+) -> Cause:
+    """The cause of a failure, from its log or message. A project's `rules` come before ours."""
+    entries = weigh(excerpt(log, rules), rules)
+    ending = ending_of(exit_code, (e.text for e in entries if Role.SUMMARY in e.marks.roles))
+    how = ending.category if ending else None
+    if cause := choose(entries, how, has_failed=bool(exit_code)):
+        return _described(entries, cause, ending)
+    if ending:
+        return Cause(category=how or Category.UNKNOWN, note=ending.words)
+    return Cause(note=f"exit code {exit_code}" if exit_code else "")
+
+
+def _described(entries: Sequence[Entry], cause: Entry, ending: Ending | None) -> Cause:
+    category = category_of(entries, cause) or (ending and ending.category) or Category.UNKNOWN
+    after = entries[cause.index + 1 : cause.index + DETAIL]
+    detail = "\n".join(entry.text for entry in (cause, *after))
+    mismatch = mismatch_in(detail) if category is Category.ACCURACY else None
+    notes = (
+        mismatch.note if mismatch else "",
+        memory_note(detail) if category is Category.OUT_OF_MEMORY else "",
+        ending.words if ending else "",
+    )
+    return Cause(
+        category=category,
+        line=_telling_part(cause),
+        line_number=cause.number,
+        note="; ".join(filter(None, notes)),
+        signature=signature(category, cause, after, mismatch.measure if mismatch else ""),
+        per_case=category is Category.ACCURACY,
+        size=mismatch.size if mismatch else None,
+    )
+
+
+def _telling_part(cause: Entry) -> str:
+    """A long line cut to what its rule matched and its end, where C++ puts the message."""
+    text, half = cause.text.strip(), MAX_LINE // 2 - 2
+    if len(text) <= MAX_LINE:
+        return text
+    found = cause.marks.pattern and compiled(cause.marks.pattern).search(text)
+    start = max(found.start() - half // 4, 0) if found else 0
+    if start + 2 * half >= len(text):
+        return "…" + text[-2 * half :]
+    return f"{'…' if start else ''}{text[start : start + half]}…{text[-half:]}"

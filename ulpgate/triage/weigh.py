@@ -1,0 +1,209 @@
+"""Weighs each line of a log as a possible cause, by its rules and the lines just before it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ulpgate.config.sections import TriageRule
+from ulpgate.messages.results import Category
+from ulpgate.triage.rulebook import Marks, Role, hint_of, marks_of
+
+MAX_LINES = 150_000
+MAX_QUOTE = 400
+NEAR = 3
+"""How many lines may part an error from the ending that it explains."""
+CONTEXT = 60
+"""How many lines to either side can tell an error's phase."""
+TRACE = frozenset({Role.FRAME, Role.HEADER, Role.FILLER, Role.CHAINED})
+
+# The categories that say when a failure came. The others say what it was.
+PHASES = (Category.COMPILE, Category.MODEL_LOAD, Category.RUNTIME_ERROR)
+_UNSPECIFIC = (None, Category.UNKNOWN, *PHASES)
+_SILENT = frozenset({Role.NOISE, Role.FRAME})
+_STRUCTURE = frozenset({Role.HEADER, Role.FILLER, Role.CHAINED, Role.EXCUSE})
+_VERDICTS = frozenset({Role.VERDICT, Role.SUMMARY, Role.STEP_END})
+_UNEVENTFUL = _SILENT | _STRUCTURE | _VERDICTS
+_OUTCOMES = (Category.TIMEOUT, Category.ACCURACY)
+_LISTED = re.compile(r"    |>|\w+ += ")
+_CONTINUED = re.compile(r"""[\s"'(){}]|[-*] |\d\) |\S*[/\\]\S+$""")
+_NO_DIGITS = str.maketrans("123456789", "000000000")
+_QUOTED = Marks(roles=frozenset({Role.FRAME}))
+
+
+class Weight(IntEnum):
+    NONE = 0
+    COMPLAINT = 1
+    WRAPPER = 2
+    VAGUE = 3
+    DEATH = 4
+    FIRM = 5
+
+
+@dataclass(slots=True)
+class Entry:
+    index: int
+    number: int
+    text: str
+    marks: Marks
+    weight: Weight = Weight.NONE
+    is_aside: bool = False
+    """Whether the line itself says that it did not end the run, as a warning does."""
+    is_announced: bool = False
+    """Whether a header, such as a traceback's, led up to it."""
+    clock: int = 0
+    """How many lines of ordinary output came before. A run that prints them is still alive."""
+
+    @property
+    def hint(self) -> Category | None:
+        return hint_of(self.text)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether a rule knows it for an error's wording."""
+        return bool(self.marks.cause or self.marks.likely)
+
+    @property
+    def is_mild(self) -> bool:
+        """Whether it was logged below the level of an error."""
+        roles = self.marks.roles
+        return (Role.WARNING in roles or Role.CHATTER in roles) and Role.SEVERE not in roles
+
+    @property
+    def category(self) -> Category | None:
+        """The category that the line has on its own."""
+        marks = self.marks
+        if self.weight is Weight.DEATH:
+            return marks.death
+        if marks.cause is Category.COMPILE and Role.ASSERTION in marks.roles:
+            return None  # A test's check in a header looks like a compiler's diagnostic.
+        return None if marks.cause is Category.UNKNOWN and not marks.is_projects else marks.cause
+
+
+class _Quotes:
+    """Follows which lines quote code, and so say nothing of this run."""
+
+    def __init__(self) -> None:
+        self._ends = 0
+        self._is_listing = False
+        self._source_indent = ""
+
+    def holds(self, number: int, text: str, roles: frozenset[Role]) -> bool:
+        if Role.QUOTE_START in roles or Role.LISTING_START in roles:
+            self._ends, self._is_listing = number + MAX_QUOTE, Role.LISTING_START in roles
+            return False
+        if Role.QUOTE_END in roles:
+            self._ends = 0
+        if number < self._ends:
+            return not self._is_listing or bool(_LISTED.match(text))
+        # Python prints a frame's source below it, indented further.
+        if self._source_indent and text.startswith(self._source_indent):
+            return True
+        indent, is_frame, _ = text.partition('File "')
+        self._source_indent = indent + "  " if is_frame and Role.FRAME in roles else ""
+        return False
+
+
+class _Margin:
+    """Follows what a logger or a launcher puts before each line of a traceback."""
+
+    def __init__(self) -> None:
+        self._shape = ""
+
+    @property
+    def is_warning(self) -> bool:
+        return bool(self._shape) and Role.WARNING in marks_of(self._shape, ()).roles
+
+    def strip(self, text: str) -> str:
+        margin, is_start, _ = text.partition("Traceback (most recent call last)")
+        if is_start:
+            self._shape = margin.translate(_NO_DIGITS) if margin.strip() else ""
+        elif self._shape:
+            shape, width = self._shape.rstrip(), len(self._shape)
+            if text[: len(shape)].translate(_NO_DIGITS) == shape:
+                return text[width:]
+            self._shape = ""
+        return text
+
+
+def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[Entry]:
+    entries: list[Entry] = []
+    quotes, margin = _Quotes(), _Margin()
+    announced = in_explanation = False
+    clock, excused_until = 0, -1
+    for number, text in lines:
+        # pytest puts an E before each line of an exception.
+        is_explanation = text.startswith("E   ") or text == "E"
+        announced = announced or (is_explanation and not in_explanation)
+        in_explanation = is_explanation
+        message = text[4:] if is_explanation else margin.strip(text)
+        marks = marks_of(message.lstrip() if is_explanation else message, rules)
+        if quotes.holds(number, text if is_explanation else message, marks.roles):
+            marks = Marks(roles=_QUOTED.roles, phase=marks.phase) if marks.phase else _QUOTED
+
+        if len(entries) == MAX_LINES:
+            _drop_middle(entries)
+        entry = Entry(
+            len(entries), number, text, marks, _weight(text, marks, announced), clock=clock
+        )
+        entries.append(entry)
+        clock += not is_explanation and _is_ordinary(entry)
+        if entry.weight:
+            entry.is_announced = announced
+            is_excused = clock <= excused_until or margin.is_warning
+            entry.is_aside = is_excused or (not announced and _is_aside(entry))
+            announced, excused_until = False, -1
+        elif roles := marks.roles:
+            announced = Role.HEADER in roles or (announced and _VERDICTS.isdisjoint(roles))
+            excused_until = clock if Role.EXCUSE in roles else excused_until
+    return entries
+
+
+def _weight(text: str, marks: Marks, announced: bool) -> Weight:
+    roles = marks.roles
+    if not _SILENT.isdisjoint(roles):
+        return Weight.NONE
+    if marks.is_projects:
+        return Weight.FIRM
+    is_chore = Role.TRANSIENT in roles and Role.RAISED not in roles and not announced
+    if marks.cause not in _UNSPECIFIC:
+        return Weight.VAGUE if is_chore else Weight.FIRM
+    if marks.death:
+        return Weight.DEATH
+    if not _STRUCTURE.isdisjoint(roles):
+        return Weight.NONE
+    if Role.WRAPPER in roles and marks.cause not in PHASES:
+        return Weight.WRAPPER
+    if marks.cause or marks.likely or Role.ASSERTION in roles:
+        return Weight.FIRM
+    if not _VERDICTS.isdisjoint(roles):
+        return Weight.NONE
+    is_grave = Role.SEVERE in roles and not is_chore
+    if announced or Role.RAISED in roles or (is_grave and hint_of(text)):
+        return Weight.FIRM
+    if Role.ERROR in roles:
+        return Weight.VAGUE
+    return Weight.COMPLAINT if Role.COMPLAINT in roles else Weight.NONE
+
+
+def _is_ordinary(entry: Entry) -> bool:
+    """An indented line, or an item of a list, most often continues a message."""
+    is_new = not _CONTINUED.match(entry.text)
+    return is_new and not entry.weight and _UNEVENTFUL.isdisjoint(entry.marks.roles)
+
+
+def _is_aside(entry: Entry) -> bool:
+    roles = entry.marks.roles
+    if Role.RAISED in roles or entry.marks.is_projects:
+        return False
+    if Role.RECOVERY in roles or Role.PASSED in roles:
+        return True
+    # A supervisor often reports a death, a time limit or a verdict below the level of an error.
+    return entry.is_mild and entry.weight is not Weight.DEATH and entry.category not in _OUTCOMES
+
+
+def _drop_middle(entries: list[Entry]) -> None:
+    """Bounds memory when the lines are tiny. The earliest failure and the end matter most."""
+    del entries[MAX_LINES // 2 : MAX_LINES * 3 // 4]
+    for index, entry in enumerate(entries):
+        entry.index = index

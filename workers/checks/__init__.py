@@ -1,0 +1,1 @@
+"""Runs a model and scores its outputs against the right answers."""

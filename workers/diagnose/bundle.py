@@ -1,0 +1,153 @@
+"""Packs a reproducer into a zip file that runs without ulpgate."""
+
+import io
+import json
+import math
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx.external_data_helper import load_external_data_for_model
+
+from ulpgate.messages.results import CaseResult
+from ulpgate.stats.error_statistics import Array, Errors, Pair
+from ulpgate.stats.tolerance import Budget, Elementwise, Limit
+from ulpgate.wording import quantity
+from workers.checks.assignment import Assignment
+from workers.diagnose.report import Reproducer
+from workers.diagnose.trials import Trials
+from workers.graph.arrays import Arrays, is_float, save_arrays
+from workers.graph.files import external_tensors
+from workers.graph.staging import MOVED_WEIGHTS
+from workers.probe.main import BUILT_IN
+from workers.runtime.inference import fit_inputs
+from workers.runtime.remote import PROBE
+
+MOST_BYTES = 16 * 2**20
+SCRIPT = Path(__file__).with_name("reproduce.py")
+
+README = """\
+{case}: {summary}
+
+{command}
+
+It exits with 0 once the fault is gone. case.json holds the limits, the runtime's options, and the
+hardware and software on which the fault was seen. Only the elements that compared.npz marks count.
+"""
+PLAIN = "With NumPy and {runtime} installed, run:\n\n    python reproduce.py"
+IN_CHECKOUT = """\
+The runtime is the repository's own adapter, {runtime}. In a built checkout{commit},
+with its environment active, run:
+
+    python /path/to/this/folder/reproduce.py
+
+Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies beneath the adapter."""
+
+
+def pack(
+    reproducer: Reproducer, trials: Trials, assignment: Assignment, failure: CaseResult
+) -> tuple[bytes, list[str]]:
+    """The zip file, and a note on each thing that was too large to go in it."""
+    model = onnx.ModelProto()
+    model.CopyFrom(trials.model(reproducer.piece, reproducer.inputs))
+    pairs = reproducer.pairs
+    contents = {
+        "inputs.npz": _npz(fit_inputs(model.graph, reproducer.inputs)),
+        "expected.npz": _npz({name: pair.expected for name, pair in pairs.items()}),
+        "compared.npz": _npz({name: _compared(pair) for name, pair in pairs.items()}),
+    }
+
+    notes = []
+    weights = sum(_stored_size(tensor, place) for tensor, place in external_tensors(model))
+    if weights + model.ByteSize() + sum(map(len, contents.values())) <= MOST_BYTES:
+        load_external_data_for_model(model, str(trials.folder))
+    elif weights:
+        size = quantity(weights, "B")
+        notes.append(f"The bundle leaves out {size} of weights. {_remedy(model, trials)}")
+
+    files, room = {}, MOST_BYTES
+    for name, content in {"model.onnx": model.SerializeToString(), **contents}.items():
+        if len(content) <= room:
+            files[name], room = content, room - len(content)
+        else:
+            notes.append(f"The bundle leaves out {name}, which has {quantity(len(content), 'B')}.")
+
+    files["case.json"] = _description(reproducer, assignment, failure).encode()
+    files["README.txt"] = _readme(assignment, failure, notes).encode()
+    files[SCRIPT.name] = SCRIPT.read_bytes()
+    files |= {f"ulpgate_probe/{file.name}": file.read_bytes() for file in PROBE.parent.glob("*.py")}
+    return _zip(files), notes
+
+
+def _remedy(model: onnx.ModelProto, trials: Trials) -> str:
+    files = sorted({place["location"] for _, place in external_tensors(model)})
+    if MOVED_WEIGHTS in files:
+        return f"It cannot run without them; {trials.path.name} has them under the same names."
+    return f"Copy {', '.join(files)} into it from beside {trials.path.name}."
+
+
+def _compared(pair: Pair) -> Array:
+    """Not padding, and not what both sides have set to NaN."""
+    rows = np.zeros((pair.row_count, pair.shape[-1]), bool)
+    rows[pair.real_rows()] = True
+    compared = rows.reshape(pair.expected.shape)
+    if pair.is_comparable and is_float(pair.expected.dtype):
+        compared &= ~(np.isnan(pair.expected) & np.isnan(pair.actual))
+    return compared
+
+
+def _absolute(limit: Limit, pair: Pair) -> dict[str, float]:
+    if isinstance(limit, Elementwise):
+        return {"atol": limit.atol, "rtol": limit.rtol}
+    if isinstance(limit, Budget):
+        most = limit.most_differing(Errors([pair]).compared if pair.is_comparable else 0)
+        counted = {} if limit.changed_share is None else {"differing": most}
+        return {"rms_error": limit.factor * limit.rounding_error, **counted}
+    itself = Pair(pair.expected, pair.expected, pair.mask)
+    return {"rms_error": limit.rms * Errors([itself]).largest}
+
+
+def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseResult) -> str:
+    target, pairs = assignment.target, reproducer.pairs
+    description = {
+        "case": failure.case,
+        "commit": assignment.head.sha,
+        "runtime": target.runtime,
+        "options": {**target.options, "provider": target.provider},
+        "outputs": reproducer.piece.outputs,
+        "limits": {name: _absolute(it, pairs[name]) for name, it in reproducer.limits.items()},
+        **assignment.fingerprint.model_dump(),
+    }
+    return json.dumps(description, indent=2) + "\n"
+
+
+def _readme(assignment: Assignment, failure: CaseResult, notes: Sequence[str]) -> str:
+    runtime, sha = assignment.target.runtime, assignment.head.sha
+    command = PLAIN if runtime in BUILT_IN else IN_CHECKOUT
+    text = README.format(
+        case=failure.case,
+        summary=failure.cause.summary if failure.cause else "its error has grown since base",
+        command=command.format(runtime=runtime, commit=f" of {sha}" if sha else ""),
+    )
+    return text + "".join(f"\n{note}\n" for note in notes)
+
+
+def _stored_size(tensor: onnx.TensorProto, place: Mapping[str, str]) -> int:
+    itemsize = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+    return int(place.get("length", math.prod(tensor.dims) * itemsize))
+
+
+def _npz(arrays: Arrays) -> bytes:
+    file = io.BytesIO()
+    save_arrays(file, arrays)
+    return file.getvalue()
+
+
+def _zip(files: Mapping[str, bytes]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()

@@ -1,0 +1,118 @@
+"""Chooses the search that fits a failure, and reports what it found in the time given."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ulpgate.errors import UlpgateError
+from ulpgate.messages.located import Located
+from ulpgate.messages.results import CaseResult, Outcome
+from ulpgate.stats.error_statistics import Pair
+from ulpgate.stats.tolerance import MOST_BUDGET
+from workers.checks.assignment import Assignment
+from workers.checks.checking import Check, judge
+from workers.diagnose import bundle
+from workers.diagnose.crash import Crash
+from workers.diagnose.divergence import Divergence
+from workers.diagnose.limits import INNER_DRIFT, Limits, simulated_type
+from workers.diagnose.report import Report, Reproducer
+from workers.diagnose.trials import Clock, OutOfTimeError, Trials
+from workers.diagnose.truth import Truth
+from workers.graph.arrays import Arrays
+from workers.runtime.remote import ProbeError
+
+SECONDS = 120
+
+
+def locate(
+    check: Check, assignment: Assignment, failure: CaseResult, seconds: float = SECONDS
+) -> tuple[Located, bytes]:
+    """Explain head's result: an error, a wrong answer, or a pass that drifted from base.
+
+    The bytes are the reproducer's zip file, and empty if the model cannot even be read.
+    """
+    clock, report, timed_out = Clock(seconds), Report(), False
+    try:
+        head = Trials(check, assignment.head, assignment.target, clock)
+    except (UlpgateError, OSError) as error:
+        return Located(notes=(str(error).replace(f"{assignment.head.root}/", ""),)), b""
+
+    with head:
+        try:
+            if failure.outcome is Outcome.ERROR and failure.cause:
+                Crash(head, assignment.triage_rules, report).search(check, failure.cause)
+            else:
+                _diverge(check, assignment, head, report, passed=failure.outcome is Outcome.PASSED)
+        except OutOfTimeError:
+            timed_out = True
+        except ProbeError:
+            report.notes.append("The runtime gave no answer when the graph was run again.")
+        except (UlpgateError, OSError) as error:
+            report.notes.append(str(error))
+        shown = report.smallest or _whole_case(check, head)
+        packed, left_out = bundle.pack(shown, head, assignment, failure)
+
+    dag, culprit = head.dag, report.culprit
+    smallest = sorted(report.smallest.piece.places) if report.smallest else []
+    located = Located(
+        layers=tuple(report.layers),
+        node=None if culprit is None else dag.name(culprit),
+        operator=None if culprit is None else dag.nodes[culprit].op_type,
+        original_nodes=len(dag.nodes),
+        smallest_nodes=len(smallest) if report.smallest else None,
+        smallest_operators=Counter(dag.nodes[place].op_type for place in smallest),
+        timed_out=timed_out,
+        seconds=clock.spent,
+        notes=(*report.notes, *left_out),
+    )
+    return located, packed
+
+
+def _whole_case(check: Check, head: Trials) -> Reproducer:
+    batch = check.batches[0]
+    pairs = {name: Pair(right, right, batch.mask) for name, right in batch.expected.items()}
+    return Reproducer(head.whole, batch.inputs, pairs, check.limits)
+
+
+def _diverge(
+    check: Check, assignment: Assignment, head: Trials, report: Report, *, passed: bool
+) -> None:
+    with contextlib.ExitStack() as stack:
+        outputs = head.run_batches(check)
+        base, base_outputs = _base(check, assignment, head.clock, stack)
+        used = _budgets(check, outputs)
+        base_used = _budgets(check, base_outputs) if base else [0.0] * len(used)
+        # Where base is past the limit too, the limit would find base's fault and not the new one.
+        drift = base is not None and (passed or 1 < max(base_used) < max(used) / INNER_DRIFT)
+        if passed and not drift:
+            report.notes.append("The case passes, and base was not run to compare it with.")
+
+        worst = max(range(len(used)), key=lambda n: used[n] - base_used[n] * drift)
+        reference, half = check.reference or head.path, simulated_type(check, head.half)
+        truth = stack.enter_context(Truth(reference, check.batches[worst], half, head.clock))
+        limits = Limits(check.limits, truth)
+        Divergence(head, base, limits, report, drift=drift).search(outputs[worst])
+
+
+def _base(
+    check: Check, assignment: Assignment, clock: Clock, stack: contextlib.ExitStack
+) -> tuple[Trials | None, Sequence[Arrays]]:
+    """Base and its outputs, unless it gives none."""
+    if assignment.base:
+        with contextlib.suppress(UlpgateError, ProbeError):
+            base = stack.enter_context(Trials(check, assignment.base, assignment.target, clock))
+            with contextlib.closing(base.runtime):  # It would only hold memory for now.
+                return base, base.run_batches(check)
+    return None, ()
+
+
+def _budgets(check: Check, outputs: Sequence[Arrays]) -> list[float]:
+    """How much of its limit each batch uses."""
+    return [
+        max(
+            MOST_BUDGET if diff.problem else diff.budget_used
+            for diff in judge(replace(check, batches=[batch]), [given])
+        )
+        for batch, given in zip(check.batches, outputs, strict=True)
+    ]

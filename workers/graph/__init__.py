@@ -1,0 +1,1 @@
+"""Reads, cuts and rewrites ONNX graphs. Nothing here runs a model."""

@@ -1,0 +1,27 @@
+"""Named arrays, and the .npz files in which they cross between processes."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from ulpgate.stats.error_statistics import Array
+
+Arrays = Mapping[str, Array]
+
+
+def save_arrays(file: Path | IO[bytes], arrays: Arrays) -> None:
+    """Like `numpy.savez`, which takes names as keywords and so refuses one such as `file`."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            # NumPy cannot read back the name of a type that it does not have, such as fp8.
+            plain = array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, plain, allow_pickle=False)
+
+
+def is_float(dtype: np.dtype[np.generic]) -> bool:
+    """True also for the types that NumPy does not count as floats, such as bfloat16."""
+    return "float" in dtype.name

@@ -1,0 +1,85 @@
+"""Reads a user's ONNX file and finds its weights, or says in one line what is wrong."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+
+from ulpgate.errors import InputError
+from ulpgate.planning.git import LFS_POINTER
+
+
+def check_file(path: Path) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file")
+        with path.open("rb") as file:
+            start = file.read(len(LFS_POINTER))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if not start:
+        raise InputError(f"{path} is empty")
+    if start == LFS_POINTER:
+        raise InputError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
+
+
+def read_graph(path: Path) -> onnx.ModelProto:
+    """The model, without the weights that it keeps in other files."""
+    check_file(path)
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except DecodeError as error:
+        raise InputError(f"{path} is not an ONNX model, or is corrupt or cut short") from error
+    if not (model.graph.output and model.opset_import):
+        raise InputError(f"{path} is not a whole ONNX model: it has no outputs or no opset")
+    # protobuf hands back bytes for a string that is not UTF-8.
+    if not all(isinstance(name, str) for name in _names(model)):
+        raise InputError(f"{path} is corrupt: a name in it is not text")
+    return model
+
+
+def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """A graph, and the bodies of its branches and loops."""
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from graphs_in(attribute.g)
+
+
+def external_tensors(model: onnx.ModelProto) -> Iterator[tuple[onnx.TensorProto, dict[str, str]]]:
+    """Each weight that is kept in another file, with its `location`, `offset` and `length`."""
+    for graph in graphs_in(model.graph):
+        constants = (attribute.t for node in graph.node for attribute in node.attribute)
+        for tensor in (*graph.initializer, *constants):
+            if tensor.data_location == onnx.TensorProto.EXTERNAL:
+                yield tensor, {entry.key: entry.value for entry in tensor.external_data}
+
+
+def weight_files(model: onnx.ModelProto, path: Path) -> list[str]:
+    """The weight files, relative to the model's folder. Each is checked to be there and whole."""
+    ends: dict[str, int] = {}
+    for tensor, place in external_tensors(model):
+        name, extent = place.get("location", ""), [place.get(k, "0") for k in ("offset", "length")]
+        outside = Path(name).is_absolute() or ".." in Path(name).parts or "\0" in name
+        if outside or not all(map(str.isdecimal, extent)):
+            raise InputError(f"{path}: weight {tensor.name!r} is not in a file beside the model")
+        ends[name] = max(ends.get(name, 0), sum(map(int, extent)))
+    for name, end in ends.items():
+        check_file(file := path.parent / name)
+        if (size := file.stat().st_size) < end:
+            raise InputError(f"{file} is cut short: it has {size:,} of {end:,} bytes")
+    return sorted(ends)
+
+
+def _names(model: onnx.ModelProto) -> Iterator[object]:
+    yield from (opset.domain for opset in model.opset_import)
+    for graph in graphs_in(model.graph):
+        yield from (tensor.name for tensor in graph.initializer)
+        yield from (info.name for info in (*graph.input, *graph.output))
+        yield from (
+            dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim
+        )
+        for node in graph.node:
+            yield from (node.name, node.op_type, node.domain, *node.input, *node.output)

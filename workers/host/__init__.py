@@ -1,0 +1,1 @@
+"""The runner's machine: its processes, cache, cores and hardware."""

@@ -1,0 +1,210 @@
+"""Checks out, sets up and builds commits, reusing only what cannot be stale."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ulpgate import folders, paths
+from ulpgate.messages.base import digest
+from ulpgate.planning.git import Repository
+from ulpgate.planning.plans import Revision
+from workers.host import reads
+from workers.host.process import Finished
+from workers.host.workspace import Workspace
+
+# Where pip and setuptools record that a package came from a folder.
+_INSTALL_RECORDS = ("*.dist-info/direct_url.json", "*.pth", "*.egg-link")
+
+
+class BuildError(Exception):
+    def __init__(self, workspace: Workspace, step: str, finished: Finished) -> None:
+        super().__init__(step)
+        self.workspace = workspace
+        self.step = step
+        self.finished = finished
+
+
+@dataclass(frozen=True)
+class Builder:
+    repository: Repository
+    origin: str
+    announce: Callable[[str], None]
+
+    def files(self, sha: str) -> Path:
+        """A commit's files, in which nothing is ever run."""
+        root = self._place("checkouts", f"{sha}-files")
+        with FileLock(f"{root}.lock"):
+            if not _is_ready(root, sha):
+                self.repository.check_out(sha, root, self.origin)
+            _mark(root, sha)
+        return root
+
+    def build(self, revision: Revision) -> Workspace:
+        root = self._place("checkouts", revision.sha)
+        workspace = Workspace(root, revision.sha, revision.environment)
+        with FileLock(f"{root}.lock"):
+            if not revision.environment.setup:
+                return self._prepare(workspace)
+            shared = self._place("environments", self.setup_key(revision))
+            # Some builds install the commit into $ULPGATE_ENV. Sharing it would then have base
+            # test head's code, so each of those commits gets an environment of its own.
+            unshareable = Path(f"{shared}.unshareable-{digest(revision.environment.build)}")
+            if revision.environment.key and not unshareable.exists():
+                with FileLock(f"{shared}.lock"):
+                    shared = self._fitting(shared, revision.sha)
+                    if built := self._prepare_shared(replace(workspace, env_folder=shared)):
+                        return built
+                unshareable.touch()
+            own = Path(f"{shared}-{revision.sha[:12]}")
+            return self._prepare(replace(workspace, env_folder=own))
+
+    def forget_if_altered(self, workspace: Workspace, since: float) -> None:
+        """A check that fails and rewrites a tracked file would pass on it the next time."""
+        files = (workspace.root / path for path in self.repository.files(workspace.sha))
+        if any(file.is_file() and file.stat().st_mtime > since for file in files):
+            _ready(workspace.root).unlink(missing_ok=True)
+
+    def setup_key(self, revision: Revision) -> str:
+        environment = revision.environment
+        # A key that names no file cannot show that two commits' set-ups are alike.
+        files = [self.repository.identity(revision.sha, p) or revision.sha for p in environment.key]
+        return digest([environment.setup, environment.exec, files, sys.version])
+
+    def _fitting(self, shared: Path, sha: str) -> Path:
+        """A set-up may read files that its key leaves out, as when it installs the checkout.
+
+        Commits share it only while those files are the same too.
+        """
+        while (record := _reads(shared)).exists():
+            read = json.loads(record.read_text())
+            if (found := self.repository.digest_of(sha, read["files"])) == read["digest"]:
+                break
+            shared = self._place("environments", digest([shared.name, found]))
+        return shared
+
+    def _prepare_shared(self, workspace: Workspace) -> Workspace | None:
+        """None if this commit leaves something of its own in the environment."""
+        folder = workspace.env_folder
+        assert folder
+        if self._is_built(workspace):
+            return workspace
+        self._check_out(workspace)
+        self._set_up(workspace)
+        if _mentions(folder, workspace.root):
+            _discard(folder)
+            return None
+
+        before = _contents(folder) if workspace.environment.build else None
+        _ready(folder).unlink()  # Should this process die in the build, the set-up is suspect.
+        try:
+            self._build(workspace)
+        finally:
+            if is_intact := before is None or before == _contents(folder):
+                _mark(folder, "set up")
+            else:
+                _discard(workspace.root)
+        if is_intact:
+            return workspace
+        self._check_out(workspace)
+        self._set_up(workspace)  # Anew, for the other commits that stand on it.
+        return None
+
+    def _prepare(self, workspace: Workspace) -> Workspace:
+        if not self._is_built(workspace):
+            self._check_out(workspace)
+            if workspace.env_folder:
+                _discard(workspace.env_folder)
+                self._set_up(workspace)
+            self._build(workspace)
+        return workspace
+
+    def _is_built(self, workspace: Workspace) -> bool:
+        folder = workspace.env_folder
+        has_environment = not folder or _is_ready(folder, "set up")
+        return has_environment and _is_ready(workspace.root, _stamp(workspace))
+
+    def _check_out(self, workspace: Workspace) -> None:
+        self.announce(f"checking out {workspace.sha[:7]}")
+        _discard(workspace.root)
+        self.repository.check_out(workspace.sha, workspace.root, self.origin)
+
+    def _set_up(self, workspace: Workspace) -> None:
+        folder = workspace.env_folder
+        assert folder
+        if not _is_ready(folder, "set up"):
+            self.announce(f"setting up {workspace.sha[:7]}")
+            _discard(folder)
+            folder.mkdir()
+            with reads.recorded(workspace.root) as files:
+                _run(workspace, "set-up", workspace.environment.setup)
+            read = {"files": files, "digest": self.repository.digest_of(workspace.sha, files)}
+            _reads(folder).write_text(json.dumps(read))
+            _mark(folder, "set up")
+
+    def _build(self, workspace: Workspace) -> None:
+        if workspace.environment.build:
+            self.announce(f"building {workspace.sha[:7]}")
+            _run(workspace, "build", workspace.environment.build)
+        _mark(workspace.root, _stamp(workspace))
+
+    def _place(self, kind: str, name: str) -> Path:
+        (paths.cache() / kind).mkdir(parents=True, exist_ok=True)
+        return paths.cache() / kind / f"{digest(self.origin)[:8]}-{name}"
+
+
+def _run(workspace: Workspace, step: str, script: str) -> None:
+    finished = workspace.shell(script, workspace.environment.timeout)
+    if finished.exit_code:
+        raise BuildError(workspace, step, finished)
+
+
+def _stamp(workspace: Workspace) -> str:
+    return digest([workspace.environment.model_dump(mode="json"), str(workspace.env_folder)])
+
+
+def _ready(folder: Path) -> Path:
+    """Written last and removed first. Its time is when the folder was last used."""
+    return Path(f"{folder}.ready")
+
+
+def _reads(folder: Path) -> Path:
+    return Path(f"{folder}.reads")
+
+
+def _is_ready(folder: Path, stamp: str) -> bool:
+    if not (folder.is_dir() and _ready(folder).exists() and _ready(folder).read_text() == stamp):
+        return False
+    _ready(folder).touch()
+    return True
+
+
+def _mark(folder: Path, stamp: str) -> None:
+    _ready(folder).write_text(stamp)
+
+
+def _discard(folder: Path) -> None:
+    _ready(folder).unlink(missing_ok=True)
+    folders.remove(folder)
+
+
+def _mentions(environment: Path, checkout: Path) -> bool:
+    return any(
+        checkout.name in record.read_text(errors="replace")
+        for pattern in _INSTALL_RECORDS
+        for record in environment.glob(f"**/site-packages/{pattern}")
+    )
+
+
+def _contents(folder: Path) -> set[tuple[str, int, int]]:
+    found = set()
+    for parent, inner, files in os.walk(folder):
+        inner[:] = (name for name in inner if name != "__pycache__")
+        for path in (Path(parent, name) for name in files):
+            status = path.lstat()
+            found.add((str(path), status.st_size, status.st_ctime_ns))
+    return found

@@ -1,5 +1,0 @@
-"""Finds where in its graph a case goes wrong, and packs the smallest graph that shows it."""
-
-from workers.locate.search import locate
-
-__all__ = ["locate"]

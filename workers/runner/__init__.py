@@ -1,0 +1,1 @@
+"""The Celery worker: claims jobs from the site, and reports back to it."""

@@ -1,0 +1,149 @@
+"""Claims jobs from the dashboard and keeps their leases while they run."""
+
+import contextlib
+import logging
+import queue
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ulpgate import paths
+from ulpgate.errors import UlpgateError
+from ulpgate.messages.base import digest
+from ulpgate.planning.git import Repository
+from ulpgate.service.protocol import Ending, Heartbeat, Hello, JobSpec, Lease
+from workers.host import cache, fingerprint, harness, process
+from workers.host.gpus import gpus
+from workers.host.process import CancelledError
+from workers.job.execution import Execution
+from workers.runner.site import RefusedError, Site, UnreachableError
+
+log = logging.getLogger(__name__)
+
+HELLO_SECONDS = 15
+BEAT_SECONDS = 2
+
+
+class Runner:
+    def __init__(self, site: Site, queues: Sequence[str], devices: Sequence[int]) -> None:
+        self.site = site
+        self.queues = tuple(queues)
+        self.stopping = threading.Event()
+        self._running: set[Job] = set()
+        self._idle = queue.SimpleQueue[int | None]()
+        for device in devices or (None,):
+            self._idle.put(device)
+        self.capacity = self._idle.qsize()
+
+    def hello(self, device: int | None = None) -> Hello:
+        hardware = fingerprint.hardware(device)
+        return Hello(queues=self.queues, hardware=hardware, harness=harness.version())
+
+    def stay_present(self) -> None:
+        while True:
+            try:
+                self.site.send("runners/hello", self.hello(), timeout=10)
+                pause = HELLO_SECONDS
+            except UlpgateError as error:
+                log.warning("%s", error)
+                pause = 2 if isinstance(error, UnreachableError) else HELLO_SECONDS
+            if self.stopping.wait(pause):
+                return
+
+    def work(self, job_id: int) -> None:
+        """Woken for one job, work until nothing waits. The dashboard picks the most urgent."""
+        device = self._idle.get()
+        try:
+            hello, claim = self.hello(device), f"jobs/{job_id}/claim"
+            while not self.stopping.is_set():
+                if not (answer := self.site.insist(claim, hello, self.stopping)):
+                    return
+                self._running.add(job := Job(self.site, Lease.model_validate_json(answer), device))
+                if self.stopping.is_set():
+                    job.cancelled.set()
+                job.run()
+                self._running.remove(job)
+        except RefusedError as error:
+            log.error("%s", error)
+        except CancelledError:
+            pass
+        finally:
+            self._idle.put(device)
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for job in list(self._running):
+            job.cancelled.set()
+
+
+class Job:
+    def __init__(self, site: Site, lease: Lease, device: int | None) -> None:
+        self.site = replace(site, token=lease.token)
+        self.lease = lease
+        self.device = device
+        self.path = f"jobs/{lease.job}"
+        self.activity = "fetching the repository"
+        self.cancelled = threading.Event()
+
+    def run(self) -> None:
+        spec = self.lease.spec
+        log.info("job %d: %s %s at %s", self.lease.job, spec.purpose, spec.suite, spec.head.sha[:7])
+        process.cancellation.set(self.cancelled)
+        threading.Thread(target=self._keep_lease, daemon=True).start()
+        try:
+            self.site.insist(f"{self.path}/end", self._attempt(), self.cancelled)
+        except (RefusedError, CancelledError):
+            log.info("job %d is no longer ours", self.lease.job)
+        finally:
+            self.cancelled.set()
+
+    def _attempt(self) -> Ending:
+        spec = self.lease.spec
+        try:
+            with self._device_to_ourselves(), cache.in_use():
+                execution = Execution(spec, _mirror(spec), self._announce, self.device)
+                is_test = spec.purpose == "test"
+                route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
+                for message in execution.test() if is_test else execution.locate():
+                    self.site.insist(route, message, self.cancelled)
+        except CancelledError:
+            return Ending(how="released")
+        except UlpgateError as error:
+            return Ending(how="failed", error=str(error))
+        except Exception as error:
+            log.exception("job %d failed", self.lease.job)
+            return Ending(how="failed", error=f"{type(error).__name__}: {error}")
+        return Ending(how="done")
+
+    def _announce(self, activity: str) -> None:
+        self.activity = activity
+
+    def _keep_lease(self) -> None:
+        while not self.cancelled.wait(min(BEAT_SECONDS, self.lease.seconds / 3)):
+            try:
+                self.site.send(f"{self.path}/heartbeat", Heartbeat(activity=self.activity), 10)
+            except UnreachableError as error:
+                log.warning("%s", error)
+            except RefusedError:
+                self.cancelled.set()
+
+    @contextlib.contextmanager
+    def _device_to_ourselves(self) -> Iterator[None]:
+        """One job on a GPU at a time, whichever worker process of this machine runs it."""
+        target = self.lease.spec.target
+        is_plain_cpu = (target.runtime, target.provider) == ("onnxruntime", "cpu")
+        if self.device is None and (is_plain_cpu or not gpus()):
+            yield
+            return
+        paths.cache().mkdir(parents=True, exist_ok=True)
+        lock = paths.cache() / f"device-{self.device or 0}.lock"
+        with process.locked(lock, lambda: self._announce("waiting for the GPU")):
+            yield
+
+
+def _mirror(spec: JobSpec) -> Repository:
+    mirror = Repository(paths.cache() / "mirrors" / f"{digest(spec.repository)}.git")
+    wanted = {spec.head.sha, spec.policy_sha, (spec.base or spec.head).sha}
+    if (mirror.path / "HEAD").exists() and all(map(mirror.resolve, wanted)):
+        return mirror
+    return Repository.mirror(spec.repository, mirror.path)

@@ -1,0 +1,94 @@
+"""A runner's line to the dashboard. It keeps trying while the site is away."""
+
+import json
+import logging
+import os
+import threading
+import time
+from dataclasses import dataclass
+from typing import Self
+
+import httpx
+
+from ulpgate import paths
+from ulpgate.errors import InputError, UlpgateError
+from ulpgate.messages.base import Message
+from workers.host.process import CancelledError
+
+log = logging.getLogger(__name__)
+
+MAX_PAUSE = 5
+MAX_FAULTS = 5
+LOCAL_WAIT = 10
+
+
+class RefusedError(UlpgateError):
+    """The site answered, and the answer will not change."""
+
+
+class UnreachableError(UlpgateError):
+    pass
+
+
+class SiteFaultError(UnreachableError):
+    """The site is up, and failed on this very request."""
+
+
+@dataclass(frozen=True)
+class Site:
+    url: str
+    token: str
+
+    @classmethod
+    def find(cls, url: str | None) -> Self:
+        """From the environment, or else from the note that `ulpgate serve` leaves in its home."""
+        if token := os.environ.get("ULPGATE_RUNNER_TOKEN"):
+            if not url:
+                raise InputError("give the site's address in --url or ULPGATE_URL")
+            return cls(url.rstrip("/"), token)
+        deadline = time.monotonic() + LOCAL_WAIT
+        while not paths.local_runner().exists():
+            if time.monotonic() > deadline:
+                raise InputError(
+                    "no runner token: set ULPGATE_URL and ULPGATE_RUNNER_TOKEN (from `ulpgate "
+                    "runner add`), or start `ulpgate serve` with the same ULPGATE_HOME"
+                )
+            time.sleep(0.2)
+        note = json.loads(paths.local_runner().read_text())
+        return cls((url or note["url"]).rstrip("/"), note["token"])
+
+    def send(self, path: str, message: Message, timeout: float = 120) -> bytes:
+        try:
+            response = _client.post(
+                f"{self.url}/api/v1/{path}",
+                content=message.model_dump_json(),
+                headers={
+                    "Authorization": f"Bearer {self.token}",
+                    "Content-Type": "application/json",
+                },
+                timeout=timeout,
+            )
+        except httpx.HTTPError as error:
+            raise UnreachableError(f"{self.url} cannot be reached: {error}") from None
+        if response.is_success:
+            return response.content
+        is_passing = response.status_code >= 500 or response.status_code in (408, 429)
+        failure = UnreachableError if is_passing else RefusedError
+        failure = SiteFaultError if response.status_code == 500 else failure
+        raise failure(f"{self.url} answered {response.status_code}: {response.text[:200]}")
+
+    def insist(self, path: str, message: Message, give_up: threading.Event) -> bytes:
+        pause, faults = 0.25, 0
+        while True:
+            try:
+                return self.send(path, message)
+            except UnreachableError as error:
+                # The lease is renewed meanwhile, so insisting on this would hold a job for ever.
+                if (faults := faults + isinstance(error, SiteFaultError)) == MAX_FAULTS:
+                    raise RefusedError(str(error)) from None
+                log.warning("%s; trying again", error)
+            if give_up.wait(pause := min(2 * pause, MAX_PAUSE)):
+                raise CancelledError
+
+
+_client = httpx.Client()

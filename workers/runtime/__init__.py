@@ -1,0 +1,1 @@
+"""Runs models in the runtime under test, through the probe."""

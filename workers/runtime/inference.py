@@ -1,0 +1,162 @@
+"""Runs models in a runtime, reusing one probe for as long as all goes well."""
+
+import contextlib
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import onnx
+
+from ulpgate.config.sections import Target
+from ulpgate.stats.error_statistics import Array
+from workers.graph.arrays import Arrays, is_float, save_arrays
+from workers.graph.files import read_graph
+from workers.graph.precision import half_precision
+from workers.host.workspace import Workspace
+from workers.runtime.remote import ProbeError, Remote
+
+LARGE_PROBE = 300 * 2**20
+# A runtime adds and drops these freely, so their number says nothing of fusion.
+PLUMBING = (
+    *("Cast", "Constant", "Identity", "MemcpyFromHost", "MemcpyToHost"),
+    *("ReorderInput", "ReorderOutput", "Reshape", "Transpose"),
+)
+
+
+@dataclass(frozen=True)
+class Inference:
+    outputs: Sequence[Arrays]
+    """The numeric outputs of each batch."""
+    kernels: dict[str, int]
+    placement: dict[str, int]
+    fused: bool | None
+    has_fp16: bool
+    log: str
+
+
+class Runtime:
+    def __init__(self, workspace: Workspace, target: Target) -> None:
+        self.workspace = workspace
+        self.target = target
+        self.deadline = math.inf
+        """When, by `time.monotonic`, even a second try must be over."""
+        self._remote: Remote | None = None
+
+    def close(self) -> None:
+        if self._remote:
+            self._remote.close()
+            self._remote = None
+
+    def close_if_large(self) -> None:
+        """A runtime may keep a large model's memory after its session has ended."""
+        with contextlib.suppress(ProbeError):
+            if self._remote and self._remote.ask("peak_memory")["bytes"] < LARGE_PROBE:
+                return
+        self.close()
+
+    def infer(
+        self, model: Path, batches: Sequence[Arrays], timeout: float, **settings: object
+    ) -> Inference:
+        """Load a model with these settings for its adapter, and run it on each batch.
+
+        Raises ProbeError if a fresh probe fails, NoSignalError if the provider is absent, and
+        InputError if the file is no model.
+        """
+        graph = read_graph(model).graph
+        while True:
+            was_used = self._remote is not None
+            self._remote = self._remote or Remote(self.workspace, self.target, timeout)
+            deadline = min(time.monotonic() + timeout, self.deadline)
+            try:
+                return _infer(self._remote, model, graph, batches, deadline, settings)
+            except ProbeError:
+                self.close()
+                if not was_used:  # Otherwise an earlier model may be to blame.
+                    raise
+
+
+def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
+    """The arrays that a graph takes, with floats converted to the types that it asks for."""
+    types = _types(graph.input)
+    with np.errstate(over="ignore"):
+        return {
+            name: array.astype(types[name], copy=False)
+            if is_float(array.dtype) and is_float(types[name])
+            else array
+            for name, array in arrays.items()
+            if name in types
+        }
+
+
+def _infer(
+    remote: Remote,
+    model: Path,
+    graph: onnx.GraphProto,
+    batches: Sequence[Arrays],
+    deadline: float,
+    settings: Mapping[str, object],
+) -> Inference:
+    remote.timeout = deadline - time.monotonic()
+    remote.load(model, **settings)
+    outputs = []
+    for batch in batches:
+        remote.timeout = deadline - time.monotonic()
+        outputs.append(_run(remote, graph, fit_inputs(graph, batch)))
+    told = remote.ask("describe") if settings.get("describe") else {}
+    kernels = told.get("kernels") or {}
+    return Inference(
+        outputs=outputs,
+        kernels=kernels,
+        placement=told.get("placement") or {},
+        fused=told.get("fused", _fused(graph, kernels)),
+        has_fp16=half_precision(graph) == "fp16",
+        log=remote.log,
+    )
+
+
+def _fused(graph: onnx.GraphProto, kernels: Mapping[str, int]) -> bool | None:
+    ran, written = (
+        sum(count for operator, count in counts.items() if operator not in PLUMBING)
+        for counts in (kernels, Counter(node.op_type for node in graph.node))
+    )
+    return ran < written if kernels else None
+
+
+def _run(remote: Remote, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
+    with TemporaryDirectory(prefix="ulpgate-") as folder:
+        sent, received = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
+        save_arrays(sent, inputs)
+        reply = remote.ask("run", inputs=str(sent), outputs=str(received))
+        names = reply["names"] or [value.name for value in graph.output]
+        types = _types(graph.output)
+        with np.load(received) as stored:
+            found = {
+                name: _numbers(stored, key, types.get(name))
+                for name, key in zip(names, stored.files, strict=False)
+            }
+    return {name: array for name, array in found.items() if array is not None}
+
+
+def _numbers(stored: Any, key: str, declared: np.dtype[np.generic] | None) -> Array | None:
+    try:
+        array: Array = stored[key]
+    except ValueError:  # Python objects, which are never unpickled.
+        return None
+    if array.dtype.kind == "V" and declared is not None and declared.itemsize == array.itemsize:
+        return array.view(declared)  # An .npz file keeps bfloat16 and fp8 as plain bytes.
+    return array if array.dtype.kind in "biuf" else None
+
+
+def _types(values: Sequence[onnx.ValueInfoProto]) -> dict[str, np.dtype[np.generic]]:
+    known = onnx.helper.get_all_tensor_dtypes()
+    return {
+        value.name: onnx.helper.tensor_dtype_to_np_dtype(element)
+        for value in values
+        if (element := value.type.tensor_type.elem_type) in known
+    }

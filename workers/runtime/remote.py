@@ -1,0 +1,94 @@
+"""The worker's handle on a probe: a runtime in a subprocess, which may crash or hang."""
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, Self
+
+from ulpgate.config.sections import Target
+from ulpgate.messages.results import Party
+from workers.host import process
+from workers.host.failures import NoSignalError
+from workers.host.workspace import Workspace
+
+PROBE = Path(__file__).parents[1] / "probe/main.py"
+
+
+class ProbeError(Exception):
+    """The runtime raised an error, died or hung."""
+
+    def __init__(self, step: str, finished: process.Finished) -> None:
+        super().__init__(step)
+        self.step = step
+        self.finished = finished
+
+
+class Remote:
+    """A request raises ProbeError, or NoSignalError if the provider or its device is absent."""
+
+    def __init__(self, workspace: Workspace, target: Target, timeout: float) -> None:
+        self.target = target
+        self.timeout = timeout
+        self._log = TemporaryFile("ab+")  # noqa: SIM115 (closed with the probe)
+        self._log_start = 0
+        # A probe is ended by a signal, so it cannot tidy up after itself.
+        self._scratch = TemporaryDirectory(prefix="probe-", ignore_cleanup_errors=True)
+        self.process = process.Tethered(
+            workspace.command(workspace.python, "-u", str(PROBE)),
+            cwd=workspace.root,
+            env=workspace.variables | {"TMPDIR": self._scratch.name},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            bufsize=0,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.process.end()
+        for file in (self.process.stdin, self.process.stdout, self._log):
+            assert file
+            file.close()
+        self._scratch.cleanup()
+
+    @property
+    def log(self) -> str:
+        """What the runtime has printed since the last `load` began."""
+        return process.read_log(self._log, self._log_start)
+
+    def load(self, model: Path, **settings: object) -> float:
+        """Load a model in place of the last one, and say how many seconds it took."""
+        self._log_start = os.fstat(self._log.fileno()).st_size
+        options = {**self.target.options, "provider": self.target.provider, **settings}
+        reply = self.ask("load", runtime=self.target.runtime, model=str(model), options=options)
+        return float(reply["seconds"])
+
+    def ask(self, step: str, **arguments: object) -> dict[str, Any]:
+        assert self.process.stdin and self.process.stdout
+        with contextlib.suppress(BrokenPipeError):  # A dead probe is noticed below.
+            self.process.stdin.write(json.dumps({"do": step, **arguments}).encode() + b"\n")
+
+        line = b""
+        for seconds in process.ticks(self.timeout):
+            if select.select([self.process.stdout], [], [], seconds)[0]:
+                line += self.process.stdout.read(2**16)
+            if line.endswith(b"\n"):
+                reply: dict[str, Any] = json.loads(line)
+                if "absent" in reply:
+                    raise NoSignalError(" ".join(reply["absent"].split()), Party.RUNNER, self.log)
+                if reply.get("failed"):
+                    raise ProbeError(step, process.Finished(1, self.log))
+                return reply
+            if (exit_code := self.process.poll()) is not None:
+                raise ProbeError(step, process.Finished(exit_code, self.log))
+        self.process.end()
+        raise ProbeError(step, process.Finished(124, self.log, timed_out=True))
