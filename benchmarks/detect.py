@@ -14,7 +14,7 @@ from typing import Any
 
 from ulpgate.config.sections import UploadSuite
 from ulpgate.messages.results import Better
-from ulpgate.stats.history import Judgement, Series, State, judge_timings
+from ulpgate.stats.history import Judgement, Series, SeriesState, judge_timings
 
 MIN_EFFECT = UploadSuite().min_effect / 100
 
@@ -34,9 +34,9 @@ def judged(benchmarks: list[dict[str, Any]], *runs: str, once: bool = False) -> 
 def regressions(benchmarks: list[dict[str, Any]]) -> list[int]:
     can_rerun = all("rerun" in benchmark for benchmark in benchmarks)
     found = judged(benchmarks, "value", once=not can_rerun)
-    if any(each.state is State.SUSPECT for each in found):
+    if any(each.state is SeriesState.SUSPECT for each in found):
         found = judged(benchmarks, "value", "rerun")
-    return [index for index, each in enumerate(found) if each.state is State.SLOWER]
+    return [index for index, each in enumerate(found) if each.state is SeriesState.SLOWER]
 
 
 def held(benchmarks: list[dict[str, Any]]) -> list[int]:

@@ -15,7 +15,7 @@ app = Celery("dashboard", fixups=[])
 app.conf.update(celery_settings("dashboard"))
 
 
-class Step(StrEnum):
+class BackgroundStep(StrEnum):
     """Each finds in the database what is behind, so a message carries no argument."""
 
     PLAN = "plan"
@@ -27,7 +27,7 @@ class Step(StrEnum):
     TIDY = "tidy"
 
 
-def wake(*steps: Step) -> None:
+def wake(*steps: BackgroundStep) -> None:
     """Have these steps run promptly, once this transaction commits. The sweep is the guarantee."""
 
     def send_all() -> None:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard import keys
+from ulpgate import variables
 from ulpgate.errors import InputError, UlpgateError
 
 _DUMPS = {"sqlite": "database.sqlite3", "postgresql": "database.pgdump"}
@@ -30,7 +31,7 @@ def back_up(folder: Path) -> None:
         # The database goes first: a file is stored before the row that names it.
         _dump(draft / _DUMPS[connection.vendor])
         _copy_artifacts(Path(settings.MEDIA_ROOT), draft / _ARTIFACTS)
-        if not os.environ.get("ULPGATE_SECRET_KEY"):
+        if not variables.SECRET_KEY.text():
             keys.write_private(draft / _KEY, settings.SECRET_KEY)
         os.sync()
         draft.rename(folder)
@@ -45,7 +46,7 @@ def restore(folder: Path) -> None:
     if connection.introspection.table_names():
         raise InputError("this database is not empty; restore into a new one, before serving it")
     key = (folder / _KEY).read_text() if (folder / _KEY).exists() else None
-    given = os.environ.get("ULPGATE_SECRET_KEY")
+    given = variables.SECRET_KEY.text()
     if not (key or given):
         raise InputError("set ULPGATE_SECRET_KEY to what the site had; it is not in this backup")
     if key and given and key != given:
@@ -91,7 +92,10 @@ def _postgres(program: str, *arguments: str) -> None:
     login = {variable: str(given[key]) for key, variable in _LIBPQ.items() if given.get(key)}
     tls = {f"PG{key.upper()}": value for key, value in given["OPTIONS"].items() if "ssl" in key}
     done = subprocess.run(
-        [program, *arguments], env=os.environ | login | tls, capture_output=True, text=True
+        [program, *arguments],
+        env={**variables.inherited(), **login, **tls},
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise UlpgateError(done.stderr.partition("\n")[0] or f"{program} failed")

@@ -7,7 +7,7 @@ from tempfile import NamedTemporaryFile
 
 from filelock import FileLock
 
-from ulpgate import paths
+from ulpgate import paths, variables
 
 
 def write_private(path: Path, text: str) -> None:
@@ -20,7 +20,7 @@ def write_private(path: Path, text: str) -> None:
 
 def secret_key() -> str:
     """From the environment, or else made on first use. There is no default."""
-    if key := os.environ.get("ULPGATE_SECRET_KEY"):
+    if key := variables.SECRET_KEY.text():
         return key
     path = paths.home() / "secret-key"
     with FileLock(f"{path}.lock"):

@@ -1,6 +1,5 @@
 """Django's settings. All that an operator may change comes from the environment."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,20 +17,20 @@ HOME = paths.writable_home()
 broker.redis_url()  # A bad one is refused now, and not at the first message.
 SECRET_KEY = keys.secret_key()
 
-SITE_URL = (os.environ.get("ULPGATE_URL") or "http://127.0.0.1:8000").rstrip("/")
+SITE_URL = (variables.URL.text() or "http://127.0.0.1:8000").rstrip("/")
 if not SITE_URL.startswith(("http://", "https://")):
     raise InputError(f"ULPGATE_URL is {SITE_URL!r}; it must start with http:// or https://")
-LEASE_SECONDS = variables.positive("ULPGATE_LEASE_SECONDS", 30)
-UPLOADS_PER_MINUTE = variables.positive("ULPGATE_UPLOADS_PER_MINUTE", 10_000)
-METRICS_TOKEN = os.environ.get("ULPGATE_METRICS_TOKEN", "")
+LEASE_SECONDS = variables.LEASE_SECONDS.positive()
+UPLOADS_PER_MINUTE = variables.UPLOADS_PER_MINUTE.positive()
+METRICS_TOKEN = variables.METRICS_TOKEN.text()
 KEEP_DAYS = {
-    "pull_artifacts": variables.positive("ULPGATE_KEEP_PULL_ARTIFACTS_DAYS", 30),
-    "pull_results": variables.positive("ULPGATE_KEEP_PULL_RESULTS_DAYS", 180),
-    "branch_artifacts": variables.positive("ULPGATE_KEEP_ARTIFACTS_DAYS", 365),
+    "pull_artifacts": variables.KEEP_PULL_ARTIFACTS_DAYS.positive(),
+    "pull_results": variables.KEEP_PULL_RESULTS_DAYS.positive(),
+    "branch_artifacts": variables.KEEP_ARTIFACTS_DAYS.positive(),
 }
 
 ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
-ALLOWED_HOSTS += os.environ.get("ULPGATE_OTHER_HOSTS", "").replace(",", " ").split()
+ALLOWED_HOSTS += variables.OTHER_HOSTS.words()
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 if SITE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -44,7 +43,7 @@ if SITE_URL.startswith("https://"):
 
 try:
     _database = dj_database_url.parse(
-        os.environ.get("DATABASE_URL") or "sqlite://:memory:",
+        variables.DATABASE_URL.text() or "sqlite://:memory:",
         conn_max_age=600,
         conn_health_checks=True,
     )
@@ -57,7 +56,7 @@ if not (_is_named and _database["ENGINE"].endswith((".postgresql", ".sqlite3")))
         "with the password URL-encoded"
     )
 DATABASES: dict[str, Any] = {"default": _database}
-if not os.environ.get("DATABASE_URL"):
+if not variables.DATABASE_URL.text():
     DATABASES["default"]["NAME"] = HOME / "ulpgate.sqlite3"
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A transaction that starts as a reader cannot wait its turn to write: it fails at once.
@@ -157,7 +156,7 @@ STORAGES: dict[str, Any] = {
     "default": {"BACKEND": "dashboard.results.storage.DurableFolder"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-if _bucket := os.environ.get("ULPGATE_S3_BUCKET"):
+if _bucket := variables.S3_BUCKET.text():
     if not find_spec("storages"):
         raise InputError("ULPGATE_S3_BUCKET needs ulpgate's `s3` extra; install ulpgate[s3]")
     # Told nothing, it would call our files gzip-encoded, and a proxy might unpack them.

@@ -11,7 +11,7 @@ from celery import signals
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 
-from dashboard.background import Step, app, forget_waiting, send
+from dashboard.background import BackgroundStep, app, forget_waiting, send
 from dashboard.forges import connections, deliveries, exchange
 from dashboard.gate import judging
 from dashboard.jobs import dispatch, leases, nightly, planner, retention
@@ -24,24 +24,27 @@ log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 5
 STOP_SECONDS = 3
-RESTS = {Step.NIGHTLY: 60, Step.TIDY: 3600}
+RESTS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 """The seconds between runs, for the steps that need not follow every sweep."""
 
-STEPS: dict[Step, tuple[Callable[[], None], ...]] = {
-    Step.PLAN: (partial(planner.plan_due, connections.git_authorization),),
-    Step.DISPATCH: (leases.expire, dispatch.wake_runners),
-    Step.JUDGE: (judging.judge_behind, bisection.advance),
-    Step.POST: (exchange.take_turns,),
-    Step.SCAN: (scanning.catch_up,),
-    Step.NIGHTLY: (partial(mirror.fetch_lost, connections.git_authorization), nightly.start_due),
-    Step.TIDY: (retention.tidy, deliveries.prune),
+STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
+    BackgroundStep.PLAN: (partial(planner.plan_due, connections.git_authorization),),
+    BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners),
+    BackgroundStep.JUDGE: (judging.judge_behind, bisection.advance),
+    BackgroundStep.POST: (exchange.take_turns,),
+    BackgroundStep.SCAN: (scanning.catch_up,),
+    BackgroundStep.NIGHTLY: (
+        partial(mirror.fetch_lost, connections.git_authorization),
+        nightly.start_due,
+    ),
+    BackgroundStep.TIDY: (retention.tidy, deliveries.prune),
 }
 
 
 class Coalesced:
     """Runs a step on one thread at a time. Any number of calls meanwhile cost one more run."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: BackgroundStep) -> None:
         self.step = step
         self.wanted = threading.Event()
         self.running = threading.Lock()
@@ -96,7 +99,7 @@ def _stop_soon(**_: object) -> None:
     timer.start()
 
 
-def _register(step: Step, coalesced: Coalesced) -> None:
+def _register(step: BackgroundStep, coalesced: Coalesced) -> None:
     @app.task(name=step.value, shared=False)  # type: ignore[untyped-decorator]
     def catch_up() -> None:
         coalesced.run()

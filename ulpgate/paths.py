@@ -1,9 +1,9 @@
 """Where ulpgate keeps its data, and finds the files that it ships."""
 
-import os
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from ulpgate import variables
 from ulpgate.errors import InputError
 
 _PACKAGE = Path(__file__).parent
@@ -14,7 +14,7 @@ FIXTURES = (
 
 def home() -> Path:
     """What must be kept: the embedded database, artifacts and keys."""
-    return _folder("ULPGATE_HOME", "XDG_DATA_HOME", ".local/share")
+    return _folder(variables.HOME, variables.XDG_DATA_HOME, ".local/share")
 
 
 def writable_home(inner: str = "") -> Path:
@@ -31,7 +31,7 @@ def writable_home(inner: str = "") -> Path:
 
 def cache() -> Path:
     """What can be made again: models, references, checkouts and environments."""
-    return _folder("ULPGATE_CACHE", "XDG_CACHE_HOME", ".cache")
+    return _folder(variables.CACHE, variables.XDG_CACHE_HOME, ".cache")
 
 
 def local_runner() -> Path:
@@ -39,6 +39,8 @@ def local_runner() -> Path:
     return home() / "local-runner.json"
 
 
-def _folder(variable: str, xdg_variable: str, xdg_default: str) -> Path:
-    default = Path(os.environ.get(xdg_variable) or Path.home() / xdg_default) / "ulpgate"
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
+def _folder(
+    variable: variables.Variable, xdg_variable: variables.Variable, xdg_default: str
+) -> Path:
+    default = Path(xdg_variable.text() or Path.home() / xdg_default) / "ulpgate"
+    return Path(variable.text() or default).expanduser().absolute()

@@ -1,9 +1,9 @@
 """Reads from the environment which forges people may sign in with, and what proxies there are."""
 
-import os
 import re
 from typing import Any
 
+from ulpgate import variables
 from ulpgate.errors import InputError
 
 USUAL_URLS = {
@@ -20,22 +20,22 @@ def providers() -> dict[str, dict[str, Any]]:
 
 def proxy_count(site_url: str) -> int:
     """The site speaks no TLS itself, so an https address means at least one proxy."""
-    text = os.environ.get("ULPGATE_PROXIES") or ("1" if site_url.startswith("https:") else "0")
+    text = variables.PROXIES.text() or ("1" if site_url.startswith("https:") else "0")
     if not re.fullmatch(r"[0-9]", text):
         raise InputError(f"ULPGATE_PROXIES is {text!r}; it must be a number from 0 to 9")
     return int(text)
 
 
 def _provider(forge: str) -> dict[str, Any] | None:
-    prefix = f"ULPGATE_{forge.upper()}"
-    client_id, secret = (os.environ.get(f"{prefix}_CLIENT_{key}") for key in ("ID", "SECRET"))
+    id_variable, secret_variable, url_variable = variables.sign_in(forge)
+    client_id, secret = id_variable.text(), secret_variable.text()
     if not (client_id or secret):
         return None
     if not (client_id and secret):
-        raise InputError(f"set both {prefix}_CLIENT_ID and {prefix}_CLIENT_SECRET, or neither")
-    url = (os.environ.get(f"{prefix}_URL") or USUAL_URLS[forge]).rstrip("/")
+        raise InputError(f"set both {id_variable.name} and {secret_variable.name}, or neither")
+    url = (url_variable.text() or USUAL_URLS[forge]).rstrip("/")
     if not url.startswith(("http://", "https://")):
-        raise InputError(f"{prefix}_URL is {url!r}; it must start with http:// or https://")
+        raise InputError(f"{url_variable.name} is {url!r}; it must start with http:// or https://")
 
     # Accounts are filed under the forge's address: user 1 of another server is someone else.
     app = {"client_id": client_id, "secret": secret, "provider_id": url}

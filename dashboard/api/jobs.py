@@ -7,7 +7,7 @@ from ninja import Body, Router
 
 from dashboard.api.auth import JobToken, RunnerToken
 from dashboard.jobs import leases, reports, runners
-from ulpgate.service.protocol import Batch, Diagnosis, Ending, Heartbeat, Hello
+from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, ResultBatch
 
 router = Router(auth=JobToken())
 _HIDDEN: dict[str, Any] = {"include_in_schema": False}
@@ -34,7 +34,7 @@ def heartbeat(request: Any, job_id: int, beat: Body[Heartbeat]) -> None:
 
 
 @router.post("/jobs/{int:job_id}/results", **_HIDDEN)
-def results(request: Any, job_id: int, batch: Body[Batch]) -> None:
+def results(request: Any, job_id: int, batch: Body[ResultBatch]) -> None:
     reports.store_batch(request.auth, batch)
 
 
@@ -44,5 +44,5 @@ def diagnoses(request: Any, job_id: int, diagnosis: Body[Diagnosis]) -> None:
 
 
 @router.post("/jobs/{int:job_id}/end", **_HIDDEN)
-def end(request: Any, job_id: int, ending: Body[Ending]) -> None:
+def end(request: Any, job_id: int, ending: Body[JobEnding]) -> None:
     leases.end(request.auth, ending)

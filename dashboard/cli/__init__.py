@@ -1,19 +1,17 @@
 """The subcommands that need the database."""
 
-import os
-
 import django
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from filelock import FileLock
 
-from ulpgate import paths
+from ulpgate import paths, variables
 from ulpgate.errors import UlpgateError
 
 
 def open_database(migrate: bool = True) -> None:
     """Set Django up. No module with models can be imported before this."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    variables.DJANGO_SETTINGS_MODULE.set("dashboard.settings")
     django.setup()
     if not migrate:
         return

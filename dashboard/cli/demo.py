@@ -1,6 +1,5 @@
 """`ulpgate demo`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from dashboard.cli import open_database
 from dashboard.cli.stack import Stack, free_or_refuse, is_free
 from dashboard.demo import sample
-from ulpgate import paths
+from ulpgate import paths, variables
 from ulpgate.cli.console import AsJson, print_json, progress
 
 HOST = "127.0.0.1"
@@ -31,8 +30,8 @@ def demo(
     port = port or next((each for each in PORTS if is_free(HOST, each)), PORTS[0])
     free_or_refuse(HOST, port)
     # Unless a home is named, the demo's public project stays out of the real one.
-    os.environ.setdefault("ULPGATE_HOME", str(paths.home() / "demo"))
-    os.environ["ULPGATE_URL"] = f"http://{HOST}:{port}"
+    variables.HOME.set_default(str(paths.home() / "demo"))
+    variables.URL.set(f"http://{HOST}:{port}")
     open_database()
     from dashboard.demo import watch, webhooks
     from dashboard.projects.models import Project

@@ -1,6 +1,5 @@
 """`ulpgate project`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +7,13 @@ from typing import Annotated
 import typer
 
 from dashboard.cli import open_database
+from ulpgate import variables
 from ulpgate.cli.console import AsJson, print_json
 from ulpgate.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Register, connect and list projects.")
 
-CREDENTIAL = "ULPGATE_FORGE_CREDENTIAL"
+CREDENTIAL = variables.FORGE_CREDENTIAL.name
 
 
 @app.command()
@@ -84,7 +84,7 @@ def _credential(file: Path | None, is_key: bool) -> str:
             return file.read_text("utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise InputError(f"{file}: {getattr(error, 'strerror', 'it is not text')}") from None
-    if given := os.environ.get(CREDENTIAL):
+    if given := variables.FORGE_CREDENTIAL.text():
         return given
     if is_key or not sys.stdin.isatty():
         raise InputError(f"give the credential with --credential-file, or in {CREDENTIAL}")

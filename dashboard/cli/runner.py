@@ -9,11 +9,11 @@ from ulpgate.cli.console import AsJson, print_json
 
 app = typer.Typer(no_args_is_help=True, help="Register and revoke runners.")
 
-Name = Annotated[str, typer.Argument(help="The runner's name, as the pages show it.")]
+RunnerName = Annotated[str, typer.Argument(help="The runner's name, as the pages show it.")]
 
 
 @app.command()
-def add(name: Name, as_json: AsJson = False) -> None:
+def add(name: RunnerName, as_json: AsJson = False) -> None:
     """Print a token for a runner's ULPGATE_RUNNER_TOKEN. It replaces any that the runner had."""
     open_database()
     from dashboard.jobs import runners
@@ -23,7 +23,7 @@ def add(name: Name, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def revoke(name: Name) -> None:
+def revoke(name: RunnerName) -> None:
     """End a runner's token. Its jobs go to other runners."""
     open_database()
     from dashboard.jobs import runners

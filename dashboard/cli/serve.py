@@ -1,6 +1,5 @@
 """`ulpgate serve`."""
 
-import os
 import signal
 import threading
 from enum import StrEnum
@@ -10,6 +9,7 @@ import typer
 
 from dashboard.cli import open_database, site
 from dashboard.cli.stack import Stack, free_or_refuse, local_url
+from ulpgate import variables
 from ulpgate.cli.console import progress
 from ulpgate.service import startup
 
@@ -31,8 +31,8 @@ def serve(
     ] = None,
 ) -> None:
     """Migrate, then run the site, its own Celery worker and the sweep."""
-    if not os.environ.get("ULPGATE_URL"):
-        os.environ["ULPGATE_URL"] = local_url(host, port)  # Every child inherits it.
+    if not variables.URL.text():
+        variables.URL.set(local_url(host, port))  # Every child inherits it.
     if only:
         _run_parts(set(only), host, port)
         return
@@ -40,13 +40,13 @@ def serve(
     free_or_refuse(host, port)
     open_database()
     with Stack(host, port, with_runner=worker) as stack:
-        progress.print(f"ulpgate is at {os.environ['ULPGATE_URL']}")
+        progress.print(f"ulpgate is at {variables.URL.text()}")
         while True:
             stack.tend(1)
 
 
 def _run_parts(parts: set[Part], host: str, port: int) -> None:
-    is_on_its_own = startup.SUPERVISED not in os.environ
+    is_on_its_own = not variables.SUPERVISED.text()
     startup.begin()
     open_database(migrate=is_on_its_own and Part.SITE in parts)
     if Part.SITE in parts:

@@ -19,7 +19,7 @@ class Logger(glogging.Logger):  # type: ignore[misc]
         self.error_log.propagate = True
 
 
-class Site(BaseApplication):  # type: ignore[misc]
+class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         self.options = options
         super().__init__()
@@ -36,9 +36,9 @@ class Site(BaseApplication):  # type: ignore[misc]
 
 
 def run(host: str, port: int) -> None:
-    Site(
+    WebServer(
         bind=f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
-        workers=max(1, int(variables.positive("WEB_CONCURRENCY", 2))),
+        workers=max(1, int(variables.WEB_CONCURRENCY.positive())),
         worker_class="gthread",
         threads=4,
         preload_app=True,

@@ -13,9 +13,8 @@ from typing import IO, Self
 import httpx
 
 from dashboard import keys
-from ulpgate import paths
+from ulpgate import paths, variables
 from ulpgate.errors import InputError, UlpgateError
-from ulpgate.service import startup
 
 START_SECONDS = 120
 STOP_SECONDS = 10
@@ -93,7 +92,7 @@ class Stack:
         # -P keeps a `workers` or `dashboard` in the current folder from being imported.
         self.children[command] = subprocess.Popen(
             [sys.executable, "-P", "-m", "ulpgate", *command],
-            env={**os.environ, startup.SUPERVISED: "1"},
+            env={**variables.inherited(), variables.SUPERVISED.name: "1"},
             stdin=subprocess.PIPE,
             stdout=self.log,
             stderr=self.log,

@@ -12,7 +12,7 @@ from ulpgate.errors import InputError
 app = typer.Typer(no_args_is_help=True, help="Make accounts, and give them roles.")
 
 ACTOR = "the command line"
-Name = Annotated[str, typer.Argument(help="The account's name, such as `alice`.")]
+UserName = Annotated[str, typer.Argument(help="The account's name, such as `alice`.")]
 Prompt = Annotated[
     bool, typer.Option("--prompt", help="Ask for the password. The default is to generate one.")
 ]
@@ -27,7 +27,7 @@ class RoleName(StrEnum):
 
 @app.command()
 def add(
-    name: Name,
+    name: UserName,
     site_admin: Annotated[
         bool, typer.Option("--site-admin", help="Let them add projects, and administer them all.")
     ] = False,
@@ -44,7 +44,7 @@ def add(
 
 
 @app.command()
-def password(name: Name, prompt: Prompt = False, as_json: AsJson = False) -> None:
+def password(name: UserName, prompt: Prompt = False, as_json: AsJson = False) -> None:
     """Reset a password, and end the account's sessions."""
     open_database()
     from dashboard.accounts import users
@@ -57,7 +57,7 @@ def password(name: Name, prompt: Prompt = False, as_json: AsJson = False) -> Non
 
 @app.command()
 def grant(
-    name: Name, slug: Annotated[str, typer.Argument(help="The project.")], role: RoleName
+    name: UserName, slug: Annotated[str, typer.Argument(help="The project.")], role: RoleName
 ) -> None:
     """Give an account a role in a project, or `none` to take it away."""
     open_database()
@@ -74,7 +74,7 @@ def grant(
 
 
 @app.command()
-def remove(name: Name) -> None:
+def remove(name: UserName) -> None:
     """Delete an account and its roles. What it did stays in the audit logs."""
     open_database()
     from dashboard.accounts import users

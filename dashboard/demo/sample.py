@@ -38,7 +38,7 @@ class Story(BaseModel):
 
 
 @dataclass(frozen=True)
-class Branch:
+class SampleBranch:
     name: str
     head: str
     title: str
@@ -48,7 +48,7 @@ class Branch:
 class Sample:
     pushes: list[str]
     """The commits of main that a push ended at, oldest first."""
-    branches: list[Branch]
+    branches: list[SampleBranch]
 
 
 def make(folder: Path, small: bool) -> Sample:
@@ -70,7 +70,7 @@ def make(folder: Path, small: bool) -> Sample:
     return Sample(
         pushes=[entry.sha for entry in line if entry.subject in pushed],
         branches=[
-            Branch(name, head, edit.subject)
+            SampleBranch(name, head, edit.subject)
             for name, edit in branches.items()
             if (head := repository.tip(name))
         ],

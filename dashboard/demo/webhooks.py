@@ -6,7 +6,7 @@ from typing import Any
 import httpx
 from django.utils import timezone
 
-from dashboard.demo.sample import Branch, Sample
+from dashboard.demo.sample import Sample, SampleBranch
 from dashboard.forges import github
 from dashboard.projects.models import Project
 
@@ -32,7 +32,7 @@ def announce(url: str, project: Project, sample: Sample) -> None:
             deliver(client, "push", head, {"ref": "refs/heads/main", "after": head})
 
 
-def _opened(number: int, branch: Branch, repository: dict[str, Any]) -> dict[str, Any]:
+def _opened(number: int, branch: SampleBranch, repository: dict[str, Any]) -> dict[str, Any]:
     return {
         "action": "opened",
         "pull_request": {

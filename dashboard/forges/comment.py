@@ -43,7 +43,9 @@ def marker(name: str) -> str:
 def has_news(trial: Trial, verdict: Verdict) -> bool:
     is_held = any(finding.holds for finding in verdict.findings)
     # A new upload beside an awaited one may be its new name, and then only a person can help.
-    is_new = any(each.kind == "upload" and each.baseline == UNKNOWN_BASE for each in verdict.suites)
+    is_new = any(
+        each.traits.is_uploaded and each.baseline == UNKNOWN_BASE for each in verdict.suites
+    )
     may_be_renamed = is_new and bool(waivable_waits(verdict))
     needs_a_person = is_held or may_be_renamed or _awaits_approval(trial)
     return verdict.state is not State.PENDING or needs_a_person
@@ -117,7 +119,7 @@ class _Draft:
         return "\n\n".join(filter(None, [f"{title}\n{quoted}", block(command) if command else ""]))
 
     def noun(self, group: Sequence[Finding]) -> str:
-        of_models = {each.suite for each in self.verdict.suites if each.kind == "accuracy"}
+        of_models = {each.suite for each in self.verdict.suites if each.traits.checks_models}
         return "model" if {each.suite for each in group} <= of_models else "case"
 
     def location(self, finding: Finding) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dashboard.forges.markdown import code, prose
 from ulpgate import wording
 from ulpgate.messages.results import BUDGET_USED
-from ulpgate.messages.verdict import Change, Finding
+from ulpgate.messages.verdict import Delta, Finding
 
 Cells = tuple[str, ...]
 
@@ -33,14 +33,14 @@ def tables(
         yield "\n".join(lines)
 
 
-def _row(finding: Finding, change: Change) -> tuple[Cells, Cells]:
+def _row(finding: Finding, change: Delta) -> tuple[Cells, Cells]:
     sides = (change.head, change.base)
     if change.metric == BUDGET_USED:
         return _BUDGETS, tuple("" if each is None else _budget(each) for each in sides)
     batch = _BATCH.search(finding.name)
     if batch and (change.metric, change.unit) == ("latency", "s") and change.head and change.base:
         size = int(batch[1])
-        change = Change(metric="rate", unit="/s", head=size / change.head, base=size / change.base)
+        change = Delta(metric="rate", unit="/s", head=size / change.head, base=size / change.base)
     values = tuple(_quantity(each, change.unit) for each in (change.head, change.base))
     diff = "" if change.fraction is None else wording.percent(change.fraction, signed=True)
     if change.unit == "/s" and (batch or change.metric == "rate"):

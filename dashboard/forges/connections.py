@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.db import transaction
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.forges.models import Connection, Noticed
 from dashboard.forges.registry import FORGES
 from dashboard.forges.transport import ForgeError, reading
@@ -60,7 +60,7 @@ def connect(
             disconnect(project)
         new.save()
         _share_the_apps_secret(new)
-        wake(Step.POST)
+        wake(BackgroundStep.POST)
     return outcome
 
 

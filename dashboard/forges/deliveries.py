@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.forges import outbox, pulls
 from dashboard.forges.events import (
     Commented,
@@ -119,7 +119,7 @@ def _apply(delivery: Delivery, event: Event) -> None:
             delivery.status = Delivery.Status.FAILED
             delivery.error = "the project has no connection through which to ask who may write"
     delivery.save()
-    wake(Step.POST)
+    wake(BackgroundStep.POST)
 
 
 def _follow_queue(project: Project, event: Queued) -> None:

@@ -10,7 +10,7 @@ from ulpgate.messages.base import Line, Message
 from ulpgate.planning.git import SHA
 
 Sha = Annotated[str, Field(pattern=f"^({SHA})$")]
-Branch = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x20~^:]+$")]
+BranchName = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x20~^:]+$")]
 Number = Annotated[int, Field(gt=0, lt=2**31)]
 Login = Annotated[Line, Field(max_length=255)]
 WebAddress = Annotated[Line, AfterValidator(lambda url: url if url.startswith("http") else "")]
@@ -42,8 +42,8 @@ class PullChanged(Message):
     status: Pull.Status
     draft: bool
     labels: tuple[Line, ...]
-    source_branch: Branch
-    target_branch: Branch
+    source_branch: BranchName
+    target_branch: BranchName
     from_fork: bool
     before: Sha | None = None
     """The head that this one replaced, where the payload says."""
@@ -55,7 +55,7 @@ class PullChanged(Message):
 
 class Pushed(Message):
     kind: Literal["push"] = "push"
-    branch: Branch
+    branch: BranchName
     head: Sha
 
     def __str__(self) -> str:
@@ -68,7 +68,7 @@ class Queued(Message):
     kind: Literal["queue"] = "queue"
     head: Sha
     base: Sha
-    branch: Branch
+    branch: BranchName
     is_over: bool
     number: Number | None = None
     """The pull request that it adds to `base`."""

@@ -18,7 +18,7 @@ Headers = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Status:
+class CommitStatus:
     sha: str
     state: State
     description: str
@@ -99,7 +99,7 @@ class Forge(ABC):
     def tip(self, branch: str) -> str | None: ...
 
     @abstractmethod
-    def post_status(self, status: Status, remote_id: str) -> str:
+    def post_status(self, status: CommitStatus, remote_id: str) -> str:
         """`remote_id` is what the last call for this commit returned."""
 
     @abstractmethod

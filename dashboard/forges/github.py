@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 from dashboard.forges import events
 from dashboard.forges.events import Commented, Event, Person, PullChanged, Queued, RerunPressed
-from dashboard.forges.forge import CHECK_NAME, Comment, Forge, Headers, Status
+from dashboard.forges.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
 from dashboard.forges.github_app import App
 from dashboard.forges.markdown import prose
 from dashboard.forges.transport import RefusedError
@@ -137,7 +137,7 @@ class GitHub(Forge):
         found = self.api.find(f"{self.repo}/branches/{quote(branch)}")
         return str(found["commit"]["sha"]) if found else None
 
-    def post_status(self, status: Status, remote_id: str) -> str:
+    def post_status(self, status: CommitStatus, remote_id: str) -> str:
         if self.app:
             return self._post_check_run(status, remote_id)
         # GitHub refuses a description with a character of four bytes, such as an emoji.
@@ -151,7 +151,7 @@ class GitHub(Forge):
         self.api.send("POST", f"{self.repo}/statuses/{status.sha}", body)
         return ""
 
-    def _post_check_run(self, status: Status, unfinished: str) -> str:
+    def _post_check_run(self, status: CommitStatus, unfinished: str) -> str:
         """A completed run cannot be reopened, so a new one takes its place."""
         conclusion = _CONCLUSIONS.get(status.state)
         summary = f"**ulpgate:** {prose(status.description)}\n\n[Full report]({status.url})"

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from dashboard.forges import events
 from dashboard.forges.events import Commented, Event, Person, PipelineChanged, PullChanged
-from dashboard.forges.forge import CHECK_NAME, Comment, Forge, Headers, Status
+from dashboard.forges.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
 from dashboard.forges.transport import RefusedError
 from ulpgate.messages.base import shorten
 from ulpgate.messages.verdict import State
@@ -102,7 +102,7 @@ class GitLab(Forge):
         found = self.api.find(f"{self.repo}/repository/branches/{quote(branch, '')}")
         return str(found["commit"]["id"]) if found else None
 
-    def post_status(self, status: Status, remote_id: str) -> str:
+    def post_status(self, status: CommitStatus, remote_id: str) -> str:
         body = {
             "name": CHECK_NAME,
             "state": _STATES[status.state],

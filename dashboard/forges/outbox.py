@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Case, F, Func, IntegerField, Min, OuterRef, Q, Subquery, Value, When
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.forges.models import Noticed, Post
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
@@ -61,7 +61,7 @@ def replay(post: Post) -> None:
     """Send it again now, as things stand now."""
     _want(post.pk)
     Post.objects.filter(pk=post.pk).update(due_at=timezone.now(), gist="", digest="")
-    wake(Step.POST)
+    wake(BackgroundStep.POST)
 
 
 def resend_statuses(project: Project, which: Q) -> None:

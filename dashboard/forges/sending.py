@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from dashboard.forges import comment, deliveries
-from dashboard.forges.forge import Forge, Status
+from dashboard.forges.forge import CommitStatus, Forge
 from dashboard.forges.models import Errand, Post
 from dashboard.forges.outbox import POSTED
 from dashboard.forges.transport import RefusedError
@@ -22,7 +22,7 @@ QUIET = timedelta(seconds=10)
 """The least time between two writes that leave the head and the state as they were."""
 MOMENT = timedelta(seconds=2)
 
-Outcome = Errand.Status | datetime
+SendOutcome = Errand.Status | datetime
 """How it ended, or when to come back to it."""
 
 
@@ -39,7 +39,7 @@ def send(forge: Forge, post: Post) -> None:
         unchanged.update(status=outcome, due_at=None, error="", tries=0)
 
 
-def _status(forge: Forge, post: Post, commit: Commit) -> Outcome:
+def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     """A forge keeps one status for a commit, so it is the worst of all that wait for it."""
     trials = list(
         verdicts.loaded(commit.trials.filter(active=True, kind__in=POSTED)).order_by("pk")
@@ -58,19 +58,21 @@ def _status(forge: Forge, post: Post, commit: Commit) -> Outcome:
         return Post.Status.SKIPPED
     # A pass that was left standing could be borrowed by the next pull request with this head.
     url = links.absolute(links.pull(post.project.slug, closed.number))
-    withdrawn = Status(commit.sha, State.PENDING, "Closed without merging.", url, (closed.number,))
+    withdrawn = CommitStatus(
+        commit.sha, State.PENDING, "Closed without merging.", url, (closed.number,)
+    )
     return _write_status(forge, post, withdrawn)
 
 
-def _status_of(worst: Trial, trials: list[Trial]) -> Status:
+def _status_of(worst: Trial, trials: list[Trial]) -> CommitStatus:
     verdict, slug, sha = verdicts.summary(worst), worst.project.slug, worst.head.sha
     whose = f"For {worst.branch}: " if len(trials) > 1 and worst.branch else ""
     page = links.pull(slug, worst.pull.number) if worst.pull else links.commit(slug, sha)
     numbers = tuple(each.pull.number for each in trials if each.pull)
-    return Status(sha, verdict.state, whose + verdict.reason, links.absolute(page), numbers)
+    return CommitStatus(sha, verdict.state, whose + verdict.reason, links.absolute(page), numbers)
 
 
-def _write_status(forge: Forge, post: Post, status: Status) -> Outcome:
+def _write_status(forge: Forge, post: Post, status: CommitStatus) -> SendOutcome:
     gist, content = status.state.value, digest(astuple(status))
     if unsent := _without_writing(post, gist, content):
         return unsent
@@ -78,7 +80,7 @@ def _write_status(forge: Forge, post: Post, status: Status) -> Outcome:
     return _remember(post, gist, content, forge.post_status(status, post.remote_id))
 
 
-def _comment(forge: Forge, post: Post, pull: Pull) -> Outcome:
+def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     trial = verdicts.of_pull(pull)
     if trial is None or not trial.active:
         return Post.Status.SKIPPED
@@ -98,7 +100,7 @@ def _comment(forge: Forge, post: Post, pull: Pull) -> Outcome:
     return _remember(post, gist, content, _put(forge, pull.number, post.remote_id, marker, body))
 
 
-def _reply(forge: Forge, post: Post, pull: Pull) -> Outcome:
+def _reply(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     marker = comment.marker(f"{post.project.slug} {post.key}")
     body = f"{marker}\n{post.text}"
     return _remember(post, "", "", _put(forge, pull.number, post.remote_id, marker, body))
@@ -119,7 +121,7 @@ def _put(forge: Forge, number: int, known: str, marker: str, body: str) -> str:
     return forge.add_comment(number, body)
 
 
-def _without_writing(post: Post, gist: str, content: str) -> Outcome | None:
+def _without_writing(post: Post, gist: str, content: str) -> SendOutcome | None:
     if content == post.digest:
         return Post.Status.DONE
     if gist == post.gist and post.sent_at and timezone.now() < post.sent_at + QUIET:
@@ -132,7 +134,7 @@ def _forget(post: Post, remote_id: str) -> None:
     Post.objects.filter(pk=post.pk).update(gist="", digest="", remote_id=remote_id)
 
 
-def _remember(post: Post, gist: str, content: str, remote_id: str) -> Outcome:
+def _remember(post: Post, gist: str, content: str, remote_id: str) -> SendOutcome:
     stored = Post.objects.filter(pk=post.pk)
     stored.update(gist=gist, digest=content, remote_id=remote_id, sent_at=timezone.now())
     return Post.Status.DONE

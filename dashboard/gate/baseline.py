@@ -10,7 +10,7 @@ from dashboard.projects.models import Commit
 from dashboard.results import reading
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.judge.attempts import RunResults, absent_parts
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.gathering import BaseRuns
@@ -31,7 +31,7 @@ class FoundBase:
     )
 
 
-def of_job(trial: Trial, stream: Stream, recipe: str, harness: str) -> FoundBase:
+def of_job(trial: Trial, stream: SeriesKey, recipe: str, harness: str) -> FoundBase:
     """For a change on a runner, whose job runs the merge base itself if nobody has."""
     if trial.base is None:
         return FoundBase()
@@ -41,7 +41,7 @@ def of_job(trial: Trial, stream: Stream, recipe: str, harness: str) -> FoundBase
     return _found(trial.base, runs, stream)
 
 
-def of_history(trial: Trial, base: Commit | None, stream: Stream, recipe: str) -> FoundBase:
+def of_history(trial: Trial, base: Commit | None, stream: SeriesKey, recipe: str) -> FoundBase:
     """For an upload, or a merged commit: base's runs, or else those of the nearest ancestor."""
     stream = replace(stream, inherits=True)
     merged = _merged_ancestor(base) if trial.is_change else base
@@ -84,7 +84,7 @@ def _merged_ancestor(commit: Commit | None) -> Commit | None:
     return None
 
 
-def _latest_after(stream: Stream, base: Commit) -> list[RunResults]:
+def _latest_after(stream: SeriesKey, base: Commit) -> list[RunResults]:
     tip = history.line(base.project, base.branch)[0]
     later = stream.runs(tip).filter(commit__position__gt=base.position or 0)
     last = later.order_by("-commit__position").values("commit")[:1]
@@ -100,7 +100,7 @@ def _target_tip(trial: Trial) -> Commit | None:
     return next(filter(None, (line.exclude(pk=trial.head_id).first() for line in lines)), None)
 
 
-def _last_complete(stream: Stream, start: Commit, recipe: str) -> FoundBase | None:
+def _last_complete(stream: SeriesKey, start: Commit, recipe: str) -> FoundBase | None:
     """Half a suite would expect too little. If nothing better is near, it must do."""
     newest_first = stream.runs(start).select_related("commit").order_by("-commit__position", "-pk")
     passed_over: list[FoundBase] = []
@@ -118,7 +118,7 @@ def _last_complete(stream: Stream, start: Commit, recipe: str) -> FoundBase | No
     return next(iter(passed_over), None)
 
 
-def _found(commit: Commit, runs: QuerySet[Run], stream: Stream) -> FoundBase:
+def _found(commit: Commit, runs: QuerySet[Run], stream: SeriesKey) -> FoundBase:
     stored = list(runs.order_by("pk"))
     results = BaseRuns(
         reading.runs(stored, is_base=True), branch=BranchReader.up_to(stream, commit)

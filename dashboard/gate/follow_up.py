@@ -59,7 +59,7 @@ def _judge_successor_again(trial: Trial) -> None:
 
 
 def _locate(trial: Trial, verdict: Verdict) -> None:
-    has_graphs = {s.suite for s in verdict.suites if s.kind in ("accuracy", "verify")}
+    has_graphs = {s.suite for s in verdict.suites if s.traits.has_checks}
     failures = defaultdict(list)
     for finding in verdict.findings:
         is_new_failure = finding.kind in (Kind.BROKEN, Kind.WORSE) and finding.name != BUILD

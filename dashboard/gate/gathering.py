@@ -8,14 +8,14 @@ from django.utils import timezone
 
 from dashboard.gate import baseline, progress, required
 from dashboard.gate.baseline import FoundBase
-from dashboard.gate.models import Source
+from dashboard.gate.models import JudgedRuns
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit
 from dashboard.results import reading
 from dashboard.results.models import Result, Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.config.sections import Config, Suite, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, by_case
@@ -27,7 +27,7 @@ from ulpgate.judge.verdicts import RUNS_OF_A_JOB
 from ulpgate.messages.verdict import Progress
 from ulpgate.planning.plans import Work
 
-Gathered = tuple[SuiteResults, Source]
+Gathered = tuple[SuiteResults, JudgedRuns]
 
 
 def gather(trial: Trial) -> list[Gathered]:
@@ -59,7 +59,7 @@ def gather(trial: Trial) -> list[Gathered]:
 
 
 def _placeholder(name: str, status: Status) -> Gathered:
-    return SuiteResults(name, "", UploadSuite(), status), Source(suite=name, target="")
+    return SuiteResults(name, "", UploadSuite(), status), JudgedRuns(suite=name, target="")
 
 
 def _has_left_coverage_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
@@ -91,7 +91,7 @@ class _Reader:
         # Taking a label off, or going back to a draft, does not undo what a suite has found.
         if work.not_required and not _has_spoken(work, job, runs):
             left_out = Status(Progress.NOT_REQUIRED, work.not_required)
-            return replace(suite, status=left_out), Source(suite=work.suite, target=work.target)
+            return replace(suite, status=left_out), JudgedRuns(suite=work.suite, target=work.target)
         if work.recipe:
             return self._of_job(suite, work, job, runs)
         return self._of_uploads(replace(suite, is_final=self.is_late), runs)
@@ -100,8 +100,8 @@ class _Reader:
         runs, base = _on_newest_base(self.trial, runs)
         if not runs:
             status = awaited("not uploaded", self.is_late)
-            return replace(suite, status=status), Source(suite=suite.suite, target=suite.target)
-        found = baseline.of_history(self.trial, base, Stream(suite.suite, suite.target), "")
+            return replace(suite, status=status), JudgedRuns(suite=suite.suite, target=suite.target)
+        found = baseline.of_history(self.trial, base, SeriesKey(suite.suite, suite.target), "")
         goal = self.goal
         if self.trial.plan and base and any(hasattr(run, "merge") for run in runs):
             repository, head = mirror(self.trial.project), self.trial.head.sha
@@ -117,7 +117,7 @@ class _Reader:
         status = Status() if work.not_required else progress.of_job(trial, job, self.live_queues)
         suite = replace(suite, status=status, is_final=not may_run_again)
         if not runs:
-            return suite, Source(suite=suite.suite, target=suite.target)
+            return suite, JudgedRuns(suite=suite.suite, target=suite.target)
 
         # Only runs on one kind of hardware, by one version of ulpgate, are set beside one base.
         latest = (job.ran_on, job.harness) if job and job.ran_on else runs[-1].conditions
@@ -133,7 +133,7 @@ class _Reader:
         return replace(suite, elsewhere=others), source.model_copy(update={"head": every_run})
 
     def _base(self, work: Work, hardware_key: str, harness: str) -> FoundBase:
-        stream = Stream(work.suite, work.target, hardware_key)
+        stream = SeriesKey(work.suite, work.target, hardware_key)
         if self.trial.is_change:
             return baseline.of_job(self.trial, stream, work.recipe, harness)
         return baseline.of_history(self.trial, self.trial.base, stream, work.recipe)
@@ -148,7 +148,7 @@ class _Reader:
 def _gathered(
     suite: SuiteResults, runs: Sequence[Run], base: FoundBase, goal: CoverageGoal
 ) -> Gathered:
-    source = Source(
+    source = JudgedRuns(
         suite=suite.suite,
         target=suite.target,
         head=tuple(run.pk for run in runs),
@@ -202,5 +202,5 @@ def _is_of_another_target(trial: Trial, merged_with: Commit) -> bool:
 
 def _settings(trial: Trial, work: Work) -> Suite:
     settings = trial.policy.suites.get(work.suite) if trial.policy else None
-    is_meant = settings and (work.recipe or settings.kind == "upload")
+    is_meant = settings and (work.recipe or settings.traits.is_uploaded)
     return settings if settings and is_meant else UploadSuite()

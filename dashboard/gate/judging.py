@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from dashboard import bulk
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.gate import follow_up, verdicts
 from dashboard.gate.gathering import gather
 from dashboard.gate.models import Basis, Exemption, StoredFinding, StoredVerdict
@@ -103,7 +103,7 @@ def judge(trial_id: int) -> None:
     suites = [suite for suite, _ in gathered]
     granted = list(Exemption.objects.for_trial(trial).in_force())
     exemptions = [
-        rules.Exemption(each.case, each.label, each.finding, each.ends_waits_of(trial))
+        rules.ExemptionTerms(each.case, each.label, each.finding, each.ends_waits_of(trial))
         for each in granted
     ]
     problems = trial.plan.problems if trial.plan and not trial.plan_due else []
@@ -122,7 +122,7 @@ def judge(trial_id: int) -> None:
             present = verdicts.with_revision(Trial.objects.filter(pk=trial.pk, active=True))
             if present.filter(Q(present_revision=revision)).exists():
                 follow_up.start_what_waited(trial, verdict, suites)
-            wake(Step.POST)
+            wake(BackgroundStep.POST)
 
 
 def _is_waiting(verdict: Verdict) -> bool:

@@ -11,7 +11,7 @@ from ulpgate.messages.base import Message
 from ulpgate.messages.verdict import Finding, Verdict
 
 
-class Source(Message):
+class JudgedRuns(Message):
     """The runs from which one suite was judged on one target."""
 
     suite: str
@@ -22,7 +22,7 @@ class Source(Message):
 
 
 class Basis(Message):
-    sources: tuple[Source, ...] = ()
+    sources: tuple[JudgedRuns, ...] = ()
 
 
 class StoredVerdict(models.Model):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dashboard.gate import usual_suites
-from dashboard.gate.usual_suites import Pair
+from dashboard.gate.usual_suites import SuiteOnTarget
 from dashboard.jobs.models import Trial
 from ulpgate.planning import plans
 from ulpgate.planning.plans import DEFAULT_TARGET, Work
@@ -14,10 +14,10 @@ def work_for(trial: Trial) -> list[Work]:
     planned = trial.plan.work if trial.plan else plans.awaited_uploads(trial.policy)
     # A suite that head brings can neither lift the need for an upload, nor take its place.
     added = trial.plan.added if trial.plan else ()
-    trusted = [work for work in planned if work.suite not in added]
-    expected = _listed(trial) or _usual(trial, trusted)
+    required = [work for work in planned if work.suite not in added]
+    expected = _listed(trial) or _usual(trial, required)
     arrived = set(trial.head_runs().filter(recipe="").values_list("suite__name", "target"))
-    taken = {(work.suite, work.target) for work in planned if work in trusted or not work.recipe}
+    taken = {(work.suite, work.target) for work in planned if work in required or not work.recipe}
     extra = (expected | arrived) - taken
     kept = [work for work in planned if (work.suite, work.target) not in extra]
     # An upload is judged even if a runner's suite has its name and target.
@@ -25,7 +25,7 @@ def work_for(trial: Trial) -> list[Work]:
     return kept + [Work(suite=suite, target=target, recipe="") for suite, target in sorted(extra)]
 
 
-def _usual(trial: Trial, planned: Sequence[Work]) -> set[Pair]:
+def _usual(trial: Trial, planned: Sequence[Work]) -> set[SuiteOnTarget]:
     """Naming one suite in the policy, to tune it, does not lift the need for the others.
 
     Beside a policy, though, an upload that no pull request has ever made is the branch's own.
@@ -38,6 +38,6 @@ def _usual(trial: Trial, planned: Sequence[Work]) -> set[Pair]:
     return {pair for pair in usual if usual_suites.was_sent_by_a_change(trial, pair)}
 
 
-def _listed(trial: Trial) -> set[Pair]:
+def _listed(trial: Trial) -> set[SuiteOnTarget]:
     entries = (entry.partition("@") for entry in trial.project.required_suites)
     return {(suite, target or DEFAULT_TARGET) for suite, _, target in entries}

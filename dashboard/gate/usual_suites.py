@@ -19,7 +19,7 @@ from dashboard.results.models import Run
 from dashboard.results.series import WINDOW
 from ulpgate.messages.verdict import State
 
-Pair = tuple[str, str]
+SuiteOnTarget = tuple[str, str]
 """A suite and a target."""
 
 RECENT, STREAK = 10, 3
@@ -31,16 +31,16 @@ class _Uploads:
     """One commit's, each with when it first came."""
 
     position: int
-    arrivals: dict[Pair, datetime] = field(default_factory=dict)
+    arrivals: dict[SuiteOnTarget, datetime] = field(default_factory=dict)
 
 
-def for_trial(trial: Trial) -> set[Pair]:
+def for_trial(trial: Trial) -> set[SuiteOnTarget]:
     commits = _recent_uploads(trial)
     merged = _merged_changes(trial) if commits else []
     first_own = trial.head_runs().aggregate(first=Min("created_at"))["first"] or timezone.now()
     settled = timezone.now() - trial.patience
 
-    def is_usual(pair: Pair) -> bool:
+    def is_usual(pair: SuiteOnTarget) -> bool:
         places = [i for i, each in enumerate(commits) if pair in each.arrivals]
         first, last = places[0], places[-1]
         later = commits[last + 1 :]
@@ -66,7 +66,7 @@ def for_trial(trial: Trial) -> set[Pair]:
     return set(filter(is_usual, {pair for each in commits for pair in each.arrivals}))
 
 
-def was_sent_by_a_change(trial: Trial, pair: Pair) -> bool:
+def was_sent_by_a_change(trial: Trial, pair: SuiteOnTarget) -> bool:
     """Before this trial began, so that what other changes send meanwhile cannot alter it."""
     suite, target = pair
     runs = Run.objects.filter(suite__project=trial.project_id, suite__name=suite, target=target)
@@ -97,7 +97,7 @@ def _uploads_on(line: QuerySet[Commit]) -> list[_Uploads]:
     return sorted(found.values(), key=lambda each: each.position)
 
 
-def _uploaded_after(trial: Trial, position: int) -> set[Pair]:
+def _uploaded_after(trial: Trial, position: int) -> set[SuiteOnTarget]:
     if not (trial.is_change and trial.base and trial.base.branch):
         return set()
     later = history.line(trial.project, trial.base.branch).filter(position__gt=position)
@@ -105,7 +105,7 @@ def _uploaded_after(trial: Trial, position: int) -> set[Pair]:
     return set(runs.values_list("suite__name", "target").distinct())
 
 
-def _merged_changes(trial: Trial) -> list[tuple[datetime, set[Pair]]]:
+def _merged_changes(trial: Trial) -> list[tuple[datetime, set[SuiteOnTarget]]]:
     """The last merged pull requests, each with when it first uploaded and what it did."""
     merged = Trial.objects.filter(
         project=trial.project_id, pull__status=Pull.Status.MERGED

@@ -7,7 +7,7 @@ from celery import Celery
 from django.db.models import Max, Min, Q
 from django.utils import timezone
 
-from dashboard.background import Step, send, wake
+from dashboard.background import BackgroundStep, send, wake
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
 from ulpgate.service.broker import celery_settings
@@ -34,7 +34,7 @@ def enqueue(job: Job, pause: timedelta | None = None) -> None:
     job.status, job.queued_at, job.woken_at = Job.Status.QUEUED, timezone.now(), None
     job.not_before, job.is_overdue = timezone.now() + pause if pause else None, False
     job.save()
-    wake(Step.DISPATCH)
+    wake(BackgroundStep.DISPATCH)
 
 
 def wake_runners() -> None:

@@ -16,7 +16,7 @@ from dashboard.projects import tokens
 from dashboard.results.models import Result, Run
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.results import BUILD, Fingerprint, Outcome
-from ulpgate.service.protocol import Ending, Hello, Lease
+from ulpgate.service.protocol import Hello, JobEnding, Lease
 
 MAX_TRIES = 3
 
@@ -72,7 +72,7 @@ def held(presented: Job) -> Iterator[Job]:
         job.save()
 
 
-def end(presented: Job, ending: Ending) -> None:
+def end(presented: Job, ending: JobEnding) -> None:
     with held(presented) as job:
         job.digest = ""
         if ending.how == "done":

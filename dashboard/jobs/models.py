@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.fields import MessageField
 from dashboard.projects.models import Commit, Project, Pull
 from dashboard.results.models import Run, RunQuerySet
@@ -27,7 +27,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
     def touch(self) -> None:
         """Put their verdicts behind."""
         self.update(revision=F("revision") + 1)
-        wake(Step.JUDGE)
+        wake(BackgroundStep.JUDGE)
 
 
 class Trial(models.Model):

@@ -4,14 +4,14 @@ from dashboard.jobs import dispatch
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest
 from ulpgate.planning import plans
 from ulpgate.planning.triggers import Occasion
 
 
-def start(stream: Stream, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
+def start(stream: SeriesKey, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
     """One case on two commits, under a third one's ulpgate.toml, on the stream's hardware."""
     repository, occasion = mirror(head.project), Occasion("nightly")
     plan = plans.plan(repository, head.sha, base.sha, policy.sha, occasion)

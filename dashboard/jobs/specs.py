@@ -3,7 +3,7 @@
 from dashboard.jobs.models import Job, Trial
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Result, Run, RunQuerySet
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.judge.baseline import can_be_reused
 from ulpgate.messages.results import BUILD, Cause
 from ulpgate.planning.plans import Work
@@ -17,9 +17,9 @@ def for_job(job: Job) -> JobSpec:
     work = next(own, Work(suite=job.suite, target=job.target, recipe=job.recipe))
     spec = JobSpec.for_work(trial.project.repository, trial.plan, work)
 
-    branch = BranchReader.up_to(Stream(job.suite, job.target, job.ran_on), trial.base)
+    branch = BranchReader.up_to(SeriesKey(job.suite, job.target, job.ran_on), trial.base)
     flaky = branch.flaky_and_repeated()[0] if branch else set()
-    is_paired = spec.settings.kind == "performance" or job.purpose == Job.Purpose.LOCATE
+    is_paired = spec.settings.traits.is_paired or job.purpose == Job.Purpose.LOCATE
     # Whoever runs a failure again doubts it, and base may be as much in doubt as head.
     is_in_doubt = job.finished_at and _failures(_runs(job, trial.head_id))
     is_asked_for = job.completions and job.runs_base

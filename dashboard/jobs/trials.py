@@ -3,7 +3,7 @@
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Commit, Pull
 from ulpgate.errors import InputError
@@ -61,7 +61,7 @@ def hold(jobs: QuerySet[Job]) -> None:
 def replan(trial: Trial) -> None:
     if trial.project.repository:
         Trial.objects.filter(pk=trial.pk).update(plan_due=timezone.now(), plan_tries=0)
-        wake(Step.PLAN)
+        wake(BackgroundStep.PLAN)
     trial.touch()
 
 

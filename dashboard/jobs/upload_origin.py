@@ -18,20 +18,20 @@ def _whole_sha(text: str) -> str:
     return text.lower()
 
 
-Sha = Annotated[str, BeforeValidator(_whole_sha)]
+UploadedSha = Annotated[str, BeforeValidator(_whole_sha)]
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
 
 class Origin(Message):
     """What an upload says about itself."""
 
-    commit: Sha
+    commit: UploadedSha
     suite: Identifier
     target: Identifier = DEFAULT_TARGET
     branch: Label | None = None
-    parent: Sha | None = None
+    parent: UploadedSha | None = None
     pr: Annotated[int, Field(gt=0, lt=2**31)] | None = None
-    base: Sha | None = None
+    base: UploadedSha | None = None
     merged: bool = False
     """Whether what ran was `commit` merged with `base`."""
     committed: Annotated[int, Field(ge=0, lt=2**37)] | None = None

@@ -9,11 +9,11 @@ from dashboard.projects import history
 from dashboard.projects.models import Project
 from dashboard.results import ingest
 from dashboard.results.models import Run
-from ulpgate.importers import Report
+from ulpgate.importers import ParsedUpload
 from ulpgate.messages.base import digest
 
 
-def accept(project: Project, origin: Origin, key: str, report: Report) -> tuple[Trial, bool]:
+def accept(project: Project, origin: Origin, key: str, report: ParsedUpload) -> tuple[Trial, bool]:
     """The trial that the results count in, and whether they are new. All is stored, or nothing."""
     suite, _ = project.suites.get_or_create(name=origin.suite)
     commit, parent, base = (

@@ -14,7 +14,7 @@ from django.utils import timezone
 from dashboard.projects.models import Commit
 from dashboard.results import flakiness, matrix, packing
 from dashboard.results.models import Case, Result, Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.config.sections import Config
 from ulpgate.judge.attempts import most_files
 from ulpgate.judge.awaiting import distinct_uploads
@@ -28,11 +28,11 @@ RETIRED_AFTER = 3
 
 @dataclass(frozen=True)
 class BranchReader:
-    stream: Stream
+    stream: SeriesKey
     last: Commit
 
     @classmethod
-    def up_to(cls, stream: Stream, last: Commit | None) -> Self | None:
+    def up_to(cls, stream: SeriesKey, last: Commit | None) -> Self | None:
         """None for a commit that is on no tracked branch."""
         if last is None or last.position is None:
             return None

@@ -9,14 +9,14 @@ from ulpgate.messages.located import Located
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class StoredDiagnosis:
     located: Located
     run: int
     case: int
     has_bundle: bool
 
 
-def find(runs: Sequence[int], name: str) -> Diagnosis | None:
+def find(runs: Sequence[int], name: str) -> StoredDiagnosis | None:
     """The latest for the case of this name in any of these runs."""
     attached = Artifact.objects.filter(run__in=runs, case__name=name)
     latest = {each.kind: each for each in attached.order_by("pk")}
@@ -24,4 +24,4 @@ def find(runs: Sequence[int], name: str) -> Diagnosis | None:
         return None
     located = Located.model_validate_json(artifacts.read(report))
     bundle = latest.get(Artifact.Kind.BUNDLE)
-    return Diagnosis(located, report.run_id, report.case_id, bool(bundle and bundle.size))
+    return StoredDiagnosis(located, report.run_id, report.case_id, bool(bundle and bundle.size))

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 
 from dashboard import bulk
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.projects.models import Commit
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Case, Machine, Result, Run, Suite
@@ -58,7 +58,7 @@ def trust(run: Run) -> None:
 def announce(commit: Commit) -> None:
     """Put every verdict that stands on this commit behind, in the caller's transaction."""
     Commit.objects.filter(pk=commit.pk).update(revision=F("revision") + 1)
-    wake(Step.JUDGE)
+    wake(BackgroundStep.JUDGE)
 
 
 def _known_cases(suite: int, names: Collection[str]) -> Known:

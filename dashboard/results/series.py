@@ -12,7 +12,7 @@ WINDOW = 100
 
 
 @dataclass(frozen=True)
-class Stream:
+class SeriesKey:
     suite: str
     target: str
     hardware_key: str | None = None

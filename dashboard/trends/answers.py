@@ -17,51 +17,51 @@ HALF = 0.5
 
 
 @dataclass(frozen=True)
-class Reading:
+class StepReading:
     answer: Answer
     note: str
     levels: tuple[float, float] | None = None
     """The metric on the last good commit, and on this one."""
 
 
-def read(change: Change, base: Attempts, head: Attempts, is_confirmed: bool) -> Reading:
+def read(change: Change, base: Attempts, head: Attempts, is_confirmed: bool) -> StepReading:
     name = change.case.name
     if BUILD in base:
-        return Reading(Answer.UNCLEAR, "the last good commit does not build")
+        return StepReading(Answer.UNCLEAR, "the last good commit does not build")
     if build := deciding(head.get(BUILD, ())):
         if not has_signal(build):
-            return Reading(Answer.UNCLEAR, cause_of(build).summary)
-        return Reading(Answer.BAD if name == BUILD else Answer.SKIPPED, "does not build")
+            return StepReading(Answer.UNCLEAR, cause_of(build).summary)
+        return StepReading(Answer.BAD if name == BUILD else Answer.SKIPPED, "does not build")
     if name == BUILD:
-        return Reading(Answer.GOOD, "builds")
+        return StepReading(Answer.GOOD, "builds")
 
     before, after = (deciding(side.get(name, ())) for side in (base, head))
     if after is None or after.outcome is Outcome.SKIPPED:
-        return Reading(Answer.SKIPPED, "the case did not run")
+        return StepReading(Answer.SKIPPED, "the case did not run")
     if not has_signal(after):
-        return Reading(Answer.UNCLEAR, cause_of(after).summary)
+        return StepReading(Answer.UNCLEAR, cause_of(after).summary)
     if before is None or before.outcome is not Outcome.PASSED:
-        return Reading(Answer.UNCLEAR, "the last good commit did not pass this time")
+        return StepReading(Answer.UNCLEAR, "the last good commit did not pass this time")
     if change.kind == Change.Kind.FAILURE:
         return _failure(change, after)
     if after.outcome.is_failure:
-        return Reading(Answer.SKIPPED, f"fails: {cause_of(after).summary}")
+        return StepReading(Answer.SKIPPED, f"fails: {cause_of(after).summary}")
     comparisons = after.evidence.comparisons if after.evidence else ()
     if pairing := next((each for each in comparisons if each.metric == change.metric), None):
         return _paired(change, pairing, is_confirmed)
     return _unpaired(change, before, after)
 
 
-def _failure(change: Change, result: CaseResult) -> Reading:
+def _failure(change: Change, result: CaseResult) -> StepReading:
     if result.outcome is Outcome.PASSED:
-        return Reading(Answer.GOOD, "passes")
+        return StepReading(Answer.GOOD, "passes")
     cause = cause_of(result)
     if change.signature and cause.signature and not cause.signature.startswith(change.signature):
-        return Reading(Answer.SKIPPED, f"fails for another cause: {cause.summary}")
-    return Reading(Answer.BAD, "fails")
+        return StepReading(Answer.SKIPPED, f"fails for another cause: {cause.summary}")
+    return StepReading(Answer.BAD, "fails")
 
 
-def _paired(change: Change, pairing: Comparison, is_confirmed: bool) -> Reading:
+def _paired(change: Change, pairing: Comparison, is_confirmed: bool) -> StepReading:
     """Until a step is confirmed its size is a guess, so any confirmed loss confirms it."""
     halfway = math.pow(1 + abs(change.fraction or 0), HALF)
     ratio, low, high = (
@@ -70,16 +70,18 @@ def _paired(change: Change, pairing: Comparison, is_confirmed: bool) -> Reading:
     )
     note = f"{ratio} (between {low} and {high})"
     if pairing.confirmed and (pairing.ratio >= halfway or not is_confirmed):
-        return Reading(Answer.BAD, note, (pairing.base, pairing.head))
+        return StepReading(Answer.BAD, note, (pairing.base, pairing.head))
     if pairing.high >= halfway and (pairing.noisy or pairing.suspect):
-        return Reading(Answer.UNCLEAR, f"too noisy: {note}")
-    return Reading(Answer.GOOD, note)
+        return StepReading(Answer.UNCLEAR, f"too noisy: {note}")
+    return StepReading(Answer.GOOD, note)
 
 
-def _unpaired(change: Change, base: CaseResult, head: CaseResult) -> Reading:
+def _unpaired(change: Change, base: CaseResult, head: CaseResult) -> StepReading:
     before, after = base.metric(change.metric), head.metric(change.metric)
     if not (before and after):
-        return Reading(Answer.SKIPPED, f"gave no {change.metric}")
+        return StepReading(Answer.SKIPPED, f"gave no {change.metric}")
     share = (after.value - before.value) / ((change.after or 0) - (change.before or 0))
     note = " to ".join(metrics.quantity(m.value, m.name, m.unit) for m in (before, after))
-    return Reading(Answer.BAD if share >= HALF else Answer.GOOD, note, (before.value, after.value))
+    return StepReading(
+        Answer.BAD if share >= HALF else Answer.GOOD, note, (before.value, after.value)
+    )

@@ -14,7 +14,7 @@ from dashboard.projects import history, mirror
 from dashboard.projects.models import Commit, Project
 from dashboard.results import reading
 from dashboard.results.models import Result, Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from dashboard.trends import answers
 from dashboard.trends.models import LARGEST_FIRST, Change, Probe, Scan
 from ulpgate.errors import UlpgateError
@@ -112,7 +112,7 @@ def _in_same_range(change: Change) -> QuerySet[Change]:
 
 
 def _probe(change: Change, commit: Commit) -> None:
-    stream = Stream(change.case.suite.name, change.target, change.hardware_key)
+    stream = SeriesKey(change.case.suite.name, change.target, change.hardware_key)
     try:
         trial = probes.start(stream, change.case.name, change.last_good, commit, change.seen_at)
     except UlpgateError as error:

@@ -9,7 +9,7 @@ from dashboard.projects.models import Commit
 from dashboard.results import reading
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from ulpgate.config.sections import Config, UploadSuite
 from ulpgate.judge import gathering
 from ulpgate.judge.attempts import Attempts, RunResults
@@ -78,7 +78,7 @@ def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -
     before = BaseRuns(
         reading.runs(found.base, is_base=True),
         same_cases=found.same_recipe,
-        branch=BranchReader.up_to(Stream(name, target, _hardware(found.base[-1])), base),
+        branch=BranchReader.up_to(SeriesKey(name, target, _hardware(found.base[-1])), base),
     )
     results = (result for run in head for result in run.results.values())
     is_timed = any(result.evidence and result.evidence.samples for result in results)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from dashboard.results.models import Result
 from dashboard.trends.models import Change
-from dashboard.trends.stretch import Stretch
+from dashboard.trends.stretch import SeriesWindow
 from ulpgate.messages.results import BUILD, Outcome
 from ulpgate.stats import change_points
 
@@ -18,7 +18,7 @@ Failed = dict[int, bool]
 """For each index of a stretch at which a case ran, whether it failed every time."""
 
 
-def outcomes(stretch: Stretch, also: Collection[int]) -> dict[int, Failed]:
+def outcomes(stretch: SeriesWindow, also: Collection[int]) -> dict[int, Failed]:
     """For the cases that have failed of late, and for these others."""
     results = Result.objects.filter(run__in=list(stretch.runs))
     failures = results.filter(signature__isnull=False)
@@ -36,7 +36,7 @@ def outcomes(stretch: Stretch, also: Collection[int]) -> dict[int, Failed]:
     return {case: dict(sorted(failed.items())) for case, failed in found.items()}
 
 
-def find(stretch: Stretch, by_case: dict[int, Failed]) -> list[Change]:
+def find(stretch: SeriesWindow, by_case: dict[int, Failed]) -> list[Change]:
     """Each time that a case began to fail."""
     found = {}
     for case, failed in by_case.items():
@@ -55,7 +55,7 @@ def find(stretch: Stretch, by_case: dict[int, Failed]) -> list[Change]:
     return list(found.values())
 
 
-def _add_causes(stretch: Stretch, found: dict[tuple[int, int], Change]) -> None:
+def _add_causes(stretch: SeriesWindow, found: dict[tuple[int, int], Change]) -> None:
     cases, indices = {case for case, _ in found}, {index for _, index in found}
     runs = [run for run, index in stretch.runs.items() if index in indices]
     results = Result.objects.filter(run__in=runs, case__in=cases, signature__isnull=False)

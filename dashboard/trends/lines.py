@@ -34,7 +34,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Line:
+class CaseSeries:
     case: int
     target: str
     hardware_key: str
@@ -58,14 +58,14 @@ def tracked_runs(branch: str) -> QuerySet[Run]:
 
 def read(
     case: Case, branch: str, targets: Collection[str] = (), commits: int | None = None
-) -> list[Line]:
+) -> list[CaseSeries]:
     """`commits` counts back from the last one on which the case's suite was run."""
     return read_many([case], branch, targets, commits)
 
 
 def read_many(
     cases: Sequence[Case], branch: str, targets: Collection[str] = (), commits: int | None = None
-) -> list[Line]:
+) -> list[CaseSeries]:
     """For cases of one suite."""
     runs = tracked_runs(branch).filter(suite=cases[0].suite_id)
     runs = runs.filter(target__in=targets) if targets else runs
@@ -91,11 +91,11 @@ def read_many(
         if packed and (signature is None or not point.passed):
             point.values, point.machine = packing.numbers(packed), machine
     return [
-        Line(*key, [points[position] for position in sorted(points)])
+        CaseSeries(*key, [points[position] for position in sorted(points)])
         for key, points in sorted(found.items())
     ]
 
 
-def fingerprints(found: Sequence[Line]) -> dict[int, Fingerprint]:
+def fingerprints(found: Sequence[CaseSeries]) -> dict[int, Fingerprint]:
     used = {point.machine for line in found for point in line.points if point.machine}
     return dict(Machine.objects.filter(pk__in=used).values_list("pk", "fingerprint"))

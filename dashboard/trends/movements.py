@@ -11,7 +11,7 @@ from dashboard.results import matrix, packing
 from dashboard.trends import metrics
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import Change
-from dashboard.trends.stretch import Stretch
+from dashboard.trends.stretch import SeriesWindow
 from ulpgate.config.sections import PerformanceSuite, ReportedSuite
 from ulpgate.judge.baseline import GROWTH
 from ulpgate.messages.results import BUDGET_USED
@@ -26,7 +26,7 @@ LEAST = {BUDGET_USED: (GROWTH - 1, 0.05)} | dict.fromkeys(metrics.MEMORY, (0.1, 
 """For some metrics, the smallest change that matters: as a fraction, and in their own unit."""
 
 
-def find(stretch: Stretch) -> Iterator[Change]:
+def find(stretch: SeriesWindow) -> Iterator[Change]:
     watched = [
         (case, column)
         for case, text in stretch.cases.values_list("pk", packing.layout_text("metrics"))
@@ -48,7 +48,7 @@ def find(stretch: Stretch) -> Iterator[Change]:
 class _Series:
     """One metric's values, without their gaps."""
 
-    stretch: Stretch
+    stretch: SeriesWindow
     case: int
     column: Column
     indices: list[int]
@@ -63,7 +63,7 @@ class _Series:
     @property
     def is_repeatable(self) -> bool:
         """Whether running two commits once more tells them apart, on any machine."""
-        return self.stretch.is_ours and self.stretch.settings.kind != "command"
+        return not self.stretch.settings.traits.is_reported
 
     @cached_property
     def noise(self) -> float:

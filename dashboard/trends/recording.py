@@ -13,7 +13,7 @@ from dashboard.projects.models import Commit
 from dashboard.trends import failures, movements
 from dashboard.trends.failures import Failed
 from dashboard.trends.models import NEAR, Change
-from dashboard.trends.stretch import Stretch
+from dashboard.trends.stretch import SeriesWindow
 from ulpgate.stats import change_points
 
 Search = Change.Search
@@ -25,7 +25,7 @@ _FOUND = (
 )
 
 
-def record(stretch: Stretch) -> None:
+def record(stretch: SeriesWindow) -> None:
     standing = _stored(stretch).filter(kind=Change.Kind.FAILURE, mended=None)
     outcomes = failures.outcomes(stretch, list(standing.values_list("case", flat=True)))
     found = [*failures.find(stretch, outcomes), *movements.find(stretch)]
@@ -46,7 +46,7 @@ def record(stretch: Stretch) -> None:
         Change.objects.filter(pk__in=gone).delete()
 
 
-def _stored(stretch: Stretch) -> QuerySet[Change]:
+def _stored(stretch: SeriesWindow) -> QuerySet[Change]:
     return stretch.project.changes.filter(
         branch=stretch.branch,
         case__suite__name=stretch.stream.suite,
@@ -55,7 +55,7 @@ def _stored(stretch: Stretch) -> QuerySet[Change]:
     )
 
 
-def _merge(stretch: Stretch, known: Sequence[Change], found: Iterable[Change]) -> set[int]:
+def _merge(stretch: SeriesWindow, known: Sequence[Change], found: Iterable[Change]) -> set[int]:
     """Add what is new, update what was known, and say which of the known were found again."""
     by_series = defaultdict(list)
     for each in known:
@@ -106,7 +106,7 @@ def _same(found: Change, alike: Sequence[Change], positions: Sequence[int]) -> C
     return None
 
 
-def _is_stale(change: Change, stretch: Stretch) -> bool:
+def _is_stale(change: Change, stretch: SeriesWindow) -> bool:
     """Whether nothing but a scan spoke for it, and this scan would have found it again."""
     in_view = not stretch.is_cut or _place(change.seen_at) > _place(
         stretch.commits[change_points.WINDOW]
@@ -114,7 +114,7 @@ def _is_stale(change: Change, stretch: Stretch) -> bool:
     return in_view and change.search in _UNSEARCHED and not change.acknowledged_at
 
 
-def _note_mending(change: Change, stretch: Stretch, outcomes: dict[int, Failed]) -> bool:
+def _note_mending(change: Change, stretch: SeriesWindow, outcomes: dict[int, Failed]) -> bool:
     if change.kind != Change.Kind.FAILURE or change.mended_id:
         return False
     for index, has_failed in outcomes.get(change.case_id, {}).items():

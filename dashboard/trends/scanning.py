@@ -7,13 +7,13 @@ from django.db import connection
 from django.db.models import Count, Max, Q, Sum
 from django.utils import timezone
 
-from dashboard.background import Step, wake
+from dashboard.background import BackgroundStep, wake
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from dashboard.trends import recording
 from dashboard.trends.models import Scan
-from dashboard.trends.stretch import Stretch
+from dashboard.trends.stretch import SeriesWindow
 from ulpgate.messages.base import digest
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def catch_up() -> None:
             scan.stamp, scan.behind_since = stamp, None
             scan.rests_until = timezone.now() + REST * (timezone.now() - scan.started_at)
             scan.save()
-            wake(Step.JUDGE)
+            wake(BackgroundStep.JUDGE)
 
 
 def _is_due(scan: Scan) -> bool:
@@ -76,7 +76,9 @@ def _scan(project: Project, scanned: dict[str, str]) -> dict[str, str]:
         if stamps[key] == scanned.get(key):
             continue
         try:
-            recording.record(Stretch.read(project, branch, Stream(suite, target, hardware_key)))
+            recording.record(
+                SeriesWindow.read(project, branch, SeriesKey(suite, target, hardware_key))
+            )
         except Exception:  # One suite's fault must not hide the others' changes.
             if not connection.is_usable():
                 raise

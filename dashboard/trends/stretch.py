@@ -10,7 +10,7 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from dashboard.trends.models import Change
 from ulpgate.config.sections import Suite, UploadSuite
 
@@ -19,12 +19,12 @@ WINDOW = 300
 
 
 @dataclass(frozen=True)
-class Stretch:
+class SeriesWindow:
     """The last measured commits of one stream."""
 
     project: Project
     branch: str
-    stream: Stream
+    stream: SeriesKey
     settings: Suite
     commits: list[Commit]
     """Oldest first."""
@@ -32,7 +32,7 @@ class Stretch:
     """From first to last, each with the index of its commit."""
 
     @classmethod
-    def read(cls, project: Project, branch: str, stream: Stream) -> Self:
+    def read(cls, project: Project, branch: str, stream: SeriesKey) -> Self:
         line = history.line(project, branch)
         positions = stream.recent(line[0], WINDOW)
         commits = list(line.filter(position__in=set(positions.values())).reverse())
@@ -62,7 +62,7 @@ class Stretch:
     @property
     def is_ours(self) -> bool:
         """Whether our runners can run it on any commit."""
-        return self.settings.kind != "upload"
+        return not self.settings.traits.is_uploaded
 
     def change(self, case: int, kind: Change.Kind, start: int, end: int, **more: Any) -> Change:
         before, after = self.commits[start], self.commits[end]
@@ -81,11 +81,11 @@ class Stretch:
         )
 
 
-def _settings(project: Project, branch: str, stream: Stream) -> Suite:
+def _settings(project: Project, branch: str, stream: SeriesKey) -> Suite:
     planned = project.trials.filter(branch=branch, plan__isnull=False, head__branch=branch)
     own = planned.filter(kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY])
     latest = own.order_by("-head__position").first()
     policy = latest.policy if latest else project.own_policy
     settings = policy.suites.get(stream.suite) if policy else None
-    is_meant = settings and (stream.hardware_key or settings.kind == "upload")
+    is_meant = settings and (stream.hardware_key or settings.traits.is_uploaded)
     return settings if settings and is_meant else UploadSuite()

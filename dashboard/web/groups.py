@@ -10,7 +10,7 @@ from dashboard.gate.models import StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
 from dashboard.results import diagnoses
-from dashboard.results.diagnoses import Diagnosis
+from dashboard.results.diagnoses import StoredDiagnosis
 from dashboard.web.suites import JudgedSuite
 from ulpgate.messages.base import digest
 from ulpgate.messages.verdict import Finding
@@ -20,19 +20,19 @@ MAX_MEMBERS = 8
 
 
 @dataclass(frozen=True)
-class Member:
+class LinkedFinding:
     finding: Finding
     url: str
     """Empty for a finding about a whole suite."""
 
 
 @dataclass(frozen=True)
-class Group:
+class FindingGroup:
     key: str
     size: int
-    members: list[Member]
+    members: list[LinkedFinding]
     command: str | None
-    diagnosis: Diagnosis | None
+    diagnosis: StoredDiagnosis | None
 
     @property
     def first(self) -> Finding:
@@ -43,7 +43,7 @@ class Group:
         return self.size - len(self.members)
 
 
-def groups(trial: Trial, suites: Sequence[JudgedSuite]) -> tuple[list[Group], int]:
+def groups(trial: Trial, suites: Sequence[JudgedSuite]) -> tuple[list[FindingGroup], int]:
     """The first groups, which are those that hold the merge, and how many findings are left."""
     stored = StoredFinding.objects.filter(verdict=trial.pk)
     sizes = stored.values("group").annotate(size=Count("*"), first=Min("id")).order_by("first")
@@ -56,8 +56,8 @@ def groups(trial: Trial, suites: Sequence[JudgedSuite]) -> tuple[list[Group], in
         first, found = findings[0], None
         if first.blocking and trial.plan:
             found = diagnoses.find(heads.get((first.suite, first.target), ()), first.name)
-        members = [Member(each, _url(trial, each)) for each in findings]
-        made.append(Group(key, size, members, reproduce.command(trial, first), found))
+        members = [LinkedFinding(each, _url(trial, each)) for each in findings]
+        made.append(FindingGroup(key, size, members, reproduce.command(trial, first), found))
     unlisted = stored.count() - sum(group.size for group in made) if len(made) == MAX_GROUPS else 0
     return made, unlisted
 

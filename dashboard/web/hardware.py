@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dashboard.web.suites import JudgedSuite
-from dashboard.web.tables import Row
+from dashboard.web.tables import CaseRow
 from ulpgate.messages.results import Fingerprint
 
 MATRIX_ROWS = 30
@@ -15,13 +15,13 @@ MATRIX_ROWS = 30
 class Matrix:
     suite: str
     targets: list[str]
-    rows: list[tuple[str, list[Row | None]]]
+    rows: list[tuple[str, list[CaseRow | None]]]
     """None where a case was not tested."""
     is_cut: bool
 
 
 @dataclass(frozen=True)
-class Machine:
+class MachineRow:
     target: str
     runner: str
     fingerprint: Fingerprint
@@ -43,7 +43,7 @@ def matrices(suites: Sequence[JudgedSuite], targets: Sequence[str]) -> list[Matr
 
     made = []
     for suite, on in by_name.items():
-        is_ours = any(each.summary.kind != "upload" for each in on.values())
+        is_ours = any(not each.summary.traits.is_uploaded for each in on.values())
         columns = list(dict.fromkeys([*(targets if is_ours else ()), *on]))
         if len(columns) < 2:
             continue
@@ -62,7 +62,7 @@ def matrices(suites: Sequence[JudgedSuite], targets: Sequence[str]) -> list[Matr
     return made
 
 
-def machines(suites: Sequence[JudgedSuite]) -> list[Machine]:
+def machines(suites: Sequence[JudgedSuite]) -> list[MachineRow]:
     """One for each target, or more where its suites ran on different machines."""
     found: dict[tuple[str, int | None], tuple[JudgedSuite, Fingerprint]] = {}
     for each in suites:
@@ -83,5 +83,5 @@ def machines(suites: Sequence[JudgedSuite]) -> list[Machine]:
             for key, value in head.hardware.items()
             if any(other.hardware.get(key) != value for _, other in found.values())
         }
-        made.append(Machine(each.source.target, each.runs["head"].runner, head, apart, changes))
+        made.append(MachineRow(each.source.target, each.runs["head"].runner, head, apart, changes))
     return made

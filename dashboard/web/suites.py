@@ -8,14 +8,15 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from dashboard.gate import verdicts
-from dashboard.gate.models import Source, StoredFinding
+from dashboard.gate.models import JudgedRuns, StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
 from dashboard.results import packing, reading
 from dashboard.results.models import Case, Result, Run
-from dashboard.results.series import Stream
+from dashboard.results.series import SeriesKey
 from dashboard.web import tables
-from dashboard.web.tables import Row
+from dashboard.web.tables import CaseRow
+from ulpgate.judge.attempts import Attempts
 from ulpgate.messages.results import Fingerprint, Outcome
 from ulpgate.messages.verdict import SuiteSummary
 
@@ -26,7 +27,7 @@ SPARKLINE_COMMITS = 20
 class JudgedSuite:
     trial: Trial
     summary: SuiteSummary
-    source: Source
+    source: JudgedRuns
 
     @classmethod
     def all_of(cls, trial: Trial) -> list["JudgedSuite"]:
@@ -62,7 +63,7 @@ class JudgedSuite:
         names = Case.objects.filter(pk__in=list(cases)).order_by("pk")
         return list(names.values_list("name", flat=True))
 
-    def rows(self, names: Sequence[str]) -> list[Row]:
+    def rows(self, names: Sequence[str]) -> list[CaseRow]:
         if not names:
             return []
         suite, target = self.source.suite, self.source.target
@@ -79,15 +80,17 @@ class JudgedSuite:
         past = self._past(made)
         return [replace(row, past=past.get(row.name, ())) for row in made]
 
-    def _attempts(self, runs: Sequence[int], names: Sequence[str]) -> tables.Attempts:
+    def _attempts(self, runs: Sequence[int], names: Sequence[str]) -> Attempts:
         return reading.attempts(runs, names) if runs else {}
 
-    def _past(self, rows: Sequence[Row]) -> dict[str, list[float]]:
+    def _past(self, rows: Sequence[CaseRow]) -> dict[str, list[float]]:
         metrics = {row.name: row.head.metric for row in rows if row.head.metric}
         base, head = self.trial.base, self.fingerprint("head")
-        if not (metrics and base and base.branch) or self.summary.kind == "verify":
+        if not (metrics and base and base.branch) or not self.summary.traits.has_trends:
             return {}
-        stream = Stream(self.source.suite, self.source.target, head.hardware_key if head else None)
+        stream = SeriesKey(
+            self.source.suite, self.source.target, head.hardware_key if head else None
+        )
         positions = stream.recent(base, SPARKLINE_COMMITS)
         cases = Case.objects.filter(suite=self.runs["head"].suite_id, name__in=metrics).in_bulk()
         results = Result.objects.filter(run__in=positions, case__in=cases, outcome=Outcome.PASSED)

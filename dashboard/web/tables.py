@@ -4,12 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ulpgate import wording
-from ulpgate.judge.attempts import deciding, standing
+from ulpgate.judge.attempts import Attempts, deciding, standing
 from ulpgate.messages.evidence import Comparison
 from ulpgate.messages.results import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
-from ulpgate.messages.verdict import Change, Finding
-
-Attempts = Mapping[str, Sequence[CaseResult]]
+from ulpgate.messages.verdict import Delta, Finding
 
 
 def main_metric(result: CaseResult) -> Metric | None:
@@ -31,7 +29,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     name: str
     url: str
     base: Cell
@@ -53,7 +51,7 @@ class Row:
             return None
         if pairing := self.pairing:  # Each pair's own ratio is steadier than that of two medians.
             return (1 / pairing.ratio if head.better is Better.HIGHER else pairing.ratio) - 1
-        return Change(metric=head.name, base=base.value, head=head.value).fraction
+        return Delta(metric=head.name, base=base.value, head=head.value).fraction
 
     @property
     def note(self) -> str:
@@ -74,7 +72,7 @@ def rows(
     base: Attempts,
     findings: Mapping[str, Finding],
     url: Callable[[str], str],
-) -> list[Row]:
+) -> list[CaseRow]:
     made = []
     for name in names:
         after, before = deciding(head.get(name, ())), standing(base.get(name, ()))
@@ -83,11 +81,11 @@ def rows(
             Cell(result, result.metric(metric.name) if result and metric else None)
             for result in (before, after)
         )
-        made.append(Row(name, url(name), base_cell, head_cell, findings.get(name)))
+        made.append(CaseRow(name, url(name), base_cell, head_cell, findings.get(name)))
     return made
 
 
-def heading(table: Sequence[Row]) -> str:
+def heading(table: Sequence[CaseRow]) -> str:
     """What the numbers in a table are, if they are all one thing."""
     names = {row.head.metric.name for row in table if row.head.metric}
     return names.pop().replace("_", " ") if len(names) == 1 else ""

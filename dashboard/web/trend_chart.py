@@ -10,11 +10,11 @@ from typing import Any
 from dashboard.projects import links
 from dashboard.projects.models import Commit, Project
 from dashboard.trends import lines
-from dashboard.trends.lines import Line, Point
+from dashboard.trends.lines import CaseSeries, Point
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import Change
 from dashboard.web.figures import Figure
-from dashboard.web.trend_series import Mark, Series
+from dashboard.web.trend_series import Mark, MetricSeries
 from ulpgate import wording
 from ulpgate.messages.base import shorten
 from ulpgate.messages.results import BUDGET_USED
@@ -44,7 +44,7 @@ class Chart:
     project: Project
     column: Column | None
     """None for a case that has only outcomes."""
-    series: Sequence[Series]
+    series: Sequence[MetricSeries]
     overlays: Sequence[Overlay] = ()
 
     @classmethod
@@ -52,7 +52,7 @@ class Chart:
         cls,
         project: Project,
         branch: str,
-        found: Sequence[Line],
+        found: Sequence[CaseSeries],
         column: Column | None,
         overlays: Sequence[Overlay] = (),
     ) -> "Chart":
@@ -60,7 +60,9 @@ class Chart:
         known = Change.objects.filter(case__in={line.case for line in found}, branch=branch)
         known = known.exclude(kind=Change.Kind.CREEP).select_related("first_bad")
         marked = list(known.order_by("first_bad__position"))
-        return cls(project, column, Series.all_of(found, column, fingerprints, marked), overlays)
+        return cls(
+            project, column, MetricSeries.all_of(found, column, fingerprints, marked), overlays
+        )
 
     @cached_property
     def commits(self) -> dict[int, tuple[str, str]]:
@@ -112,7 +114,7 @@ class Chart:
             layout["yaxis"] = {"visible": False}
         return {"data": data, "layout": layout}
 
-    def _traces(self, at: int, series: Series) -> Iterator[Trace]:
+    def _traces(self, at: int, series: MetricSeries) -> Iterator[Trace]:
         colour, is_alone = COLOURS[at % len(COLOURS)], len(self.series) == 1
         points = [series.line.points[i] for i in series.kept]
         if len(points) >= FEWEST_FOR_BAND:
@@ -155,7 +157,7 @@ class Chart:
             addresses.append(links.commit(self.project.slug, sha))
         return {"x": [each.position for each in where], "text": texts, "customdata": addresses}
 
-    def _band(self, series: Series, colour: str) -> Trace:
+    def _band(self, series: MetricSeries, colour: str) -> Trace:
         band = change_points.band(series.values)
         outline = [(i, band.high[i]) for i in series.kept]
         outline += [(i, band.low[i]) for i in reversed(series.kept)]

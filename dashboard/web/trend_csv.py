@@ -10,13 +10,13 @@ from django.http import HttpResponse
 from dashboard.projects.models import Commit
 from dashboard.results.models import Case
 from dashboard.trends import lines, metrics
-from dashboard.trends.lines import Line
-from dashboard.web.trend_series import Series
+from dashboard.trends.lines import CaseSeries
+from dashboard.web.trend_series import MetricSeries
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
 
 
-def download(case: Case, found: Sequence[Line]) -> HttpResponse:
+def download(case: Case, found: Sequence[CaseSeries]) -> HttpResponse:
     """Every metric at every measured commit, in the stored units, and not thinned."""
     response = HttpResponse(content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = 'attachment; filename="trend.csv"'
@@ -27,7 +27,7 @@ def download(case: Case, found: Sequence[Line]) -> HttpResponse:
     measured = Commit.objects.filter(pk__in={p.commit for line in found for p in line.points})
     described = measured.values_list("pk", "sha", "committed_at", "subject")
     commits = {pk: (sha, date, subject) for pk, sha, date, subject in described}
-    for series in Series.all_of(found, None, lines.fingerprints(found)):
+    for series in MetricSeries.all_of(found, None, lines.fingerprints(found)):
         for point in series.line.points:
             sha, date, subject = commits[point.commit]
             texts = (sha, date.isoformat(), subject, series.label, point.outcome)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from dashboard.trends.lines import Line, Point
+from dashboard.trends.lines import CaseSeries, Point
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import NEAR, Change
 from ulpgate import wording
@@ -27,8 +27,8 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Series:
-    line: Line
+class MetricSeries:
+    line: CaseSeries
     column: Column | None
     label: str
     fingerprints: Mapping[int, Fingerprint]
@@ -37,11 +37,11 @@ class Series:
     @classmethod
     def all_of(
         cls,
-        found: Sequence[Line],
+        found: Sequence[CaseSeries],
         column: Column | None,
         fingerprints: Mapping[int, Fingerprint],
         marked: Sequence[Change] = (),
-    ) -> list["Series"]:
+    ) -> list["MetricSeries"]:
         return [
             cls(line, column, label, fingerprints, _changes_on(line, column, marked))
             for line, label in zip(found, _labels(found, fingerprints), strict=True)
@@ -102,10 +102,10 @@ class Series:
         return {each.commit for each in drawn} | {m.commit for m in self.steps + self.software}
 
 
-def _labels(found: Sequence[Line], fingerprints: Mapping[int, Fingerprint]) -> Iterator[str]:
+def _labels(found: Sequence[CaseSeries], fingerprints: Mapping[int, Fingerprint]) -> Iterator[str]:
     """A target with several kinds of hardware says what sets each apart."""
 
-    def hardware(line: Line) -> dict[str, str]:
+    def hardware(line: CaseSeries) -> dict[str, str]:
         machine = line.points[-1].machine
         return fingerprints[machine].hardware if machine else {}
 
@@ -115,7 +115,7 @@ def _labels(found: Sequence[Line], fingerprints: Mapping[int, Fingerprint]) -> I
         yield f"{line.target} ({shorten(', '.join(apart), 40)})" if apart else line.target
 
 
-def _changes_on(line: Line, column: Column | None, marked: Sequence[Change]) -> list[Change]:
+def _changes_on(line: CaseSeries, column: Column | None, marked: Sequence[Change]) -> list[Change]:
     return [
         each
         for each in marked

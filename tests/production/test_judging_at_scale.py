@@ -58,7 +58,7 @@ def test_history_has_each_commits_last_value_and_gaps(gate):
     upload(1, ("b", "passed", {"y": 5}))
     upload(2, ("a", "failed", {"x": 6}))
     last = gate.project.commits.get(sha=sha(2))
-    history = BranchReader(series.Stream("unit", "default"), last).gated_metrics()
+    history = BranchReader(series.SeriesKey("unit", "default"), last).gated_metrics()
     assert {key[:2]: list(each.values) for key, each in history.items()} == {
         ("a", "x"): pytest.approx([math.nan, 2, math.nan], nan_ok=True),
         ("b", "x"): pytest.approx([1, 4, math.nan], nan_ok=True),

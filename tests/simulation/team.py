@@ -24,7 +24,7 @@ from tests.simulation.world import (
 from tests.support import payloads
 from tests.support.in_process import Gate, ScriptedRunner
 from ulpgate import importers
-from ulpgate.service.protocol import Ending
+from ulpgate.service.protocol import JobEnding
 
 MAINTAINER = actions.Actor("maintainer")
 OUTAGES = (
@@ -224,7 +224,7 @@ class Team:
         runner, lease, sides = claimed = self.random.choice(self.leases)
         if not sides:
             self.leases.remove(claimed)
-            return runner.post(f"jobs/{lease.job}/end", lease.token, Ending(how="done"))
+            return runner.post(f"jobs/{lease.job}/end", lease.token, JobEnding(how="done"))
         side = sides.pop(0)
         commit = self.commits[getattr(lease.spec, side).sha]
         files, exit_code = self._run(commit, lease.spec.suite, (1, 1), outage)
@@ -239,7 +239,7 @@ class Team:
         runner, lease, _ = self.leases.pop(self.random.randrange(len(self.leases)))
         how = self.random.choice(["released", "failed", "silence"])
         if how != "silence":
-            return runner.post(f"jobs/{lease.job}/end", lease.token, Ending(how=how))
+            return runner.post(f"jobs/{lease.job}/end", lease.token, JobEnding(how=how))
         self.clock.ahead += timedelta(minutes=1)
         return leases.expire()
 

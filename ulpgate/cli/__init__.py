@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import sys
 from importlib import import_module, metadata
 from types import ModuleType
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from ulpgate import variables
 from ulpgate.cli.console import Exit, progress
 from ulpgate.errors import InputError, UlpgateError
 
@@ -73,7 +73,7 @@ def _load(name: str) -> Any:
 
 def _imported(module: str) -> ModuleType:
     """Imported without the work that the libraries would do for nothing."""
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search every package.
+    variables.PYDANTIC_DISABLE_PLUGINS.set_default("1")  # It would search every package.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command
     gc.disable()  # What an import makes is never garbage.
     try:

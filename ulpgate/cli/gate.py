@@ -1,11 +1,11 @@
 """`ulpgate gate`: asks for the verdict on this commit, and exits with it."""
 
-import os
 import time
 from typing import Annotated, Any
 
 import typer
 
+from ulpgate import variables
 from ulpgate.cli import server
 from ulpgate.cli.console import AsJson, printable, progress
 from ulpgate.cli.verdicts import show
@@ -28,16 +28,16 @@ def gate(
     timeout: Annotated[
         int, typer.Option(min=0, metavar="SECONDS", help="The longest wait.")
     ] = 1800,
-    commit: server.Commit = None,
-    pr: server.Pull = None,
+    commit: server.CommitOption = None,
+    pr: server.PullOption = None,
     url: server.Url = "",
-    token: server.Token = "",
-    project: server.Project = "",
+    token: server.TokenOption = "",
+    project: server.ProjectOption = "",
     as_json: AsJson = False,
 ) -> None:
     """Exit with 0 if this commit passed, 1 if it is blocked, and 3 if there is no answer yet."""
     client = server.connect(url, project, token)
-    build = ci.find(os.environ, commit, pr)
+    build = ci.find(variables.inherited(), commit, pr)
     verdict = _await(client, build, timeout, set(suite or ())) if wait else _ask(client, build)
     raise typer.Exit(show(verdict, as_json))
 

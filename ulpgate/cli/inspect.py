@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ulpgate.cli import files as arguments
 from ulpgate.cli.console import AsJson, cell, output, print_json, print_table, printable
-from ulpgate.importers import Report, read
+from ulpgate.importers import ParsedUpload, read
 from ulpgate.messages.results import CaseResult, Metric, Outcome
 from ulpgate.wording import quantity
 
@@ -29,7 +29,7 @@ def inspect(
         _show(report)
 
 
-def _as_json(report: Report) -> dict[str, Any]:
+def _as_json(report: ParsedUpload) -> dict[str, Any]:
     def dump(result: CaseResult) -> dict[str, Any]:
         return result.model_dump(mode="json", include={"case", "outcome", "metrics", "cause"})
 
@@ -44,7 +44,7 @@ def _as_json(report: Report) -> dict[str, Any]:
     }
 
 
-def _show(report: Report) -> None:
+def _show(report: ParsedUpload) -> None:
     results = sorted(report.results, key=lambda result: not result.outcome.is_failure)
     print_table(("outcome", "case", "detail"), results, _row)
     counts = Counter(result.outcome for result in results)

@@ -18,13 +18,13 @@ def _found(metavar: str, help: str, **more: Any) -> Any:
 
 
 Url = Annotated[str, _setting("URL", "The server's address.")]
-Token = Annotated[str, _setting("TOKEN", "The project's token.")]
-Project = Annotated[str, _setting("PROJECT", "The project's slug.")]
-Commit = Annotated[str | None, _found("SHA", "The commit tested.")]
-Pull = Annotated[int | None, _found("N", "Its pull request.", min=1)]
+TokenOption = Annotated[str, _setting("TOKEN", "The project's token.")]
+ProjectOption = Annotated[str, _setting("PROJECT", "The project's slug.")]
+CommitOption = Annotated[str | None, _found("SHA", "The commit tested.")]
+PullOption = Annotated[int | None, _found("N", "Its pull request.", min=1)]
 Base = Annotated[str | None, _found("SHA", "The base commit.")]
 Parent = Annotated[str | None, _found("SHA", "Its first parent.")]
-Branch = Annotated[str | None, _found("NAME", "The branch it is on.")]
+BranchOption = Annotated[str | None, _found("NAME", "The branch it is on.")]
 
 
 def connect(url: str, project: str, token: str) -> Client:

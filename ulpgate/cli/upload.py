@@ -2,12 +2,12 @@
 
 import gzip
 import hashlib
-import os
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from ulpgate import variables
 from ulpgate.cli import files as arguments
 from ulpgate.cli import server
 from ulpgate.cli.console import AsJson, output, print_json, printable
@@ -37,19 +37,19 @@ def upload(
     format: arguments.FormatName = None,
     exit_code: arguments.ExitCode = None,
     better: arguments.Direction = None,
-    commit: server.Commit = None,
-    pr: server.Pull = None,
+    commit: server.CommitOption = None,
+    pr: server.PullOption = None,
     base: server.Base = None,
     parent: server.Parent = None,
-    branch: server.Branch = None,
+    branch: server.BranchOption = None,
     url: server.Url = "",
-    token: server.Token = "",
-    project: server.Project = "",
+    token: server.TokenOption = "",
+    project: server.ProjectOption = "",
     as_json: AsJson = False,
 ) -> None:
     """Send result files. Exits with 0 once they are stored, whatever they say."""
     client = server.connect(url, project, token)
-    build = ci.find(os.environ, commit, pr)
+    build = ci.find(variables.inherited(), commit, pr)
     if build.tests_other_code:
         raise InputError("the checkout is not the pull request's code; check out its head")
     contents = arguments.load(files, may_be_absent=bool(exit_code))

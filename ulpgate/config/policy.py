@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ulpgate.config.sections import Config, Model, ModelSuite, ReportedSuite, Suite
+from ulpgate.config.sections import Config, Model, ModelSuite, Suite
 from ulpgate.messages.base import Line, Message
 
 WHOLE = "{…}"
@@ -29,16 +29,16 @@ class PolicyChange(Message):
         return f"changes {self.key} from {self.before} to {self.after}"
 
 
-def in_force(trusted: Config, base: Config | None, head: Config) -> Config:
+def in_force(merged: Config, base: Config | None, head: Config) -> Config:
     """The target branch's policy, with the cases that head has added since base."""
     before = base.suites if base else {}
-    suites = dict(trusted.suites)
+    suites = dict(merged.suites)
     for name, proposed in head.suites.items():
         if name in suites:
             suites[name] = _with_added_cases(suites[name], before.get(name), proposed)
-        elif name not in before and _can_start_now(proposed, trusted):
+        elif name not in before and _can_start_now(proposed, merged):
             suites[name] = proposed
-    return trusted.model_copy(update={"suites": suites, "environment": head.environment})
+    return merged.model_copy(update={"suites": suites, "environment": head.environment})
 
 
 def deferred(policy: Config, base: Config | None, head: Config) -> tuple[PolicyChange, ...]:
@@ -55,18 +55,18 @@ def deferred(policy: Config, base: Config | None, head: Config) -> tuple[PolicyC
     )
 
 
-def _with_added_cases(trusted: Suite, before: Suite | None, proposed: Suite) -> Suite:
-    if trusted.kind != proposed.kind:
-        return trusted
+def _with_added_cases(merged: Suite, before: Suite | None, proposed: Suite) -> Suite:
+    if merged.kind != proposed.kind:
+        return merged
     longer = {}
     for key in _CASE_LISTS:
-        if current := getattr(trusted, key, ()):
+        if current := getattr(merged, key, ()):
             known = {_identity(entry) for entry in (*current, *getattr(before, key, ()))}
             added = [entry for entry in getattr(proposed, key) if _identity(entry) not in known]
             longer[key] = (*current, *added)
     if isinstance(proposed, ModelSuite):
         longer["models"] += _moved_models(longer["models"], getattr(before, "models", ()), proposed)
-    return trusted.model_copy(update=longer)
+    return merged.model_copy(update=longer)
 
 
 def _moved_models(
@@ -83,12 +83,12 @@ def _identity(entry: object) -> object:
     return getattr(entry, "name", entry)
 
 
-def _can_start_now(suite: Suite, trusted: Config) -> bool:
+def _can_start_now(suite: Suite, merged: Config) -> bool:
     """A new built-in suite only adds cases. A new command, or a new target, is policy."""
     return (
-        not isinstance(suite, ReportedSuite)
-        and set(suite.targets) <= trusted.targets.keys()
-        and set(suite.after) <= trusted.suites.keys()
+        not suite.traits.is_reported
+        and set(suite.targets) <= merged.targets.keys()
+        and set(suite.after) <= merged.suites.keys()
     )
 
 

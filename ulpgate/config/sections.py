@@ -19,6 +19,7 @@ from pydantic import (
 
 from ulpgate.config.catalogue import known_model
 from ulpgate.messages.results import Category
+from ulpgate.messages.suite_kinds import OfAKind
 
 FILE_NAME = "ulpgate.toml"
 IDENTIFIER = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}"
@@ -151,7 +152,7 @@ class Model(Section):
         return self
 
 
-class Schedule(Section):
+class Schedule(Section, OfAKind):
     """Where and when a suite runs, and whether it counts. None of this changes a result."""
 
     targets: tuple[Identifier, ...] = ()
@@ -298,7 +299,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for name, suite in self.suites.items():
-            if suite.kind != "upload" and (unknown := set(suite.targets) - self.targets.keys()):
+            if not suite.traits.is_uploaded and (
+                unknown := set(suite.targets) - self.targets.keys()
+            ):
                 raise ValueError(f"suites.{name}.targets: there is no [targets.{min(unknown)}]")
             self._check_order([name])
         return self

@@ -1,7 +1,15 @@
 """Reads the result files that other programs write. Each format is a module here."""
 
-from ulpgate.importers.report import Report, read, stopped_run
+from ulpgate.importers.report import ParsedUpload, read, stopped_run
 from ulpgate.messages.results import RUN_CASE
 from ulpgate.messages.upload_limits import MAX_BYTES, MAX_FILES, TooLargeError
 
-__all__ = ["MAX_BYTES", "MAX_FILES", "RUN_CASE", "Report", "TooLargeError", "read", "stopped_run"]
+__all__ = [
+    "MAX_BYTES",
+    "MAX_FILES",
+    "RUN_CASE",
+    "ParsedUpload",
+    "TooLargeError",
+    "read",
+    "stopped_run",
+]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from ulpgate.importers import reach, units
 from ulpgate.importers.causes import Explainer
 from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.results import Better, CaseResult, Cause, Metric, Outcome, Reach
@@ -31,7 +31,7 @@ class Collector:
     count: int = 0
     files: int = 0
 
-    def add(self, source: Source, items: Iterable[Item], prefix: str) -> bool:
+    def add(self, source: UploadedFile, items: Iterable[Item], prefix: str) -> bool:
         """Take in all of a file or none of it, and say whether it held any result."""
         rows, coverage = [], []
         for item in items:
@@ -77,7 +77,7 @@ class Collector:
             return CaseResult(case=case, outcome=row.outcome, cause=Cause(line=row.message))
         return CaseResult(case=case, outcome=row.outcome, metrics=metrics)
 
-    def _check(self, source: Source, row: Row) -> None:
+    def _check(self, source: UploadedFile, row: Row) -> None:
         self.count += 1
         if self.count > MAX_CASES:
             raise source.too_large(f"more than {MAX_CASES:,} results; upload them in parts")

@@ -8,7 +8,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.upload_limits import MAX_CASES, MAX_DEPTH
 
 CHUNK = 2**20
@@ -26,12 +26,12 @@ _CONTROL = re.compile(
 
 
 @dataclass(slots=True, eq=False)
-class Element:
+class XmlElement:
     tag: str
     attributes: dict[str, str]
     line: int
-    parent: "Element | None"
-    children: list["Element"] = field(default_factory=list)
+    parent: "XmlElement | None"
+    children: list["XmlElement"] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
 
     def get(self, attribute: str) -> str:
@@ -43,12 +43,12 @@ class Element:
         return "".join(self.pieces).strip()
 
 
-def root_tag(source: Source) -> str:
+def root_tag(source: UploadedFile) -> str:
     found = _ROOT.match(source.text[:CHUNK])
     return found[1].lower() if found else ""
 
 
-def elements(source: Source, tags: Collection[str]) -> Iterator[Element]:
+def elements(source: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
     """Each outermost element that has one of the tags, with its children and its ancestors."""
     source.limit("<=", "tags and attributes")
     text = _CONTROL.sub(" ", _DECLARATION.sub(r"\1", source.plain))
@@ -68,12 +68,12 @@ def elements(source: Source, tags: Collection[str]) -> Iterator[Element]:
 
 
 class _Collector:
-    def __init__(self, source: Source, tags: Collection[str]) -> None:
+    def __init__(self, source: UploadedFile, tags: Collection[str]) -> None:
         self.source = source
         self.tags = tags
-        self.open: list[Element] = []
-        self.wanted: Element | None = None
-        self.done: list[Element] = []
+        self.open: list[XmlElement] = []
+        self.wanted: XmlElement | None = None
+        self.done: list[XmlElement] = []
         self.parser = DefusedXMLParser(target=self)
         self.expat = self.parser.parser
 
@@ -81,13 +81,13 @@ class _Collector:
     def line(self) -> int:
         return int(self.expat.CurrentLineNumber)
 
-    def take(self) -> list[Element]:
+    def take(self) -> list[XmlElement]:
         done, self.done = self.done, []
         return done
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         parent = self.open[-1] if self.open else None
-        element = Element(tag.rpartition("}")[2].lower(), attributes, self.line, parent)
+        element = XmlElement(tag.rpartition("}")[2].lower(), attributes, self.line, parent)
         self.open.append(element)
         if len(self.open) > MAX_DEPTH:
             raise self.source.too_large(f"nested more than {MAX_DEPTH} deep", element.line)

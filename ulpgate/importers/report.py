@@ -11,7 +11,7 @@ from ulpgate.importers.collect import Collector
 from ulpgate.importers.formats import registry
 from ulpgate.importers.formats.registry import LOG, Format
 from ulpgate.importers.rows import Item, Row, cut_short
-from ulpgate.importers.source import Source, unpack
+from ulpgate.importers.source import UploadedFile, unpack
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.file_names import labels
 from ulpgate.messages.results import RUN_CASE, Better, CaseResult, Category, Outcome, Written
@@ -23,7 +23,7 @@ _BUILD_STOPPED = ("ninja: build stopped", "[ERROR] COMPILATION ERROR", "Compilat
 
 
 @dataclass(frozen=True)
-class Report:
+class ParsedUpload:
     format: str
     """The formats of the files, joined by `+` if they differ."""
     results: tuple[CaseResult, ...] = ()
@@ -41,7 +41,7 @@ def read(
     exit_code: int | None = None,
     better: Better | None = None,
     rules: Sequence[TriageRule] = (),
-) -> Report:
+) -> ParsedUpload:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
     forced = registry.named(format) if format else None
     parts = [_Part(source, forced or _detect(source, exit_code)) for source in unpack(files)]
@@ -63,7 +63,7 @@ def read(
         results.append(collector.result(RUN_CASE, row))
     elif reach.stops_early(_log(parts)):
         results += stopped_run(results)
-    return Report(
+    return ParsedUpload(
         format="+".join(sorted({part.format.name for part in parts} - {LOG.name})) or LOG.name,
         results=tuple(results),
         earlier=tuple(collector.result(row.case, row) for row in collector.earlier),
@@ -84,7 +84,7 @@ def stopped_run(results: Sequence[CaseResult]) -> list[CaseResult]:
 
 @dataclass
 class _Part:
-    source: Source
+    source: UploadedFile
     format: Format
     has_results: bool = False
     is_broken: bool = False
@@ -92,7 +92,7 @@ class _Part:
     """Whether it is a log that ends in a case's error."""
 
 
-def _detect(source: Source, exit_code: int | None) -> Format:
+def _detect(source: UploadedFile, exit_code: int | None) -> Format:
     try:
         return registry.detect(source)
     except InputError as error:

@@ -33,7 +33,7 @@ class Shape(BaseModel):
 
 
 @dataclass(frozen=True)
-class Source:
+class UploadedFile:
     name: str
     text: str
 
@@ -78,12 +78,12 @@ class Source:
             raise self.fault(explain(error)) from None
 
 
-def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[Source]:
+def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[UploadedFile]:
     if len(files) > MAX_FILES:
         raise TooLargeError(f"more than {MAX_FILES:,} files; upload them in parts")
     room = MAX_BYTES
     for name, data in files:
-        blank = Source(shorten(name, 300), "")
+        blank = UploadedFile(shorten(name, 300), "")
         if data.startswith(b"\x1f\x8b") and len(data) <= MAX_BYTES:
             data = _gunzip(blank, data, room + 1)
         room -= len(data)
@@ -92,7 +92,7 @@ def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[Source]:
             raise blank.too_large(f"the upload is over {limit} unpacked; send it in parts")
         if kind := _archive_kind(data):
             raise blank.fault(f"a {kind} archive; send the files in it, plain or gzipped")
-        yield Source(blank.name, _text(data).lstrip("\N{BYTE ORDER MARK}"))
+        yield UploadedFile(blank.name, _text(data).lstrip("\N{BYTE ORDER MARK}"))
 
 
 def _text(data: bytes) -> str:
@@ -103,7 +103,7 @@ def _text(data: bytes) -> str:
     return data.decode("cp1252", errors="replace") if is_legacy else text
 
 
-def _gunzip(source: Source, data: bytes, most: int) -> bytes:
+def _gunzip(source: UploadedFile, data: bytes, most: int) -> bytes:
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
     except (OSError, EOFError, zlib.error) as error:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ulpgate.errors import InputError
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import shorten
 from ulpgate.wording import count
 
@@ -24,7 +24,7 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 @dataclass(frozen=True)
 class Record:
-    source: Source
+    source: UploadedFile
     line: int
     delimiter: str
     cells: dict[str, str]
@@ -60,7 +60,7 @@ class Record:
             raise self.fault(f"{column}: {shorten(cell, 40)!r} is not a number") from None
 
 
-def find_header(source: Source, columns: Collection[str]) -> tuple[int, str] | None:
+def find_header(source: UploadedFile, columns: Collection[str]) -> tuple[int, str] | None:
     """How many lines stand above the header that has these columns, and its delimiter."""
     for above, line in enumerate(source.plain[: 2**16].split("\n")[:_TITLE_LINES]):
         for delimiter in _DELIMITERS:
@@ -69,7 +69,7 @@ def find_header(source: Source, columns: Collection[str]) -> tuple[int, str] | N
     return None
 
 
-def records(source: Source, columns: Collection[str]) -> Iterator[Record]:
+def records(source: UploadedFile, columns: Collection[str]) -> Iterator[Record]:
     """The rows under the header, which may come again where a run was appended."""
     if not (found := find_header(source, columns)):
         raise source.fault(f"no header with the columns {' and '.join(columns)}", line=1)
@@ -92,7 +92,7 @@ def records(source: Source, columns: Collection[str]) -> Iterator[Record]:
         raise source.fault(f"not valid CSV: {error}", above + reader.line_num) from None
 
 
-def _header(source: Source, line: int, names: list[str]) -> list[str]:
+def _header(source: UploadedFile, line: int, names: list[str]) -> list[str]:
     while not names[-1]:
         names.pop()
     named = [name for name in names if name]

@@ -129,9 +129,9 @@ def nothing_tested(suite: SuiteResults) -> Finding | None:
 
 def unmeasured_base(suite: SuiteResults) -> Iterator[Finding]:
     """A pass beside a base that an accident kept from being measured may hide drift or a loss."""
-    if suite.is_merged or suite.settings.kind == "upload":
+    if suite.is_merged or suite.settings.traits.is_uploaded:
         return
-    base, is_paired = suite.base.attempts, suite.settings.kind == "performance"
+    base, is_paired = suite.base.attempts, suite.settings.traits.is_paired
     measured = {
         name for name, each in suite.head.items() if any(map(_is_a_measurement, passes(each)))
     }

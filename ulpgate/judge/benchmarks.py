@@ -17,14 +17,14 @@ from ulpgate.judge.attempts import Attempts, evidence_of, passes
 from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.messages.results import Better
-from ulpgate.messages.verdict import Change, Finding, Kind, State
+from ulpgate.messages.verdict import Delta, Finding, Kind, State
 from ulpgate.stats import history
 from ulpgate.stats.history import Judgement, Series
 
 _KINDS = {
-    history.State.SLOWER: Kind.SLOWER,
-    history.State.SUSPECT: Kind.SUSPECT,
-    history.State.FASTER: Kind.FASTER,
+    history.SeriesState.SLOWER: Kind.SLOWER,
+    history.SeriesState.SUSPECT: Kind.SUSPECT,
+    history.SeriesState.FASTER: Kind.FASTER,
 }
 _TIMING_UNIT = re.compile(r"(^|/)([pnuµμm]?s(ecs?)?|(cpu[ -])?cycles?|ticks?)($|/)|ops$", re.I)
 _TIMING_WORD = re.compile(
@@ -103,7 +103,7 @@ def _excused_by_a_spike(
     suite: SuiteResults, timings: Mapping[MetricKey, Series], settings: ReportedSuite
 ) -> Iterator[Finding]:
     """A gross loss that base has too, in its only run. A runner can see whether base is so slow."""
-    if suite.settings.kind != "command" or suite.is_final:
+    if suite.settings.traits.is_uploaded or suite.is_final:
         return
     without_base = {
         key: replace(each, history=each.history[:-1])
@@ -163,7 +163,7 @@ def _finding(
         f"{metric} went from {before} to {after}{change}{together}",
         signature=metric,
         size=judgement.change or judgement.value,
-        change=Change(metric=metric, unit=unit, base=judgement.level, head=judgement.value),
+        change=Delta(metric=metric, unit=unit, base=judgement.level, head=judgement.value),
         **hold,
     )
 

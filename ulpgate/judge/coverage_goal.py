@@ -74,7 +74,7 @@ def unreported_coverage(
         return None
     status = Status(Progress.GAVE_UP, "not written", advice.COVERAGE)
     for suite in lacking or required:
-        if suite.settings.kind == "upload":
+        if suite.settings.traits.is_uploaded:
             status = awaited("not uploaded", suite.is_final, advice.COVERAGE)
         elif suite.status.progress is Progress.WAITING:
             status = suite.status

@@ -18,7 +18,7 @@ from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.messages.evidence import Comparison
 from ulpgate.messages.results import BUDGET_USED, BUILD, RUN_CASE, CaseResult, Outcome
-from ulpgate.messages.verdict import Change, Finding, Kind, State
+from ulpgate.messages.verdict import Delta, Finding, Kind, State
 from ulpgate.stats.history import GROSS
 
 
@@ -58,7 +58,7 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
     is_new = excuse in (Excuse.PASSES_ON_BASE, Excuse.NOT_RUN_ON_BASE, Excuse.OTHER_CAUSE)
     if is_new and cause.transient and len(failures(attempts)) == 1:
         return subject.failure(Kind.NO_SIGNAL, cause, "perhaps the machine's fault: ")
-    is_upload = suite.settings.kind == "upload"
+    is_upload = suite.settings.traits.is_uploaded
     match excuse:
         case Excuse.UNTESTED:
             preface = "base does not build either: " if name == BUILD else "on base too: "
@@ -90,14 +90,14 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
 
 
 def _is_base_stale(suite: SuiteResults, name: str) -> bool:
-    return suite.base.is_cached and suite.settings.kind != "command" and name != RUN_CASE
+    return suite.base.is_cached and not suite.settings.traits.is_reported and name != RUN_CASE
 
 
-def _budget_change(head: CaseResult, base: CaseResult | None) -> Change | None:
+def _budget_change(head: CaseResult, base: CaseResult | None) -> Delta | None:
     if (after := head.metric(BUDGET_USED)) is None:
         return None
     before = base.metric(BUDGET_USED) if base else None
-    return Change(metric=BUDGET_USED, head=after.value, base=before.value if before else None)
+    return Delta(metric=BUDGET_USED, head=after.value, base=before.value if before else None)
 
 
 def _passed(
@@ -157,7 +157,7 @@ def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Itera
         f"{comparison.metric.replace('_', ' ')} {change} (between {low} and {high})",
         signature=comparison.metric,
         size=comparison.ratio - 1,
-        change=Change(
+        change=Delta(
             metric=comparison.metric,
             unit=metric.unit if metric else "",
             base=comparison.base,

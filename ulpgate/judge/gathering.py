@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from ulpgate.config.sections import ReportedSuite, Suite
+from ulpgate.config.sections import Suite
 from ulpgate.judge import awaiting, coverage_goal
 from ulpgate.judge.attempts import (
     Attempts,
@@ -30,7 +30,7 @@ from ulpgate.messages.results import RUN_CASE, CaseResult
 from ulpgate.messages.verdict import Progress
 
 
-class Branch(Protocol):
+class BranchHistory(Protocol):
     """Reads a suite's past on the target branch, up to base. Each call may be costly."""
 
     def gated_metrics(self) -> Mapping[MetricKey, MetricHistory]: ...
@@ -53,7 +53,7 @@ class BaseRuns:
     caveat: str = ""
     same_cases: bool = True
     is_cached: bool = False
-    branch: Branch | None = None
+    branch: BranchHistory | None = None
     successor: Sequence[RunResults] = ()
     is_unmerged: bool = False
     """Whether `successor` is the real base's own runs, which ask for more but excuse nothing."""
@@ -78,7 +78,7 @@ def gather(
     if suite.status.progress is not Progress.DONE:
         return suite
     earlier = base.branch.earlier_uploads if base.branch else list
-    if suite.settings.kind == "upload" and (
+    if suite.settings.traits.is_uploaded and (
         absent := awaiting.absent_upload(head, attempts, base.runs, earlier)
     ):
         return replace(suite, status=awaiting.awaited(f"{absent} not uploaded", suite.is_final))
@@ -89,7 +89,7 @@ def gather(
 
 def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
     """The branch is asked only what these results make necessary."""
-    is_reported = isinstance(settings, ReportedSuite)
+    is_reported = settings.traits.is_reported
     attempts, record = by_case(base.runs), BranchRecord()
     successor = by_case(base.successor)
     for name, own in successor.items() if base.is_unmerged else ():

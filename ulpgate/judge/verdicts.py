@@ -20,7 +20,7 @@ RUNS_OF_A_JOB = 2
 
 
 @dataclass(frozen=True)
-class Exemption:
+class ExemptionTerms:
     """A waiver of one finding, or, with no `finding`, the quarantine of a case."""
 
     case: str
@@ -46,7 +46,7 @@ class Exemption:
 
 def judge(
     suites: Sequence[SuiteResults],
-    exemptions: Sequence[Exemption] = (),
+    exemptions: Sequence[ExemptionTerms] = (),
     config_problems: Sequence[Cause] = (),
 ) -> Verdict:
     found = [_exempt(_config_finding(problem), exemptions) for problem in config_problems]
@@ -66,7 +66,7 @@ def judge(
     tests_repository = any(
         each.tests_repository for each in suites if each.status.progress is Progress.DONE
     )
-    uploads = [each for each in suites if each.settings.kind == "upload"]
+    uploads = [each for each in suites if each.settings.traits.is_uploaded]
     return Verdict(
         state=state,
         reason=reason.explain(state, found, summaries, tests_repository),
@@ -85,7 +85,7 @@ def second_runs(found: Sequence[Finding], suites: Sequence[SuiteResults]) -> set
         suite = by_place.get((finding.suite, finding.target))
         if suite is None or suite.base.comparability is Comparability.APPROXIMATE:
             continue
-        is_suspect = finding.kind is Kind.SUSPECT and isinstance(suite.settings, ReportedSuite)
+        is_suspect = finding.kind is Kind.SUSPECT and suite.settings.traits.is_reported
         is_doubt = is_suspect or finding.holds is State.PENDING
         # Beside a stand-in, all but an unconfirmed loss waits for base, and not for head.
         if is_doubt and (not suite.base.is_stand_in or (is_suspect and not finding.holds)):
@@ -185,7 +185,7 @@ def _weigh(
     finding: Finding,
     suite: SuiteResults,
     everywhere: Sequence[SuiteResults],
-    exemptions: Sequence[Exemption],
+    exemptions: Sequence[ExemptionTerms],
 ) -> Finding:
     if finding.category and finding.kind in (Kind.BROKEN, Kind.WORSE, Kind.EXISTING):
         elsewhere = (
@@ -202,7 +202,7 @@ def _weigh(
     return _exempt(finding, exemptions)
 
 
-def _exempt(finding: Finding, exemptions: Sequence[Exemption]) -> Finding:
+def _exempt(finding: Finding, exemptions: Sequence[ExemptionTerms]) -> Finding:
     for exemption in exemptions if finding.holds else ():
         if exemption.case == finding.case and exemption.covers(finding):
             return finding.model_copy(update={"holds": None, "excuse": exemption.label})

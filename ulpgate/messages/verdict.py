@@ -6,6 +6,7 @@ from typing import Any
 from ulpgate.messages.base import Line, Message
 from ulpgate.messages.coverage import CoverageSummary
 from ulpgate.messages.results import Category, Party
+from ulpgate.messages.suite_kinds import OfAKind
 
 
 class State(StrEnum):
@@ -41,7 +42,7 @@ class Kind(StrEnum):
         return list(Kind).index(self)
 
 
-class Change(Message):
+class Delta(Message):
     """The number that a finding is about, on both sides."""
 
     metric: str
@@ -77,7 +78,7 @@ class Finding(Message):
     """`size`, `gap` and `parts` are its cause's, and say how much a waiver of it covers."""
     category: Category | None = None
     party: Party | None = None
-    change: Change | None = None
+    change: Delta | None = None
     hardware_specific: bool = False
     """The same case passed on another target."""
 
@@ -122,7 +123,7 @@ class Progress(StrEnum):
     NOT_REQUIRED = "not_required"
 
 
-class SuiteSummary(Message):
+class SuiteSummary(Message, OfAKind):
     """How one suite stands on one target."""
 
     suite: str

@@ -1,6 +1,5 @@
 """The few things that ulpgate asks of git."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from typing import Self
 
 from filelock import FileLock
 
-from ulpgate import folders
+from ulpgate import folders, variables
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.base import digest
 
@@ -63,13 +62,13 @@ class Repository:
             for stale in path.glob("refs/**/*.lock"):  # Left by a fetch that was killed.
                 stale.unlink()
             fetch = ("fetch", "--quiet", "--prune", "--", url, *specs, "+HEAD:refs/default")
-            variables = header if authorization else {}
+            login = header if authorization else {}
             try:
-                mirror.git(*fetch, env=variables)
+                mirror.git(*fetch, env=login)
             except GitError as error:
                 if "remote ref HEAD" not in str(error):
                     raise
-                mirror.git(*fetch[:-1], env=variables)
+                mirror.git(*fetch[:-1], env=login)
         return mirror
 
     @classmethod
@@ -232,7 +231,7 @@ class Repository:
         try:
             done = subprocess.run(
                 ["git", "-C", str(self.path), *words],
-                env={**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **env},
+                env={**variables.inherited(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **env},
                 input=given,
                 capture_output=True,
                 timeout=TIMEOUT,

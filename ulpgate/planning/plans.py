@@ -34,6 +34,11 @@ class Work(Message):
     from_tip: tuple[str, ...] = ()
     """The models of which both sides are to run the target branch's copy."""
 
+    @property
+    def is_upload(self) -> bool:
+        """Whether the project's own CI runs it. ulpgate then knows no recipe for it."""
+        return not self.recipe
+
 
 class Plan(Message):
     head: Revision
@@ -68,7 +73,7 @@ class Plan(Message):
         suite = self.policy.suites[work.suite]
         has_files = any(model.path for model in model_files.models_of(suite))
         has_adapter = ":" in self.policy.targets[work.target].runtime
-        return suite.kind == "command" or has_files or has_adapter
+        return suite.traits.is_reported or has_files or has_adapter
 
 
 def plan(
@@ -80,30 +85,30 @@ def plan(
     saved_policy: Config | None = None,
 ) -> Plan:
     """`saved_policy`, from the project's settings, holds until the target branch has a file."""
-    trusted = _last_usable(repository, policy_sha) or saved_policy
+    merged = _last_usable(repository, policy_sha) or saved_policy
     before, _ = _config_at(repository, base) if base else (None, "")
     proposed, fault = _config_at(repository, head)
     inherited = bool(base and repository.blob(base, FILE_NAME) == repository.blob(head, FILE_NAME))
 
     config, deferred = proposed, tuple[PolicyChange, ...]()
-    if trusted and proposed:
-        config = policy.in_force(trusted, before, proposed)
+    if merged and proposed:
+        config = policy.in_force(merged, before, proposed)
         deferred = policy.deferred(config, before, proposed)
-    elif trusted:
-        config = trusted
+    elif merged:
+        config = merged
         if before and not fault:
             deferred = (PolicyChange(key=FILE_NAME, before=policy.WHOLE, after=None),)
 
-    if trusted and base:
-        deferred += tuple(_deferred_files(repository, trusted, head, base, policy_sha))
+    if merged and base:
+        deferred += tuple(_deferred_files(repository, merged, head, base, policy_sha))
 
     problem = None
-    if fault and not (trusted and inherited):
+    if fault and not (merged and inherited):
         party = Party.REFERENCE if inherited else Party.SETUP
         problem = Cause(line=fault, signature=digest(fault), party=party)
 
-    fallback = trusted or config or Config()
-    added = config.suites.keys() - (trusted.suites if trusted else ()) if config else ()
+    fallback = merged or config or Config()
+    added = config.suites.keys() - (merged.suites if merged else ()) if config else ()
     environment = (proposed or fallback).environment
     # A commit with no file of its own is built as the target branch says today.
     borrowed = None if proposed and (before or not base) else fallback.environment
@@ -114,7 +119,7 @@ def plan(
         base=Revision(sha=base, environment=(before or fallback).environment) if base else None,
         policy_sha=policy_sha,
         policy=config,
-        policy_from_head=bool(config and not trusted),
+        policy_from_head=bool(config and not merged),
         added=tuple(sorted(added)),
         deferred=deferred,
         problem=problem,
@@ -150,9 +155,9 @@ def _uploads(name: str, suite: Suite, left_out: str = "") -> Iterator[Work]:
 
 
 def _deferred_files(
-    repository: Repository, trusted: Config, head: str, base: str, policy_sha: str
+    repository: Repository, merged: Config, head: str, base: str, policy_sha: str
 ) -> Iterator[PolicyChange]:
-    for path in model_files.of_policy(repository, policy_sha, trusted):
+    for path in model_files.of_policy(repository, policy_sha, merged):
         before, after, used = (repository.identity(sha, path) for sha in (base, head, policy_sha))
         if used and before != after != used:
             yield PolicyChange(key=path, before=used[:7], after=after and after[:7])
@@ -187,7 +192,7 @@ def _work(
         # git carries a change to wherever the target branch has since moved its files.
         earlier = before.suites[name].paths if before and name in before.suites else ()
         left_out = triggers.left_out(suite, occasion, changed, earlier)
-        if suite.kind == "upload":
+        if suite.traits.is_uploaded:
             yield from _uploads(name, suite, left_out)
             continue
         models = model_files.models_of(suite)
@@ -198,7 +203,7 @@ def _work(
             [row.model_dump(mode="json") for row in (*config.triage, *config.capabilities)],
             [commits.deciding_files(model) for model in models],
             # A paired timing says nothing about another pair.
-            [base, head] if suite.kind == "performance" and is_change else None,
+            [base, head] if suite.traits.is_paired and is_change else None,
             borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,
         ]
         for target in suite.targets or config.targets:

@@ -29,7 +29,7 @@ def left_out(
     """Why the suite need not run, or nothing. A changed submodule ends with a slash."""
     if suite.nightly and occasion.kind != "nightly":
         return "runs only at night"
-    if occasion.kind == "branch" and suite.kind != "upload":
+    if occasion.kind == "branch" and not suite.traits.is_uploaded:
         return "runs on pull requests and tracked branches"
     if occasion.draft and not suite.drafts:
         return "does not run on drafts"

@@ -1,12 +1,11 @@
 """Celery settings for the two sets of queues: the runners', and the dashboard's own."""
 
 import contextlib
-import os
 import re
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from ulpgate import paths
+from ulpgate import paths, variables
 from ulpgate.errors import InputError
 
 # Threads are enough, since all that can crash or hold a GPU runs in a subprocess.
@@ -21,7 +20,7 @@ WORKER_OPTIONS = {
 
 def redis_url() -> str:
     """Empty for the file broker. A refusal does not repeat it, since it may hold a password."""
-    url = os.environ.get("REDIS_URL", "")
+    url = variables.REDIS_URL.text()
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         is_tcp = url.startswith(("redis://", "rediss://")) and parts.hostname and parts.port != 0

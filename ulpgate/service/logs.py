@@ -2,10 +2,10 @@
 
 import json
 import logging
-import os
 import re
 from datetime import UTC, datetime
 
+from ulpgate import variables
 from ulpgate.errors import InputError
 
 HIDDEN = "[hidden]"
@@ -26,7 +26,9 @@ class Formatter(logging.Formatter):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self.as_json = as_json
-        named = (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
+        named = (
+            value for name, value in variables.inherited().items() if _SECRET_VARIABLE.search(name)
+        )
         self.secrets = [value for value in named if len(value) >= 8]
 
     def format(self, record: logging.LogRecord) -> str:
@@ -41,7 +43,7 @@ class Formatter(logging.Formatter):
 
 
 def configure() -> None:
-    style = os.environ.get("ULPGATE_LOG_FORMAT") or "text"
+    style = variables.LOG_FORMAT.text()
     if style not in ("text", "json"):
         raise InputError(f"ULPGATE_LOG_FORMAT is {style!r}; it can be text or json")
     handler = logging.StreamHandler()

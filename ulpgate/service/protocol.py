@@ -76,7 +76,7 @@ class Heartbeat(Message):
     activity: Line = ""
 
 
-class Batch(Message):
+class ResultBatch(Message):
     """Some of a job's results. Sending one twice changes nothing."""
 
     side: Literal["base", "head"]
@@ -96,7 +96,7 @@ class Diagnosis(Message):
     """The reproducer's zip file, in base64."""
 
 
-class Ending(Message):
+class JobEnding(Message):
     how: Literal["done", "failed", "released"]
     """`failed` is the runner's own fault and uses up a try. `released` does not."""
     error: Line = ""

@@ -7,17 +7,15 @@ import sys
 import threading
 import warnings
 
+from ulpgate import variables
 from ulpgate.service import logs
-
-SUPERVISED = "ULPGATE_SUPERVISED"
-"""Set for a child whose standard input is a pipe from the process that started it."""
 
 
 def begin() -> None:
     logs.configure()
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     warnings.filterwarnings("ignore", "(?s).*late acknowledgement")  # Ours are early.
-    if os.environ.pop(SUPERVISED, None):
+    if variables.SUPERVISED.take():
         threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

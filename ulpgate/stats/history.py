@@ -58,7 +58,7 @@ class Series:
     better: Better = Better.LOWER
 
 
-class State(StrEnum):
+class SeriesState(StrEnum):
     UNCHANGED = "unchanged"
     SUSPECT = "suspect"
     SLOWER = "slower"
@@ -68,7 +68,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Judgement:
-    state: State
+    state: SeriesState
     level: float | None
     """Where the series stands on the branch."""
     value: float | None
@@ -99,13 +99,13 @@ def judge_timings(
     if not series:
         return []
     judgements = judge(series, min_effect, once=once)
-    young = [i for i, each in enumerate(judgements) if each.state is State.TOO_LITTLE_HISTORY]
+    young = [i for i, each in enumerate(judgements) if each.state is SeriesState.TOO_LITTLE_HISTORY]
     limit = max(WITHOUT_HISTORY, min_effect)
     roughly = judge_fixed([series[index] for index in young], limit, once=once)
     for index, judgement in zip(young, roughly, strict=True):
         judgements[index] = judgement
     beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
-    suite = _Suite.of(series)
+    suite = _SeriesTable.of(series)
     gained = np.flatnonzero(suite.has_just_gained() | suite.has_recovered()).tolist()
     undone = judge_fixed(
         [series[i] for i in gained], max(GROSS - 1, min_effect), once=once, as_time=True
@@ -122,7 +122,7 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     """Judge a whole suite. `min_effect` is a fraction. With `once`, one run can be `slower`."""
     if not series:
         return []
-    suite = _Suite.of(series)
+    suite = _SeriesTable.of(series)
     history, runs = suite.costs()
     limit = math.log1p(min_effect)
     repeated = rows.count(runs) > 1
@@ -135,8 +135,13 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     known = (rows.count(history) >= FEWEST) & (rows.count(runs) > 0)
     states = np.select(
         [~known, loss.bad & (repeated | once), loss.bad, gain.bad],
-        [State.TOO_LITTLE_HISTORY, State.SLOWER, State.SUSPECT, State.FASTER],
-        State.UNCHANGED,
+        [
+            SeriesState.TOO_LITTLE_HISTORY,
+            SeriesState.SLOWER,
+            SeriesState.SUSPECT,
+            SeriesState.FASTER,
+        ],
+        SeriesState.UNCHANGED,
     )
     moved = known & ((loss.bad & loss.suite_moved) | (gain.bad & gain.suite_moved))
     level = rows.median(rows.without_gaps(suite.history)[:, -FEWEST:])
@@ -154,7 +159,7 @@ def judge_fixed(
     """
     if not series:
         return []
-    suite = _Suite.of(series)
+    suite = _SeriesTable.of(series)
     level = rows.without_gaps(suite.history)[:, -1]
     with np.errstate(over="ignore"):
         losses = suite.sign[:, None] * (suite.runs - level[:, None])
@@ -164,8 +169,13 @@ def judge_fixed(
     runs = rows.count(losses)
     states = np.select(
         [runs == 0, bad & ((runs > 1) | once), bad, good],
-        [State.TOO_LITTLE_HISTORY, State.SLOWER, State.SUSPECT, State.FASTER],
-        State.UNCHANGED,
+        [
+            SeriesState.TOO_LITTLE_HISTORY,
+            SeriesState.SLOWER,
+            SeriesState.SUSPECT,
+            SeriesState.FASTER,
+        ],
+        SeriesState.UNCHANGED,
     )
     detectable = np.where(runs > 0, threshold, np.nan)
     # A rate that falls by a third is as gross as a time that grows by half.
@@ -175,7 +185,7 @@ def judge_fixed(
 
 
 @dataclass(frozen=True)
-class _Suite:
+class _SeriesTable:
     history: Floats
     runs: Floats
     sign: Floats
@@ -231,7 +241,7 @@ class _Suite:
         return list(
             map(
                 Judgement,
-                map(State, states.tolist()),
+                map(SeriesState, states.tolist()),
                 *map(rows.optional, (level, value, detectable)),
                 moved.tolist(),
                 gross.tolist(),

@@ -36,7 +36,7 @@ PRIOR_PAIRS = 2
 
 
 @dataclass(frozen=True)
-class Rule:
+class PairedRule:
     metric: str
     min_effect: float
     """The smallest loss that counts, as a fraction."""
@@ -48,7 +48,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ProcessPair:
     """One process of each side."""
 
     base: float
@@ -77,7 +77,7 @@ class Need(IntEnum):
     CONFIRMATION = 2  # worth overrunning the time
 
 
-def compare(pairs: Sequence[Pair], rule: Rule) -> Comparison:
+def compare(pairs: Sequence[ProcessPair], rule: PairedRule) -> Comparison:
     estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
     base = median(pair.base for pair in pairs)
     confirmed = _is_confirmed(pairs, rule)
@@ -97,7 +97,7 @@ def compare(pairs: Sequence[Pair], rule: Rule) -> Comparison:
     )
 
 
-def need(pairs: Sequence[Pair], rule: Rule, *, settle: bool = True) -> Need:
+def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True) -> Need:
     """Whether to measure on. Without `settle`, only a loss that already shows is pursued."""
     if len(pairs) < 2:
         return Need.CONFIRMATION
@@ -140,7 +140,7 @@ class _Estimate:
         return self.loss >= limit and self.loss > self.margin(tail)
 
 
-def _estimate(pairs: Sequence[Pair], rule: Rule) -> _Estimate:
+def _estimate(pairs: Sequence[ProcessPair], rule: PairedRule) -> _Estimate:
     """A moderated t estimate: a spread that is smaller than expected is pulled up towards it."""
     losses = [pair.loss for pair in pairs]
     orders = [losses[::2], losses[1::2]] if len(pairs) >= PAIRS_FOR_ORDER else [losses]
@@ -153,19 +153,19 @@ def _estimate(pairs: Sequence[Pair], rule: Rule) -> _Estimate:
     return _Estimate(fmean(map(fmean, orders)), error, PRIOR_PAIRS + freedom)
 
 
-def _limit(pairs: Sequence[Pair], rule: Rule) -> float:
+def _limit(pairs: Sequence[ProcessPair], rule: PairedRule) -> float:
     cheaper = min(median(pair.base for pair in pairs), median(pair.head for pair in pairs))
     return math.log1p(max(rule.min_effect, rule.least / cheaper if cheaper > 0 else 0))
 
 
-def _alarm(pairs: Sequence[Pair], rule: Rule) -> int:
+def _alarm(pairs: Sequence[ProcessPair], rule: PairedRule) -> int:
     """How many pairs it took for a loss to appear. Those after them are a fresh measurement."""
     limit = _limit(pairs, rule)
     counts = range(1, len(pairs))
     return next((n for n in counts if _estimate(pairs[:n], rule).shows(limit, 0.2)), len(pairs))
 
 
-def _is_confirmed(pairs: Sequence[Pair], rule: Rule) -> bool:
+def _is_confirmed(pairs: Sequence[ProcessPair], rule: PairedRule) -> bool:
     estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
     fresh = pairs[_alarm(pairs, rule) :]
     return (
@@ -176,7 +176,7 @@ def _is_confirmed(pairs: Sequence[Pair], rule: Rule) -> bool:
     )
 
 
-def _mirrored(pairs: Sequence[Pair]) -> list[Pair]:
+def _mirrored(pairs: Sequence[ProcessPair]) -> list[ProcessPair]:
     return [replace(pair, loss=-pair.loss) for pair in pairs]
 
 

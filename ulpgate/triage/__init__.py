@@ -9,13 +9,13 @@ from ulpgate.messages.results import Category, Cause
 from ulpgate.triage.category import category_of
 from ulpgate.triage.choose import choose
 from ulpgate.triage.excerpt import excerpt
-from ulpgate.triage.exit_codes import Ending, ending_of
+from ulpgate.triage.exit_codes import ExitMeaning, ending_of
 from ulpgate.triage.figures import memory_note, mismatch_in
 from ulpgate.triage.machine import blame
-from ulpgate.triage.rulebook import Role, compiled
+from ulpgate.triage.rulebook import LineRole, compiled
 from ulpgate.triage.signature import signature
 from ulpgate.triage.text import decode
-from ulpgate.triage.weigh import Entry, weigh
+from ulpgate.triage.weigh import WeighedLine, weigh
 
 __all__ = ["blame", "decode", "triage"]
 
@@ -28,7 +28,7 @@ def triage(
 ) -> Cause:
     """The cause of a failure, from its log or message. A project's `rules` come before ours."""
     entries = weigh(excerpt(log, rules), rules)
-    ending = ending_of(exit_code, (e.text for e in entries if Role.SUMMARY in e.marks.roles))
+    ending = ending_of(exit_code, (e.text for e in entries if LineRole.SUMMARY in e.marks.roles))
     how = ending.category if ending else None
     if cause := choose(entries, how, has_failed=bool(exit_code)):
         return _described(entries, cause, ending)
@@ -37,7 +37,9 @@ def triage(
     return Cause(note=f"exit code {exit_code}" if exit_code else "")
 
 
-def _described(entries: Sequence[Entry], cause: Entry, ending: Ending | None) -> Cause:
+def _described(
+    entries: Sequence[WeighedLine], cause: WeighedLine, ending: ExitMeaning | None
+) -> Cause:
     category = category_of(entries, cause) or (ending and ending.category) or Category.UNKNOWN
     after = entries[cause.index + 1 : cause.index + DETAIL]
     detail = "\n".join(entry.text for entry in (cause, *after))
@@ -58,7 +60,7 @@ def _described(entries: Sequence[Entry], cause: Entry, ending: Ending | None) ->
     )
 
 
-def _telling_part(cause: Entry) -> str:
+def _telling_part(cause: WeighedLine) -> str:
     """A long line cut to what its rule matched and its end, where C++ puts the message."""
     text, half = cause.text.strip(), MAX_LINE // 2 - 2
     if len(text) <= MAX_LINE:

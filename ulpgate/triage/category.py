@@ -4,19 +4,21 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from ulpgate.messages.results import Category
-from ulpgate.triage.rulebook import Marks, Role
-from ulpgate.triage.weigh import CONTEXT, NEAR, PHASES, TRACE, Entry
+from ulpgate.triage.rulebook import LineRole, Marks
+from ulpgate.triage.weigh import CONTEXT, NEAR, PHASES, TRACE, WeighedLine
 
 
-def category_of(entries: Sequence[Entry], cause: Entry) -> Category | None:
+def category_of(entries: Sequence[WeighedLine], cause: WeighedLine) -> Category | None:
     """The line's own category, or else the phase that it and its neighbours point to."""
     if cause.category:
         return cause.category
     hint = cause.hint
     before = entries[max(cause.index - CONTEXT, 0) : cause.index][::-1]
     after = entries[cause.index + 1 : cause.index + CONTEXT]
-    if Role.ASSERTION in cause.marks.roles and not cause.marks.phase:
-        compared = (entry for entry in (cause, *after[:4]) if Role.FRAME not in entry.marks.roles)
+    if LineRole.ASSERTION in cause.marks.roles and not cause.marks.phase:
+        compared = (
+            entry for entry in (cause, *after[:4]) if LineRole.FRAME not in entry.marks.roles
+        )
         source = next((e for e in before[:NEAR] if e.text.lstrip("> ").startswith("assert")), cause)
         if any(map(_compares_figures, compared)) or source.hint is Category.ACCURACY:
             return Category.ACCURACY
@@ -41,22 +43,22 @@ def _fault_hinted(marks: Marks, hint: Category | None) -> Category | None:
     return hint
 
 
-def _is_same_step(entry: Entry, cause: Entry) -> bool:
-    return cause.clock - entry.clock <= 1 and Role.PROGRESS not in entry.marks.roles
+def _is_same_step(entry: WeighedLine, cause: WeighedLine) -> bool:
+    return cause.clock - entry.clock <= 1 and LineRole.PROGRESS not in entry.marks.roles
 
 
-def _compares_figures(entry: Entry) -> bool:
-    return Role.FRACTION in entry.marks.roles or entry.hint is Category.ACCURACY
+def _compares_figures(entry: WeighedLine) -> bool:
+    return LineRole.FRACTION in entry.marks.roles or entry.hint is Category.ACCURACY
 
 
-def _in_trace(entries: Iterable[Entry]) -> Iterable[Entry]:
+def _in_trace(entries: Iterable[WeighedLine]) -> Iterable[WeighedLine]:
     for entry in entries:
         if TRACE.isdisjoint(entry.marks.roles) and not entry.weight:
             return
         yield entry
 
 
-def _phase(entries: Iterable[Entry]) -> Category | None:
+def _phase(entries: Iterable[WeighedLine]) -> Category | None:
     for entry in entries:
         if entry.category in PHASES and not entry.is_aside:
             return entry.category

@@ -15,7 +15,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from ulpgate.config.sections import TriageRule
-from ulpgate.triage.rulebook import Role, built_in_rules, compiled, finder
+from ulpgate.triage.rulebook import LineRole, built_in_rules, compiled, finder
 from ulpgate.triage.text import bare, encoding_of
 
 BLOCK = 16 << 10
@@ -27,7 +27,14 @@ MAX_LINE = 4096
 OVERLAP = 512
 
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,32}[mK]")
-_SOUGHT_ROLES = {Role.RAISED, Role.ASSERTION, Role.ERROR, Role.HEADER, Role.VERDICT, Role.STEP_END}
+_SOUGHT_ROLES = {
+    LineRole.RAISED,
+    LineRole.ASSERTION,
+    LineRole.ERROR,
+    LineRole.HEADER,
+    LineRole.VERDICT,
+    LineRole.STEP_END,
+}
 
 
 @dataclass(frozen=True, slots=True)

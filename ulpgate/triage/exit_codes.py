@@ -8,26 +8,26 @@ from ulpgate.messages.results import Category
 
 
 @dataclass(frozen=True)
-class Ending:
+class ExitMeaning:
     words: str
     category: Category | None = None
 
 
 # Linux's numbers, since the log may come from another machine than this one.
 _SIGNALS = {
-    1: Ending("hung up (SIGHUP)"),
-    2: Ending("interrupted (SIGINT)"),
-    4: Ending("illegal instruction (SIGILL)", Category.ILLEGAL_INSTRUCTION),
-    5: Ending("trap (SIGTRAP)", Category.CRASH),
-    6: Ending("aborted (SIGABRT)", Category.CRASH),
-    7: Ending("bus error (SIGBUS)", Category.CRASH),
-    8: Ending("arithmetic fault (SIGFPE)", Category.CRASH),
-    9: Ending("killed (SIGKILL), most often for lack of memory", Category.OUT_OF_MEMORY),
-    11: Ending("segmentation fault (SIGSEGV)", Category.CRASH),
-    13: Ending("broken pipe (SIGPIPE)"),
-    14: Ending("timer expired (SIGALRM)", Category.TIMEOUT),
-    15: Ending("terminated (SIGTERM)"),
-    24: Ending("CPU time limit reached (SIGXCPU)", Category.TIMEOUT),
+    1: ExitMeaning("hung up (SIGHUP)"),
+    2: ExitMeaning("interrupted (SIGINT)"),
+    4: ExitMeaning("illegal instruction (SIGILL)", Category.ILLEGAL_INSTRUCTION),
+    5: ExitMeaning("trap (SIGTRAP)", Category.CRASH),
+    6: ExitMeaning("aborted (SIGABRT)", Category.CRASH),
+    7: ExitMeaning("bus error (SIGBUS)", Category.CRASH),
+    8: ExitMeaning("arithmetic fault (SIGFPE)", Category.CRASH),
+    9: ExitMeaning("killed (SIGKILL), most often for lack of memory", Category.OUT_OF_MEMORY),
+    11: ExitMeaning("segmentation fault (SIGSEGV)", Category.CRASH),
+    13: ExitMeaning("broken pipe (SIGPIPE)"),
+    14: ExitMeaning("timer expired (SIGALRM)", Category.TIMEOUT),
+    15: ExitMeaning("terminated (SIGTERM)"),
+    24: ExitMeaning("CPU time limit reached (SIGXCPU)", Category.TIMEOUT),
 }
 _WINDOWS = {
     0x80000003: ("breakpoint", Category.CRASH),
@@ -48,13 +48,13 @@ _WINDOWS = {
     0xE06D7363: ("uncaught C++ exception", Category.CRASH),
 }
 _ENDINGS = {
-    124: Ending("time limit reached (exit code 124)", Category.TIMEOUT),
-    126: Ending("command not executable (exit code 126)", Category.ENVIRONMENT),
-    127: Ending("command not found (exit code 127)", Category.ENVIRONMENT),
+    124: ExitMeaning("time limit reached (exit code 124)", Category.TIMEOUT),
+    126: ExitMeaning("command not executable (exit code 126)", Category.ENVIRONMENT),
+    127: ExitMeaning("command not found (exit code 127)", Category.ENVIRONMENT),
     **{128 + number: ending for number, ending in _SIGNALS.items()},
     **{-number: ending for number, ending in _SIGNALS.items() if number > 2},
     **{
-        form: Ending(f"{words} (0x{status:08X})", category)
+        form: ExitMeaning(f"{words} (0x{status:08X})", category)
         for status, (words, category) in _WINDOWS.items()
         for form in (status, status - 2**32)
     },
@@ -64,7 +64,7 @@ _STATED = re.compile(
 )
 
 
-def ending_of(exit_code: int | None, summaries: Iterable[str]) -> Ending | None:
+def ending_of(exit_code: int | None, summaries: Iterable[str]) -> ExitMeaning | None:
     """What the exit code means or, if it means nothing, the first one that the log states."""
     if exit_code in _ENDINGS:
         return _ENDINGS[exit_code]

@@ -20,7 +20,7 @@ from ulpgate.errors import InputError
 from ulpgate.messages.results import Category
 
 
-class Role(StrEnum):
+class LineRole(StrEnum):
     NOISE = auto()  # never a cause, whatever else it matches
     FRAME = auto()  # a stack frame, or quoted source
     HEADER = auto()  # the message is on the next line
@@ -73,7 +73,7 @@ class Rule:
 class Marks:
     """What the rules say of one line. Each category is named after its table."""
 
-    roles: frozenset[Role] = frozenset()
+    roles: frozenset[LineRole] = frozenset()
     cause: Category | None = None
     likely: Category | None = None
     death: Category | None = None
@@ -146,7 +146,7 @@ def _marks(matched: tuple[int, ...]) -> Marks:
     found = {table: Category(rule.key) for table, rule in best.items()}
     decisive = best.get("cause") or best.get("death")
     return Marks(
-        roles=frozenset(Role(rule.key) for rule in rules if rule.table == "role"),
+        roles=frozenset(LineRole(rule.key) for rule in rules if rule.table == "role"),
         cause=found.get("cause"),
         likely=found.get("likely"),
         death=found.get("death"),
@@ -172,7 +172,7 @@ def marks_of(line: str, project_rules: Sequence[TriageRule]) -> Marks:
     for rule in project_rules:
         if compiled(rule.pattern).search(data):
             if rule.category == "ignore":
-                return Marks(roles=frozenset({Role.NOISE}))
+                return Marks(roles=frozenset({LineRole.NOISE}))
             return Marks(cause=rule.category, pattern=rule.pattern, is_projects=True)
     return _marks(_matches(data, for_hints=False))
 

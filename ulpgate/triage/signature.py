@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ulpgate.messages.base import digest
 from ulpgate.messages.results import Category
-from ulpgate.triage.rulebook import Role
-from ulpgate.triage.weigh import Entry, Weight
+from ulpgate.triage.rulebook import LineRole
+from ulpgate.triage.weigh import Severity, WeighedLine
 
 _QUOTED = r"""(?:'[^']{0,300}'|"[^"]{0,300}"|\([^()]{0,300}\)|\[[^][]{0,300}\])"""
 
@@ -75,18 +75,20 @@ _FUNCTION = re.compile(
 _PLUMBING = re.compile(r"raise|abort|kill|signal|restore_rt|llvm::sys|libc|PrintStackTrace", re.I)
 
 
-def signature(category: Category, cause: Entry, after: Sequence[Entry], measure: str = "") -> str:
+def signature(
+    category: Category, cause: WeighedLine, after: Sequence[WeighedLine], measure: str = ""
+) -> str:
     """Empty when the text is too generic to tell two faults apart."""
-    if cause.weight is Weight.DEATH:
+    if cause.weight is Severity.DEATH:
         place = _innermost_function(after)
         return digest([category, _signal(cause.text), place]) if place else ""
     if category is Category.TIMEOUT and not cause.marks.is_projects:
         return ""
-    if cause.weight is Weight.WRAPPER and Role.BLAMES_PREVIOUS not in cause.marks.roles:
+    if cause.weight is Severity.WRAPPER and LineRole.BLAMES_PREVIOUS not in cause.marks.roles:
         return ""
     lines = [cause.text]
     if cause.text.endswith(":"):
-        lines += [entry.text for entry in after[:4] if Role.FRAME not in entry.marks.roles]
+        lines += [entry.text for entry in after[:4] if LineRole.FRAME not in entry.marks.roles]
     # What a test expected and got is the fault itself. A mismatch's figures are its size.
     keeps_values = category is Category.UNKNOWN and bool(_ASSERTION.search(cause.text))
     words = [word for line in lines for word in _WORD.findall(_masked(line, keeps_values))]
@@ -110,9 +112,9 @@ def _signal(line: str) -> str:
     return "abort" if re.search("abo?rt", line, re.I) else "fault"
 
 
-def _innermost_function(after: Sequence[Entry]) -> str | None:
+def _innermost_function(after: Sequence[WeighedLine]) -> str | None:
     for entry in after:
-        if Role.FRAME in entry.marks.roles and (found := _FUNCTION.search(entry.text)):
+        if LineRole.FRAME in entry.marks.roles and (found := _FUNCTION.search(entry.text)):
             function = found[found.lastindex or 0]
             if function != "in" and not _PLUMBING.search(function):
                 return function

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from ulpgate.config.sections import TriageRule
 from ulpgate.messages.results import Category
-from ulpgate.triage.rulebook import Marks, Role, hint_of, marks_of
+from ulpgate.triage.rulebook import LineRole, Marks, hint_of, marks_of
 
 MAX_LINES = 150_000
 MAX_QUOTE = 400
@@ -15,23 +15,23 @@ NEAR = 3
 """How many lines may part an error from the ending that it explains."""
 CONTEXT = 60
 """How many lines to either side can tell an error's phase."""
-TRACE = frozenset({Role.FRAME, Role.HEADER, Role.FILLER, Role.CHAINED})
+TRACE = frozenset({LineRole.FRAME, LineRole.HEADER, LineRole.FILLER, LineRole.CHAINED})
 
 # The categories that say when a failure came. The others say what it was.
 PHASES = (Category.COMPILE, Category.MODEL_LOAD, Category.RUNTIME_ERROR)
 _UNSPECIFIC = (None, Category.UNKNOWN, *PHASES)
-_SILENT = frozenset({Role.NOISE, Role.FRAME})
-_STRUCTURE = frozenset({Role.HEADER, Role.FILLER, Role.CHAINED, Role.EXCUSE})
-_VERDICTS = frozenset({Role.VERDICT, Role.SUMMARY, Role.STEP_END})
+_SILENT = frozenset({LineRole.NOISE, LineRole.FRAME})
+_STRUCTURE = frozenset({LineRole.HEADER, LineRole.FILLER, LineRole.CHAINED, LineRole.EXCUSE})
+_VERDICTS = frozenset({LineRole.VERDICT, LineRole.SUMMARY, LineRole.STEP_END})
 _UNEVENTFUL = _SILENT | _STRUCTURE | _VERDICTS
 _OUTCOMES = (Category.TIMEOUT, Category.ACCURACY)
 _LISTED = re.compile(r"    |>|\w+ += ")
 _CONTINUED = re.compile(r"""[\s"'(){}]|[-*] |\d\) |\S*[/\\]\S+$""")
 _NO_DIGITS = str.maketrans("123456789", "000000000")
-_QUOTED = Marks(roles=frozenset({Role.FRAME}))
+_QUOTED = Marks(roles=frozenset({LineRole.FRAME}))
 
 
-class Weight(IntEnum):
+class Severity(IntEnum):
     NONE = 0
     COMPLAINT = 1
     WRAPPER = 2
@@ -41,12 +41,12 @@ class Weight(IntEnum):
 
 
 @dataclass(slots=True)
-class Entry:
+class WeighedLine:
     index: int
     number: int
     text: str
     marks: Marks
-    weight: Weight = Weight.NONE
+    weight: Severity = Severity.NONE
     is_aside: bool = False
     """Whether the line itself says that it did not end the run, as a warning does."""
     is_announced: bool = False
@@ -67,15 +67,17 @@ class Entry:
     def is_mild(self) -> bool:
         """Whether it was logged below the level of an error."""
         roles = self.marks.roles
-        return (Role.WARNING in roles or Role.CHATTER in roles) and Role.SEVERE not in roles
+        return (
+            LineRole.WARNING in roles or LineRole.CHATTER in roles
+        ) and LineRole.SEVERE not in roles
 
     @property
     def category(self) -> Category | None:
         """The category that the line has on its own."""
         marks = self.marks
-        if self.weight is Weight.DEATH:
+        if self.weight is Severity.DEATH:
             return marks.death
-        if marks.cause is Category.COMPILE and Role.ASSERTION in marks.roles:
+        if marks.cause is Category.COMPILE and LineRole.ASSERTION in marks.roles:
             return None  # A test's check in a header looks like a compiler's diagnostic.
         return None if marks.cause is Category.UNKNOWN and not marks.is_projects else marks.cause
 
@@ -88,11 +90,11 @@ class _Quotes:
         self._is_listing = False
         self._source_indent = ""
 
-    def holds(self, number: int, text: str, roles: frozenset[Role]) -> bool:
-        if Role.QUOTE_START in roles or Role.LISTING_START in roles:
-            self._ends, self._is_listing = number + MAX_QUOTE, Role.LISTING_START in roles
+    def holds(self, number: int, text: str, roles: frozenset[LineRole]) -> bool:
+        if LineRole.QUOTE_START in roles or LineRole.LISTING_START in roles:
+            self._ends, self._is_listing = number + MAX_QUOTE, LineRole.LISTING_START in roles
             return False
-        if Role.QUOTE_END in roles:
+        if LineRole.QUOTE_END in roles:
             self._ends = 0
         if number < self._ends:
             return not self._is_listing or bool(_LISTED.match(text))
@@ -100,7 +102,7 @@ class _Quotes:
         if self._source_indent and text.startswith(self._source_indent):
             return True
         indent, is_frame, _ = text.partition('File "')
-        self._source_indent = indent + "  " if is_frame and Role.FRAME in roles else ""
+        self._source_indent = indent + "  " if is_frame and LineRole.FRAME in roles else ""
         return False
 
 
@@ -112,7 +114,7 @@ class _Margin:
 
     @property
     def is_warning(self) -> bool:
-        return bool(self._shape) and Role.WARNING in marks_of(self._shape, ()).roles
+        return bool(self._shape) and LineRole.WARNING in marks_of(self._shape, ()).roles
 
     def strip(self, text: str) -> str:
         margin, is_start, _ = text.partition("Traceback (most recent call last)")
@@ -126,8 +128,8 @@ class _Margin:
         return text
 
 
-def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[Entry]:
-    entries: list[Entry] = []
+def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[WeighedLine]:
+    entries: list[WeighedLine] = []
     quotes, margin = _Quotes(), _Margin()
     announced = in_explanation = False
     clock, excused_until = 0, -1
@@ -143,7 +145,7 @@ def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list
 
         if len(entries) == MAX_LINES:
             _drop_middle(entries)
-        entry = Entry(
+        entry = WeighedLine(
             len(entries), number, text, marks, _weight(text, marks, announced), clock=clock
         )
         entries.append(entry)
@@ -154,55 +156,55 @@ def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list
             entry.is_aside = is_excused or (not announced and _is_aside(entry))
             announced, excused_until = False, -1
         elif roles := marks.roles:
-            announced = Role.HEADER in roles or (announced and _VERDICTS.isdisjoint(roles))
-            excused_until = clock if Role.EXCUSE in roles else excused_until
+            announced = LineRole.HEADER in roles or (announced and _VERDICTS.isdisjoint(roles))
+            excused_until = clock if LineRole.EXCUSE in roles else excused_until
     return entries
 
 
-def _weight(text: str, marks: Marks, announced: bool) -> Weight:
+def _weight(text: str, marks: Marks, announced: bool) -> Severity:
     roles = marks.roles
     if not _SILENT.isdisjoint(roles):
-        return Weight.NONE
+        return Severity.NONE
     if marks.is_projects:
-        return Weight.FIRM
-    is_chore = Role.TRANSIENT in roles and Role.RAISED not in roles and not announced
+        return Severity.FIRM
+    is_chore = LineRole.TRANSIENT in roles and LineRole.RAISED not in roles and not announced
     if marks.cause not in _UNSPECIFIC:
-        return Weight.VAGUE if is_chore else Weight.FIRM
+        return Severity.VAGUE if is_chore else Severity.FIRM
     if marks.death:
-        return Weight.DEATH
+        return Severity.DEATH
     if not _STRUCTURE.isdisjoint(roles):
-        return Weight.NONE
-    if Role.WRAPPER in roles and marks.cause not in PHASES:
-        return Weight.WRAPPER
-    if marks.cause or marks.likely or Role.ASSERTION in roles:
-        return Weight.FIRM
+        return Severity.NONE
+    if LineRole.WRAPPER in roles and marks.cause not in PHASES:
+        return Severity.WRAPPER
+    if marks.cause or marks.likely or LineRole.ASSERTION in roles:
+        return Severity.FIRM
     if not _VERDICTS.isdisjoint(roles):
-        return Weight.NONE
-    is_grave = Role.SEVERE in roles and not is_chore
-    if announced or Role.RAISED in roles or (is_grave and hint_of(text)):
-        return Weight.FIRM
-    if Role.ERROR in roles:
-        return Weight.VAGUE
-    return Weight.COMPLAINT if Role.COMPLAINT in roles else Weight.NONE
+        return Severity.NONE
+    is_grave = LineRole.SEVERE in roles and not is_chore
+    if announced or LineRole.RAISED in roles or (is_grave and hint_of(text)):
+        return Severity.FIRM
+    if LineRole.ERROR in roles:
+        return Severity.VAGUE
+    return Severity.COMPLAINT if LineRole.COMPLAINT in roles else Severity.NONE
 
 
-def _is_ordinary(entry: Entry) -> bool:
+def _is_ordinary(entry: WeighedLine) -> bool:
     """An indented line, or an item of a list, most often continues a message."""
     is_new = not _CONTINUED.match(entry.text)
     return is_new and not entry.weight and _UNEVENTFUL.isdisjoint(entry.marks.roles)
 
 
-def _is_aside(entry: Entry) -> bool:
+def _is_aside(entry: WeighedLine) -> bool:
     roles = entry.marks.roles
-    if Role.RAISED in roles or entry.marks.is_projects:
+    if LineRole.RAISED in roles or entry.marks.is_projects:
         return False
-    if Role.RECOVERY in roles or Role.PASSED in roles:
+    if LineRole.RECOVERY in roles or LineRole.PASSED in roles:
         return True
     # A supervisor often reports a death, a time limit or a verdict below the level of an error.
-    return entry.is_mild and entry.weight is not Weight.DEATH and entry.category not in _OUTCOMES
+    return entry.is_mild and entry.weight is not Severity.DEATH and entry.category not in _OUTCOMES
 
 
-def _drop_middle(entries: list[Entry]) -> None:
+def _drop_middle(entries: list[WeighedLine]) -> None:
     """Bounds memory when the lines are tiny. The earliest failure and the end matter most."""
     del entries[MAX_LINES // 2 : MAX_LINES * 3 // 4]
     for index, entry in enumerate(entries):

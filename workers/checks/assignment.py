@@ -42,7 +42,7 @@ class Assignment:
     def wants(self, case: str) -> bool:
         return self.only is None or case in self.only
 
-    def trusted_file(self, path: str) -> Path:
+    def policy_file(self, path: str) -> Path:
         """The target branch's copy of a file that decides a result, else base's, else head's."""
         return self._first_copy(path, self.policy_root, self.base_root)
 
@@ -64,7 +64,7 @@ class Assignment:
             # Both sides would miss a newer reference, and base would then excuse any fault.
             return self._first_copy(model.reference, self.base_root, self.policy_root)
         if model.reference:
-            return self.trusted_file(model.reference)
+            return self.policy_file(model.reference)
         return self._first_copy(self.model_file(model.path), self.base_root)
 
     def _is_built_by_base(self, path: str) -> bool:

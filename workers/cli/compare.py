@@ -24,7 +24,7 @@ from workers.graph.files import read_graph, weight_files
 from workers.graph.precision import half_precision
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
-from workers.suites.accuracy import Subject, file_inputs, prepare
+from workers.suites.accuracy import ModelUnderTest, file_inputs, prepare
 
 
 def compare(
@@ -86,7 +86,7 @@ def _check(
     weights = {tensor.name for tensor in loaded.graph.initializer}
     if unfed := {value.name for value in loaded.graph.input} - weights - feed.keys():
         raise InputError(f"{model} takes {min(unfed)!r}, which {reference} does not")
-    subject = Subject(
+    subject = ModelUnderTest(
         name=model.name,
         model=model.absolute(),
         reference=reference.absolute(),

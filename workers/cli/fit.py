@@ -28,14 +28,14 @@ COLUMNS = {
 }
 
 
-class Precision(StrEnum):
+class PrecisionOption(StrEnum):
     FP32 = "fp32"
     FP16 = "fp16"
     BF16 = "bf16"
 
 
 @dataclass(frozen=True)
-class Row:
+class FitRow:
     batch: int
     sequence: int
     estimate: Estimate
@@ -59,7 +59,7 @@ def fit(
         str | None, typer.Option(metavar="SIZE", help="What the device has, such as 45GiB.")
     ] = None,
     precision: Annotated[
-        Precision | None, typer.Option(help="In place of the type that a config.json states.")
+        PrecisionOption | None, typer.Option(help="In place of the type that a config.json states.")
     ] = None,
     cpu: Annotated[
         bool, typer.Option("--cpu", help="For ONNX Runtime on a CPU, which widens fp16 to fp32.")
@@ -77,7 +77,7 @@ def fit(
             announce(f"estimating {size} × {length}")
             estimate = estimator(size, length)
             fits = None if capacity is None else estimate.total <= capacity
-            rows.append(Row(size, length, estimate, fits))
+            rows.append(FitRow(size, length, estimate, fits))
         if capacity:
             for length in sequences:
                 announce(f"finding the largest batch at sequence {length}")
@@ -103,12 +103,12 @@ def _sizes(flag: str, written: str, most: int) -> list[int]:
     return sorted(set(map(int, words)))
 
 
-def _largest(rows: list[Row]) -> Row | None:
+def _largest(rows: list[FitRow]) -> FitRow | None:
     fitting = (row for row in rows if row.fits)
     return max(fitting, key=lambda row: (row.batch * row.sequence, row.sequence), default=None)
 
 
-def _as_json(rows: list[Row], limits: dict[int, int | None]) -> dict[str, object]:
+def _as_json(rows: list[FitRow], limits: dict[int, int | None]) -> dict[str, object]:
     largest = _largest(rows)
     return {
         "shapes": [
@@ -120,7 +120,7 @@ def _as_json(rows: list[Row], limits: dict[int, int | None]) -> dict[str, object
     }
 
 
-def _table(rows: list[Row]) -> Table:
+def _table(rows: list[FitRow]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ("batch", "sequence", *COLUMNS.values()):
         table.add_column(heading, justify="right")
@@ -133,7 +133,7 @@ def _table(rows: list[Row]) -> Table:
     return table
 
 
-def _print_conclusion(rows: list[Row], limits: dict[int, int | None], capacity: int) -> None:
+def _print_conclusion(rows: list[FitRow], limits: dict[int, int | None], capacity: int) -> None:
     room = quantity(capacity, "B")
     if best := _largest(rows):
         output.print(f"\nThe largest of these that fits in {room}: {best.batch} × {best.sequence}.")

@@ -10,8 +10,8 @@ from ulpgate.service import startup
 from workers.host import cache
 from workers.host.gpus import gpus
 from workers.runner.app import serve
-from workers.runner.claiming import Runner
-from workers.runner.site import RefusedError, Site, UnreachableError
+from workers.runner.claiming import Claimer
+from workers.runner.site import Site, SiteRefusedError, SiteUnreachableError
 
 
 def worker(
@@ -38,10 +38,10 @@ def worker(
         raise InputError(f"--device {devices[-1]}: this machine has {len(gpus())} GPUs")
     cache.cap()  # A bad setting is refused now, and not in every job.
     startup.begin()
-    runner = Runner(Site.find(url), queue, devices)
+    runner = Claimer(Site.find(url), queue, devices)
     try:
-        with contextlib.suppress(UnreachableError):  # It may yet come up.
+        with contextlib.suppress(SiteUnreachableError):  # It may yet come up.
             runner.site.send("runners/hello", runner.hello(), timeout=10)
-    except RefusedError as error:
+    except SiteRefusedError as error:
         raise InputError(str(error)) from None
     serve(runner)

@@ -17,7 +17,7 @@ from ulpgate.stats.tolerance import Budget, Elementwise, Limit
 from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment
 from workers.diagnose.report import Reproducer
-from workers.diagnose.trials import Trials
+from workers.diagnose.trials import SubgraphRunner
 from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import external_tensors
 from workers.graph.staging import MOVED_WEIGHTS
@@ -47,7 +47,7 @@ Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies ben
 
 
 def pack(
-    reproducer: Reproducer, trials: Trials, assignment: Assignment, failure: CaseResult
+    reproducer: Reproducer, trials: SubgraphRunner, assignment: Assignment, failure: CaseResult
 ) -> tuple[bytes, list[str]]:
     """The zip file, and a note on each thing that was too large to go in it."""
     model = onnx.ModelProto()
@@ -81,7 +81,7 @@ def pack(
     return _zip(files), notes
 
 
-def _remedy(model: onnx.ModelProto, trials: Trials) -> str:
+def _remedy(model: onnx.ModelProto, trials: SubgraphRunner) -> str:
     files = sorted({place["location"] for _, place in external_tensors(model)})
     if MOVED_WEIGHTS in files:
         return f"It cannot run without them; {trials.path.name} has them under the same names."

@@ -13,9 +13,9 @@ from ulpgate.messages.results import Category, Cause
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.triage import triage
 from workers.checks.checking import Check
-from workers.diagnose.report import Report, Reproducer
+from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.shrink import piece_of, shortest_prefix, shortest_suffix, thin_out
-from workers.diagnose.trials import OutOfTimeError, Piece, Trials
+from workers.diagnose.trials import OutOfTimeError, Piece, SubgraphRunner
 from workers.diagnose.truth import Truth
 from workers.runtime.remote import ProbeError
 
@@ -26,7 +26,9 @@ HANG = "hang"
 
 
 class Crash:
-    def __init__(self, head: Trials, rules: Sequence[TriageRule], report: Report) -> None:
+    def __init__(
+        self, head: SubgraphRunner, rules: Sequence[TriageRule], report: SearchState
+    ) -> None:
         self.head, self.rules, self.report = head, rules, report
         self.dag = head.dag
         self._fault: Hashable = None

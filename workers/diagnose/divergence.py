@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from ulpgate.messages.located import LayerError
 from ulpgate.stats.error_statistics import Array
 from workers.diagnose.limits import Limits
-from workers.diagnose.report import Report, Reproducer
+from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.shrink import piece_of, shortest_suffix
-from workers.diagnose.trials import Piece, Trials
+from workers.diagnose.trials import Piece, SubgraphRunner
 from workers.graph.arrays import Arrays
 from workers.graph.layers import layer_ends
 from workers.runtime.remote import ProbeError
@@ -24,7 +24,13 @@ class Divergence:
     """Exposing a tensor can undo the fusion at fault, so each step exposes only its last node."""
 
     def __init__(
-        self, head: Trials, base: Trials | None, limits: Limits, report: Report, *, drift: bool
+        self,
+        head: SubgraphRunner,
+        base: SubgraphRunner | None,
+        limits: Limits,
+        report: SearchState,
+        *,
+        drift: bool,
     ) -> None:
         self.head, self.base, self.limits, self.report = head, base, limits, report
         self.dag, self.truth = head.dag, limits.truth
@@ -162,7 +168,7 @@ class Divergence:
             self.report.offer(Reproducer(piece, inputs, pairs, limits))
         return wrong
 
-    def _run(self, side: Trials | None, tensors: Iterable[str]) -> Arrays:
+    def _run(self, side: SubgraphRunner | None, tensors: Iterable[str]) -> Arrays:
         """As many of the tensors as this side can give."""
         if side and (names := [name for name in tensors if name in side.dag.producer]):
             with contextlib.suppress(ProbeError):

@@ -22,7 +22,7 @@ class Reproducer:
 
 
 @dataclass
-class Report:
+class SearchState:
     layers: list[LayerError] = field(default_factory=list)
     culprit: int | None = None
     smallest: Reproducer | None = None

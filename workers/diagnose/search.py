@@ -16,8 +16,8 @@ from workers.diagnose import bundle
 from workers.diagnose.crash import Crash
 from workers.diagnose.divergence import Divergence
 from workers.diagnose.limits import INNER_DRIFT, Limits, simulated_type
-from workers.diagnose.report import Report, Reproducer
-from workers.diagnose.trials import Clock, OutOfTimeError, Trials
+from workers.diagnose.report import Reproducer, SearchState
+from workers.diagnose.trials import Clock, OutOfTimeError, SubgraphRunner
 from workers.diagnose.truth import Truth
 from workers.graph.arrays import Arrays
 from workers.runtime.remote import ProbeError
@@ -32,9 +32,9 @@ def locate(
 
     The bytes are the reproducer's zip file, and empty if the model cannot even be read.
     """
-    clock, report, timed_out = Clock(seconds), Report(), False
+    clock, report, timed_out = Clock(seconds), SearchState(), False
     try:
-        head = Trials(check, assignment.head, assignment.target, clock)
+        head = SubgraphRunner(check, assignment.head, assignment.target, clock)
     except (UlpgateError, OSError) as error:
         return Located(notes=(str(error).replace(f"{assignment.head.root}/", ""),)), b""
 
@@ -69,14 +69,14 @@ def locate(
     return located, packed
 
 
-def _whole_case(check: Check, head: Trials) -> Reproducer:
+def _whole_case(check: Check, head: SubgraphRunner) -> Reproducer:
     batch = check.batches[0]
     pairs = {name: Pair(right, right, batch.mask) for name, right in batch.expected.items()}
     return Reproducer(head.whole, batch.inputs, pairs, check.limits)
 
 
 def _diverge(
-    check: Check, assignment: Assignment, head: Trials, report: Report, *, passed: bool
+    check: Check, assignment: Assignment, head: SubgraphRunner, report: SearchState, *, passed: bool
 ) -> None:
     with contextlib.ExitStack() as stack:
         outputs = head.run_batches(check)
@@ -97,11 +97,13 @@ def _diverge(
 
 def _base(
     check: Check, assignment: Assignment, clock: Clock, stack: contextlib.ExitStack
-) -> tuple[Trials | None, Sequence[Arrays]]:
+) -> tuple[SubgraphRunner | None, Sequence[Arrays]]:
     """Base and its outputs, unless it gives none."""
     if assignment.base:
         with contextlib.suppress(UlpgateError, ProbeError):
-            base = stack.enter_context(Trials(check, assignment.base, assignment.target, clock))
+            base = stack.enter_context(
+                SubgraphRunner(check, assignment.base, assignment.target, clock)
+            )
             with contextlib.closing(base.runtime):  # It would only hold memory for now.
                 return base, base.run_batches(check)
     return None, ()

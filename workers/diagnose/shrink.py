@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 
-from workers.diagnose.trials import Piece, Trials
+from workers.diagnose.trials import Piece, SubgraphRunner
 from workers.diagnose.truth import Truth
 
 Fails = Callable[[Sequence[int]], bool]
@@ -37,7 +37,9 @@ def thin_out(nodes: Sequence[int], fails: Fails) -> Sequence[int]:
     return nodes
 
 
-def piece_of(nodes: Collection[int], outputs: Sequence[str], trials: Trials, truth: Truth) -> Piece:
+def piece_of(
+    nodes: Collection[int], outputs: Sequence[str], trials: SubgraphRunner, truth: Truth
+) -> Piece:
     """These nodes, with any that compute a constant or a tensor that the reference cannot give."""
     dag, kept = trials.dag, set(nodes)
     given = {

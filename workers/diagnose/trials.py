@@ -63,7 +63,7 @@ class Piece:
     outputs: tuple[str, ...]
 
 
-class Trials:
+class SubgraphRunner:
     """Pieces are written to a folder of their own, beside one copy of the model's weight files."""
 
     def __init__(self, check: Check, workspace: Workspace, target: Target, clock: Clock) -> None:

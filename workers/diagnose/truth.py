@@ -9,7 +9,7 @@ import numpy as np
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from workers.checks.checking import Batch
-from workers.diagnose.trials import Clock, Piece, Trials
+from workers.diagnose.trials import Clock, Piece, SubgraphRunner
 from workers.graph.arrays import Arrays, is_float
 from workers.graph.files import read_graph
 from workers.graph.precision import LARGEST, Half
@@ -57,7 +57,9 @@ class Truth:
         if not self._compute(missing):
             self.names -= missing
 
-    def inputs(self, trials: Trials, piece: Piece, likely: Iterable[str] = ()) -> Arrays | None:
+    def inputs(
+        self, trials: SubgraphRunner, piece: Piece, likely: Iterable[str] = ()
+    ) -> Arrays | None:
         """What a piece is fed, or None if some value is unknown or too large for its type."""
         boundary = trials.dag.boundary(piece.places)
         self.fetch(boundary, likely)

@@ -21,7 +21,7 @@ _ENTRIES = ("checkouts/*/", "environments/*/", "models/*/*/", "references/*.npz"
 
 
 def cap() -> float:
-    return variables.positive("ULPGATE_CACHE_GB", 50) * 1e9
+    return variables.CACHE_GB.positive() * 1e9
 
 
 @contextlib.contextmanager

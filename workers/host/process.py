@@ -21,6 +21,7 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
+from ulpgate import variables
 from ulpgate.errors import UlpgateError
 
 POLL_SECONDS = 0.1
@@ -54,7 +55,7 @@ class Finished:
 
 def clean_environment() -> dict[str, str]:
     """The runner's variables that code under test may see."""
-    asked_for = os.environ.get("ULPGATE_PASS_ENV", "").replace(",", " ").split()
+    asked_for = variables.PASS_ENV.words()
 
     def is_harmless(name: str, value: str) -> bool:
         return (
@@ -65,7 +66,7 @@ def clean_environment() -> dict[str, str]:
 
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in variables.inherited().items()
         if name in asked_for or is_harmless(name, value)
     }
 

@@ -16,7 +16,7 @@ from ulpgate.messages.results import BUILD, CaseResult, Fingerprint, Party, Writ
 from ulpgate.planning import model_files
 from ulpgate.planning.git import Repository
 from ulpgate.planning.plans import Revision
-from ulpgate.service.protocol import Batch, Diagnosis, JobSpec
+from ulpgate.service.protocol import Diagnosis, JobSpec, ResultBatch
 from workers.checks import numerics
 from workers.checks.assignment import Assignment
 from workers.checks.checking import Checker
@@ -59,16 +59,16 @@ class Execution:
         unbuilt = Fingerprint(hardware=fingerprint.hardware(self.device))
         self._fingerprints: dict[Side, Fingerprint] = {"base": unbuilt, "head": unbuilt}
 
-    def test(self) -> Iterator[Batch]:
+    def test(self) -> Iterator[ResultBatch]:
         attempts = Counter[tuple[Side, str]]()
         waiting: defaultdict[tuple[Side, int], list[CaseResult]] = defaultdict(list)
         due, logged = 0.0, 0
         for side, report in self._reports():
             if isinstance(report, LineCoverage):
-                yield Batch(side=side, fingerprint=self._fingerprints[side], coverage=report)
+                yield ResultBatch(side=side, fingerprint=self._fingerprints[side], coverage=report)
                 continue
             if isinstance(report, Written):
-                yield Batch(side=side, fingerprint=self._fingerprints[side], written=report)
+                yield ResultBatch(side=side, fingerprint=self._fingerprints[side], written=report)
                 continue
             attempts[side, report.case] += 1
             results = waiting[side, attempts[side, report.case]]
@@ -91,10 +91,10 @@ class Execution:
             located, bundle = locate(check, assignment, failure)
             yield Diagnosis(case=check.name, located=located, bundle=base64.b64encode(bundle))
 
-    def _drain(self, waiting: dict[tuple[Side, int], list[CaseResult]]) -> Iterator[Batch]:
+    def _drain(self, waiting: dict[tuple[Side, int], list[CaseResult]]) -> Iterator[ResultBatch]:
         for side, attempt in sorted(waiting):
             results = tuple(waiting.pop((side, attempt)))
-            yield Batch(
+            yield ResultBatch(
                 side=side, attempt=attempt, fingerprint=self._fingerprints[side], results=results
             )
 
@@ -155,7 +155,7 @@ class Execution:
             only=None if spec.only is None else frozenset(spec.only),
             announce=self.announce,
         )
-        if spec.settings.kind in ("accuracy", "verify") and base is None:
+        if spec.settings.traits.has_checks and base is None:
             self._learn_arithmetic(assignment)
         return assignment, failures
 

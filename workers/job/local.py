@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 
-from ulpgate.config.sections import FILE_NAME, ReportedSuite
+from ulpgate.config.sections import FILE_NAME
 from ulpgate.errors import InputError
 from ulpgate.judge.attempts import RunResults
 from ulpgate.judge.coverage_goal import CoverageGoal, unreported_coverage
@@ -60,16 +60,14 @@ def run(
         suite = SuiteResults(work.suite, work.target, plan.policy.suites[work.suite])
         suite = replace(suite, tests_repository=plan.tests_repository(work))
         left_out = "" if cases else work.not_required
-        if suite.settings.kind == "upload" or left_out:
+        if suite.settings.traits.is_uploaded or left_out:
             why = Status(Progress.NOT_REQUIRED, left_out or "runs in your own CI")
             suites.append(replace(suite, status=why))
         else:
             job = _Job(repository, _spec(repository, plan, work, only), announce)
             suites.append(job.settle(suite, goal))
     left_out_here = [each for each in suites if each.status.progress is Progress.NOT_REQUIRED]
-    is_partial = bool(cases or targets) or any(
-        isinstance(s.settings, ReportedSuite) for s in left_out_here
-    )
+    is_partial = bool(cases or targets) or any(s.settings.traits.is_reported for s in left_out_here)
     suites += filter(None, [unreported_coverage(suites, goal, lambda: is_partial)])
     return judge(suites, config_problems=plan.problems)
 
@@ -96,7 +94,7 @@ def _selected(
     ]
     runnable = [work for work in chosen if work.recipe]
     for suite in sorted(wanted.keys() - {work.suite for work in runnable}):
-        if plan.policy.suites[suite].kind == "upload":
+        if plan.policy.suites[suite].traits.is_uploaded:
             raise InputError(f"--case {suite}: that suite runs in your own CI")
         raise InputError(f"--case {suite}: it does not run on {', '.join(targets)}")
     if idle := set(targets) - {work.target for work in runnable}:

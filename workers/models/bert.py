@@ -2,12 +2,12 @@
 
 import math
 
-from workers.models.transformer import Graph, Role
+from workers.models.transformer import TransformerGraph, WeightRole
 
 SEGMENTS = 2
 
 
-def write(g: Graph) -> None:
+def write(g: TransformerGraph) -> None:
     width = g.sizes.width
     ids, mask, segments = map(g.input, ("input_ids", "attention_mask", "token_type_ids"))
     with g.scope("embeddings"):
@@ -27,18 +27,20 @@ def write(g: Graph) -> None:
     g.output("pooler_output", pooled, "batch", width)
 
 
-def _embed(g: Graph, ids: str, segments: str) -> str:
-    def look_up(kind: str, role: Role, rows: int, indices: str) -> str:
+def _embed(g: TransformerGraph, ids: str, segments: str) -> str:
+    def look_up(kind: str, role: WeightRole, rows: int, indices: str) -> str:
         table = g.weight(f"embeddings.{kind}_embeddings.weight", role, rows, g.sizes.width)
         return g.op("Gather", table, indices, label=kind)
 
-    x = look_up("word", Role.TOKENS, g.sizes.vocabulary, ids)
-    x = g.op("Add", x, look_up("token_type", Role.TOKENS, SEGMENTS, segments))
-    x = g.op("Add", x, look_up("position", Role.POSITIONS, g.sizes.positions, g.positions(ids)))
+    x = look_up("word", WeightRole.TOKENS, g.sizes.vocabulary, ids)
+    x = g.op("Add", x, look_up("token_type", WeightRole.TOKENS, SEGMENTS, segments))
+    x = g.op(
+        "Add", x, look_up("position", WeightRole.POSITIONS, g.sizes.positions, g.positions(ids))
+    )
     return g.layer_norm(x, "embeddings.LayerNorm")
 
 
-def _attention(g: Graph, x: str, mask: str, key: str) -> str:
+def _attention(g: TransformerGraph, x: str, mask: str, key: str) -> str:
     width = g.sizes.width
     queries, keys, values = (
         g.linear(x, part, f"{key}.self.{part}", width, width) for part in ("query", "key", "value")
@@ -48,14 +50,14 @@ def _attention(g: Graph, x: str, mask: str, key: str) -> str:
     return g.layer_norm(g.op("Add", update, x, label="residual"), f"{key}.output.LayerNorm")
 
 
-def _feed_forward(g: Graph, x: str, key: str) -> str:
+def _feed_forward(g: TransformerGraph, x: str, key: str) -> str:
     width, inner = g.sizes.width, g.sizes.feed_forward
     wide = _gelu(g, g.linear(x, "up", f"{key}.intermediate.dense", width, inner))
     update = g.linear(wide, "down", f"{key}.output.dense", inner, width)
     return g.layer_norm(g.op("Add", update, x, label="residual"), f"{key}.output.LayerNorm")
 
 
-def _gelu(g: Graph, x: str) -> str:
+def _gelu(g: TransformerGraph, x: str) -> str:
     with g.scope("gelu"):
         erf = g.op("Erf", g.op("Div", x, g.number(math.sqrt(2))))
         return g.op("Mul", g.op("Mul", x, g.op("Add", erf, g.number(1))), g.number(0.5))

@@ -13,7 +13,7 @@ from ulpgate.errors import InputError
 from workers.host.atomic import whole_file, writing
 from workers.models import bert, gpt2, hub, weights
 from workers.models.config import read_config
-from workers.models.transformer import Graph
+from workers.models.transformer import TransformerGraph
 
 BUILDER_VERSION = 2
 """Raise it with any change to a graph, its weights or their revision, to pass over cached ones."""
@@ -26,9 +26,9 @@ def build(variant: Variant) -> Path:
     return cached(variant.checkpoint, f"{variant.name}.onnx", partial(_write_model, variant))
 
 
-def outline(variant: Variant) -> Graph:
+def outline(variant: Variant) -> TransformerGraph:
     """The variant's graph, for which no weights need be downloaded."""
-    graph = Graph(variant, sizes_of(variant.checkpoint))
+    graph = TransformerGraph(variant, sizes_of(variant.checkpoint))
     ARCHITECTURES[variant.checkpoint.architecture](graph)
     return graph
 
@@ -71,7 +71,7 @@ def _write_model(variant: Variant, file: BinaryIO) -> None:
     file.write(graph.model.SerializeToString())
 
 
-def _write_weights(graph: Graph, file: BinaryIO) -> None:
+def _write_weights(graph: TransformerGraph, file: BinaryIO) -> None:
     """One at a time, so that the memory needed is that of the largest and not of the model."""
     checkpoint = graph.variant.checkpoint
     source = download(checkpoint, "model.safetensors") if checkpoint.repository else None

@@ -2,16 +2,16 @@
 
 import math
 
-from workers.models.transformer import Graph, Role
+from workers.models.transformer import TransformerGraph, WeightRole
 
 
-def write(g: Graph) -> None:
+def write(g: TransformerGraph) -> None:
     sizes = g.sizes
     ids, mask = g.input("input_ids"), g.input("attention_mask")
     with g.scope("embeddings"):
         positions = g.positions(ids)
-        words = g.weight("wte.weight", Role.TOKENS, sizes.vocabulary, sizes.width)
-        places = g.weight("wpe.weight", Role.POSITIONS, sizes.positions, sizes.width)
+        words = g.weight("wte.weight", WeightRole.TOKENS, sizes.vocabulary, sizes.width)
+        places = g.weight("wpe.weight", WeightRole.POSITIONS, sizes.positions, sizes.width)
         x = g.op("Gather", words, ids, label="word")
         x = g.op("Add", x, g.op("Gather", places, positions, label="position"))
     mask = g.score_mask(mask, causal_positions=positions)
@@ -27,7 +27,7 @@ def write(g: Graph) -> None:
     g.output("logits", logits, "batch", "sequence", sizes.vocabulary)
 
 
-def _attention(g: Graph, x: str, mask: str, key: str) -> str:
+def _attention(g: TransformerGraph, x: str, mask: str, key: str) -> str:
     width = g.sizes.width
     x = g.layer_norm(x, f"{key}.ln_1")
     packed = g.linear(x, "qkv", f"{key}.attn.c_attn", width, 3 * width)
@@ -36,14 +36,14 @@ def _attention(g: Graph, x: str, mask: str, key: str) -> str:
     return g.linear(context, "output", f"{key}.attn.c_proj", width, width)
 
 
-def _feed_forward(g: Graph, x: str, key: str) -> str:
+def _feed_forward(g: TransformerGraph, x: str, key: str) -> str:
     width, inner = g.sizes.width, g.sizes.feed_forward
     x = g.layer_norm(x, f"{key}.ln_2")
     wide = _gelu(g, g.linear(x, "up", f"{key}.mlp.c_fc", width, inner))
     return g.linear(wide, "down", f"{key}.mlp.c_proj", inner, width)
 
 
-def _gelu(g: Graph, x: str) -> str:
+def _gelu(g: TransformerGraph, x: str) -> str:
     """The tanh approximation, which GPT-2 was trained with."""
     with g.scope("gelu"):
         cubic = g.op("Add", x, g.op("Mul", g.op("Pow", x, g.number(3)), g.number(0.044715)))

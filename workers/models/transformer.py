@@ -21,7 +21,7 @@ MASKED = -30_000.0  # Low enough to vanish in a softmax, with room to add a scor
 SMALLEST_FP16_EPSILON = 1e-7  # BERT's 1e-12 would round to zero.
 
 
-class Role(Enum):
+class WeightRole(Enum):
     TOKENS = auto()
     POSITIONS = auto()
     MATRIX = auto()
@@ -34,14 +34,14 @@ class Weight:
     key: str
     """Its name in the checkpoint, and in the graph."""
     shape: tuple[int, ...]
-    role: Role
+    role: WeightRole
     offset: int
     """Where it starts in the external file."""
     transposed: bool
     """Whether the checkpoint holds it the other way round."""
 
 
-class Graph:
+class TransformerGraph:
     def __init__(self, variant: Variant, sizes: Sizes) -> None:
         self.variant = variant
         self.sizes = sizes
@@ -96,7 +96,7 @@ class Graph:
     def integers(self, value: int | list[int]) -> str:
         return self._constant(value, np.int64)
 
-    def weight(self, key: str, role: Role, *shape: int, transposed: bool = False) -> str:
+    def weight(self, key: str, role: WeightRole, *shape: int, transposed: bool = False) -> str:
         length = math.prod(shape) * self.dtype.itemsize
         tensor = self.model.graph.initializer.add(
             name=key, data_type=self._element_type, dims=shape, data_location=TensorProto.EXTERNAL
@@ -125,14 +125,16 @@ class Graph:
     def linear(self, x: str, label: str, key: str, rows: int, columns: int) -> str:
         # BERT's checkpoints hold (out, in), as torch.nn.Linear does; GPT-2's hold (in, out).
         transposed = self.variant.checkpoint.architecture == "bert"
-        matrix = self.weight(f"{key}.weight", Role.MATRIX, rows, columns, transposed=transposed)
-        bias = self.weight(f"{key}.bias", Role.BIAS, columns)
+        matrix = self.weight(
+            f"{key}.weight", WeightRole.MATRIX, rows, columns, transposed=transposed
+        )
+        bias = self.weight(f"{key}.bias", WeightRole.BIAS, columns)
         with self.scope(label):
             return self.op("Add", self.op("MatMul", x, matrix), bias, label="bias")
 
     def layer_norm(self, x: str, key: str) -> str:
-        gain = self.weight(f"{key}.weight", Role.GAIN, self.sizes.width)
-        bias = self.weight(f"{key}.bias", Role.BIAS, self.sizes.width)
+        gain = self.weight(f"{key}.weight", WeightRole.GAIN, self.sizes.width)
+        bias = self.weight(f"{key}.bias", WeightRole.BIAS, self.sizes.width)
         epsilon = self.sizes.epsilon
         if self.variant.precision == "fp16":
             epsilon = max(epsilon, SMALLEST_FP16_EPSILON)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from workers.host.failures import NoSignalError
-from workers.models.transformer import Graph, Role, Weight
+from workers.models.transformer import TransformerGraph, Weight, WeightRole
 
 # Seeded weights copy the traits by which trained ones show up faults: embeddings so small that
 # LayerNorm's epsilon matters, one activation so large that its square overflows fp16, and
@@ -18,22 +18,22 @@ OUTLIER = 400.0
 LAST_GAIN = {"bert": 4, "gpt2": 16}
 
 
-def seeded(graph: Graph, weight: Weight) -> NDArray[np.float32]:
+def seeded(graph: TransformerGraph, weight: Weight) -> NDArray[np.float32]:
     random = np.random.default_rng(zlib.crc32(weight.key.encode()))
     values = random.standard_normal(weight.shape, np.float32)
     match weight.role:
-        case Role.TOKENS:
+        case WeightRole.TOKENS:
             values *= EMBEDDING_SPREAD
-        case Role.POSITIONS:
+        case WeightRole.POSITIONS:
             values *= EMBEDDING_SPREAD
             values[0, 0] = OUTLIER
-        case Role.MATRIX:
+        case WeightRole.MATRIX:
             values *= weight.shape[0] ** -0.5
-        case Role.BIAS:
+        case WeightRole.BIAS:
             values *= 0.1
-        case Role.GAIN:
+        case WeightRole.GAIN:
             values = 1 + 0.2 * values
-            if weight == [each for each in graph.weights if each.role is Role.GAIN][-1]:
+            if weight == [each for each in graph.weights if each.role is WeightRole.GAIN][-1]:
                 values *= LAST_GAIN[graph.variant.checkpoint.architecture]
     return values
 

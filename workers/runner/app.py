@@ -6,10 +6,10 @@ from celery import Celery, signals
 
 from ulpgate.service.broker import WORKER_OPTIONS, celery_settings
 from ulpgate.service.protocol import RUN_JOB
-from workers.runner.claiming import Runner
+from workers.runner.claiming import Claimer
 
 
-def serve(runner: Runner) -> None:
+def serve(runner: Claimer) -> None:
     app = Celery("workers", fixups=[])
     app.conf.update(celery_settings("runners"))
 

@@ -11,12 +11,12 @@ from ulpgate import paths
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.base import digest
 from ulpgate.planning.git import Repository
-from ulpgate.service.protocol import Ending, Heartbeat, Hello, JobSpec, Lease
+from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, JobSpec, Lease
 from workers.host import cache, fingerprint, harness, process
 from workers.host.gpus import gpus
 from workers.host.process import CancelledError
 from workers.job.execution import Execution
-from workers.runner.site import RefusedError, Site, UnreachableError
+from workers.runner.site import Site, SiteRefusedError, SiteUnreachableError
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +24,12 @@ HELLO_SECONDS = 15
 BEAT_SECONDS = 2
 
 
-class Runner:
+class Claimer:
     def __init__(self, site: Site, queues: Sequence[str], devices: Sequence[int]) -> None:
         self.site = site
         self.queues = tuple(queues)
         self.stopping = threading.Event()
-        self._running: set[Job] = set()
+        self._running: set[ClaimedJob] = set()
         self._idle = queue.SimpleQueue[int | None]()
         for device in devices or (None,):
             self._idle.put(device)
@@ -46,7 +46,7 @@ class Runner:
                 pause = HELLO_SECONDS
             except UlpgateError as error:
                 log.warning("%s", error)
-                pause = 2 if isinstance(error, UnreachableError) else HELLO_SECONDS
+                pause = 2 if isinstance(error, SiteUnreachableError) else HELLO_SECONDS
             if self.stopping.wait(pause):
                 return
 
@@ -58,12 +58,14 @@ class Runner:
             while not self.stopping.is_set():
                 if not (answer := self.site.insist(claim, hello, self.stopping)):
                     return
-                self._running.add(job := Job(self.site, Lease.model_validate_json(answer), device))
+                self._running.add(
+                    job := ClaimedJob(self.site, Lease.model_validate_json(answer), device)
+                )
                 if self.stopping.is_set():
                     job.cancelled.set()
                 job.run()
                 self._running.remove(job)
-        except RefusedError as error:
+        except SiteRefusedError as error:
             log.error("%s", error)
         except CancelledError:
             pass
@@ -76,7 +78,7 @@ class Runner:
             job.cancelled.set()
 
 
-class Job:
+class ClaimedJob:
     def __init__(self, site: Site, lease: Lease, device: int | None) -> None:
         self.site = replace(site, token=lease.token)
         self.lease = lease
@@ -92,12 +94,12 @@ class Job:
         threading.Thread(target=self._keep_lease, daemon=True).start()
         try:
             self.site.insist(f"{self.path}/end", self._attempt(), self.cancelled)
-        except (RefusedError, CancelledError):
+        except (SiteRefusedError, CancelledError):
             log.info("job %d is no longer ours", self.lease.job)
         finally:
             self.cancelled.set()
 
-    def _attempt(self) -> Ending:
+    def _attempt(self) -> JobEnding:
         spec = self.lease.spec
         try:
             with self._device_to_ourselves(), cache.in_use():
@@ -107,13 +109,13 @@ class Job:
                 for message in execution.test() if is_test else execution.locate():
                     self.site.insist(route, message, self.cancelled)
         except CancelledError:
-            return Ending(how="released")
+            return JobEnding(how="released")
         except UlpgateError as error:
-            return Ending(how="failed", error=str(error))
+            return JobEnding(how="failed", error=str(error))
         except Exception as error:
             log.exception("job %d failed", self.lease.job)
-            return Ending(how="failed", error=f"{type(error).__name__}: {error}")
-        return Ending(how="done")
+            return JobEnding(how="failed", error=f"{type(error).__name__}: {error}")
+        return JobEnding(how="done")
 
     def _announce(self, activity: str) -> None:
         self.activity = activity
@@ -122,9 +124,9 @@ class Job:
         while not self.cancelled.wait(min(BEAT_SECONDS, self.lease.seconds / 3)):
             try:
                 self.site.send(f"{self.path}/heartbeat", Heartbeat(activity=self.activity), 10)
-            except UnreachableError as error:
+            except SiteUnreachableError as error:
                 log.warning("%s", error)
-            except RefusedError:
+            except SiteRefusedError:
                 self.cancelled.set()
 
     @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import threading
 import time
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Self
 
 import httpx
 
-from ulpgate import paths
+from ulpgate import paths, variables
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.base import Message
 from workers.host.process import CancelledError
@@ -22,15 +21,15 @@ MAX_FAULTS = 5
 LOCAL_WAIT = 10
 
 
-class RefusedError(UlpgateError):
+class SiteRefusedError(UlpgateError):
     """The site answered, and the answer will not change."""
 
 
-class UnreachableError(UlpgateError):
+class SiteUnreachableError(UlpgateError):
     pass
 
 
-class SiteFaultError(UnreachableError):
+class SiteFaultError(SiteUnreachableError):
     """The site is up, and failed on this very request."""
 
 
@@ -42,7 +41,7 @@ class Site:
     @classmethod
     def find(cls, url: str | None) -> Self:
         """From the environment, or else from the note that `ulpgate serve` leaves in its home."""
-        if token := os.environ.get("ULPGATE_RUNNER_TOKEN"):
+        if token := variables.RUNNER_TOKEN.text():
             if not url:
                 raise InputError("give the site's address in --url or ULPGATE_URL")
             return cls(url.rstrip("/"), token)
@@ -69,11 +68,11 @@ class Site:
                 timeout=timeout,
             )
         except httpx.HTTPError as error:
-            raise UnreachableError(f"{self.url} cannot be reached: {error}") from None
+            raise SiteUnreachableError(f"{self.url} cannot be reached: {error}") from None
         if response.is_success:
             return response.content
         is_passing = response.status_code >= 500 or response.status_code in (408, 429)
-        failure = UnreachableError if is_passing else RefusedError
+        failure = SiteUnreachableError if is_passing else SiteRefusedError
         failure = SiteFaultError if response.status_code == 500 else failure
         raise failure(f"{self.url} answered {response.status_code}: {response.text[:200]}")
 
@@ -82,10 +81,10 @@ class Site:
         while True:
             try:
                 return self.send(path, message)
-            except UnreachableError as error:
+            except SiteUnreachableError as error:
                 # The lease is renewed meanwhile, so insisting on this would hold a job for ever.
                 if (faults := faults + isinstance(error, SiteFaultError)) == MAX_FAULTS:
-                    raise RefusedError(str(error)) from None
+                    raise SiteRefusedError(str(error)) from None
                 log.warning("%s; trying again", error)
             if give_up.wait(pause := min(2 * pause, MAX_PAUSE)):
                 raise CancelledError

@@ -19,7 +19,7 @@ from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import read_graph
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
-from workers.runtime.remote import ProbeError, Remote
+from workers.runtime.remote import ProbeClient, ProbeError
 
 LARGE_PROBE = 300 * 2**20
 # A runtime adds and drops these freely, so their number says nothing of fusion.
@@ -46,7 +46,7 @@ class Runtime:
         self.target = target
         self.deadline = math.inf
         """When, by `time.monotonic`, even a second try must be over."""
-        self._remote: Remote | None = None
+        self._remote: ProbeClient | None = None
 
     def close(self) -> None:
         if self._remote:
@@ -71,7 +71,7 @@ class Runtime:
         graph = read_graph(model).graph
         while True:
             was_used = self._remote is not None
-            self._remote = self._remote or Remote(self.workspace, self.target, timeout)
+            self._remote = self._remote or ProbeClient(self.workspace, self.target, timeout)
             deadline = min(time.monotonic() + timeout, self.deadline)
             try:
                 return _infer(self._remote, model, graph, batches, deadline, settings)
@@ -95,7 +95,7 @@ def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
 
 
 def _infer(
-    remote: Remote,
+    remote: ProbeClient,
     model: Path,
     graph: onnx.GraphProto,
     batches: Sequence[Arrays],
@@ -128,7 +128,7 @@ def _fused(graph: onnx.GraphProto, kernels: Mapping[str, int]) -> bool | None:
     return ran < written if kernels else None
 
 
-def _run(remote: Remote, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
+def _run(remote: ProbeClient, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
     with TemporaryDirectory(prefix="ulpgate-") as folder:
         sent, received = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
         save_arrays(sent, inputs)

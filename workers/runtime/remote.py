@@ -27,7 +27,7 @@ class ProbeError(Exception):
         self.finished = finished
 
 
-class Remote:
+class ProbeClient:
     """A request raises ProbeError, or NoSignalError if the provider or its device is absent."""
 
     def __init__(self, workspace: Workspace, target: Target, timeout: float) -> None:

@@ -30,7 +30,7 @@ SHORTEST_REFERENCE_TIMEOUT = 600
 
 
 @dataclass(frozen=True)
-class Subject:
+class ModelUnderTest:
     """A model to be checked, before its reference has been computed."""
 
     name: str
@@ -65,7 +65,7 @@ def checks(settings: AccuracySuite, assignment: Assignment) -> Iterator[Check]:
             yield _check(model, settings, assignment, lambda: arithmetic(assignment))
 
 
-def prepare(subject: Subject, measured: Callable[[], Arithmetic], timeout: float) -> Check:
+def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout: float) -> Check:
     """Compute the subject's reference, and choose each output's limit."""
     masks = [_padding_mask(batch) for batch in subject.batches]
     tolerance, half, notes = subject.tolerance, subject.half, subject.notes
@@ -176,9 +176,9 @@ def _check(
     return check if model.path else replace(check, reference=None)
 
 
-def _catalogue_model(model: Model) -> Subject:
+def _catalogue_model(model: Model) -> ModelUnderTest:
     variant = known_model(model.name)
-    return Subject(
+    return ModelUnderTest(
         name=model.name,
         model=build(variant),
         reference=build(replace(variant, precision="fp32", opset=17)),
@@ -188,18 +188,18 @@ def _catalogue_model(model: Model) -> Subject:
     )
 
 
-def _repository_file(model: Model, assignment: Assignment) -> Subject:
+def _repository_file(model: Model, assignment: Assignment) -> ModelUnderTest:
     assert model.path
     reference = assignment.reference_file(model)
     # The precision chooses the limit, so a change must not be able to choose the precision.
-    intended = assignment.trusted_file(model.path)
+    intended = assignment.policy_file(model.path)
     try:
         graph = read_graph(intended).graph
     except InputError:  # This change may be the one that mends the file.
         intended = assignment.head.root / model.path
         graph = read_graph(intended).graph
-    npz = assignment.trusted_file(model.inputs) if model.inputs else None
-    return Subject(
+    npz = assignment.policy_file(model.inputs) if model.inputs else None
+    return ModelUnderTest(
         name=model.name,
         model=assignment.model_file(model.path),
         reference=reference,

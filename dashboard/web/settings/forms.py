@@ -80,7 +80,7 @@ class General(forms.Form):
             suites = ulpgate_toml.parse(toml.encode()).suites
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
-        if run := [name for name, suite in suites.items() if suite.kind != "upload"]:
+        if run := [name for name, suite in suites.items() if not suite.traits.is_uploaded]:
             raise forms.ValidationError(f'suites.{run[0]}: only kind = "upload" can be set here.')
         return toml
 

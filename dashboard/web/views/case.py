@@ -16,7 +16,7 @@ from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
 from ulpgate.messages.evidence import Evidence, OutputDiff
 from ulpgate.messages.results import CaseResult
-from ulpgate.messages.verdict import Change, Finding, Kind
+from ulpgate.messages.verdict import Delta, Finding, Kind
 
 MAX_OUTPUTS = 6
 MAX_OPERATORS = 12
@@ -91,7 +91,7 @@ def _measurements(head: CaseResult | None, base: CaseResult | None) -> dict[str,
     metrics = []
     for metric in head.metrics if head and not after.outputs else ():
         was = base.metric(metric.name) if base else None
-        change = Change(
+        change = Delta(
             metric=metric.name, unit=metric.unit, base=was and was.value, head=metric.value
         )
         metrics.append((change, pairings.get(metric.name)))

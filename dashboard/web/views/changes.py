@@ -33,7 +33,7 @@ _IS_OPEN = Q(is_loss=True, mended=None, acknowledged_at=None)
 
 
 @dataclass(frozen=True)
-class Group:
+class CommitGroup:
     """What was first seen at one commit, or has crept up to it."""
 
     commit: Commit
@@ -119,7 +119,7 @@ def _detailed(found: QuerySet[Change]) -> QuerySet[Change]:
     return loaded.prefetch_related(Prefetch("probes", probes)).order_by(*_ORDER)
 
 
-def _groups(heads: list[Any], found: list[Change]) -> list[Group]:
+def _groups(heads: list[Any], found: list[Change]) -> list[CommitGroup]:
     groups = []
     for commit, is_creep, *counts in heads:
         own = [
@@ -128,5 +128,5 @@ def _groups(heads: list[Any], found: list[Change]) -> list[Group]:
             if (each.first_bad_id, each.kind == Change.Kind.CREEP) == (commit, is_creep)
         ]
         if own:
-            groups.append(Group(own[0].first_bad, is_creep, own, *counts))
+            groups.append(CommitGroup(own[0].first_bad, is_creep, own, *counts))
     return groups

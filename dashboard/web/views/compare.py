@@ -29,10 +29,10 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Section:
+class ComparedSuite:
     suite: str
     target: str
-    rows: list[tables.Row]
+    rows: list[tables.CaseRow]
 
     @property
     def heading(self) -> str:
@@ -106,11 +106,11 @@ def _find(project: Project, name: str) -> Commit:
 
 def _section(
     project: Project, key: Key, sides: Sides, names: list[str], findings: dict[str, Finding]
-) -> Section:
+) -> ComparedSuite:
     suite, target = key
 
     def trend(name: str) -> str:
         return f"/{project.slug}/trends?{urlencode({'case': f'{suite}/{name}', 'target': target})}"
 
     base, head = sides.read(names)
-    return Section(suite, target, tables.rows(names, head, base, findings, trend))
+    return ComparedSuite(suite, target, tables.rows(names, head, base, findings, trend))

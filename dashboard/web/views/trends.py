@@ -22,7 +22,7 @@ from dashboard.trends.models import Change
 from dashboard.web import trend_csv
 from dashboard.web.guard import asked, number, page, project_view
 from dashboard.web.trend_chart import Chart, Overlay
-from dashboard.web.trend_series import Series
+from dashboard.web.trend_series import MetricSeries
 from ulpgate.messages.base import storable
 from ulpgate.messages.results import DURATION
 from ulpgate.stats import rows
@@ -35,12 +35,12 @@ SPANS = (30, 100, USUAL_COMMITS, 1000)
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrendRow:
     """A row of the list."""
 
     case: Case
     column: Column | None
-    series: Series | None
+    series: MetricSeries | None
 
     @property
     def values(self) -> list[float]:
@@ -52,10 +52,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChartRow:
     """A row of a chart's table."""
 
-    series: Series
+    series: MetricSeries
     point: Point
 
     @property
@@ -122,15 +122,19 @@ def _matching(word: str, suites: dict[str, int]) -> Q:
     return Q(name__icontains=word) | within | Q(suite__in=across, name__istartswith=start)
 
 
-def _entries(branch: str, cases: Sequence[Case]) -> Iterator[Entry]:
+def _entries(branch: str, cases: Sequence[Case]) -> Iterator[TrendRow]:
     for _, group in groupby(cases, key=lambda case: case.suite_id):
         alike = list(group)
         found = lines.read_many(alike, branch, commits=RECENT_COMMITS)
         fingerprints = lines.fingerprints(found)
         for case in alike:
             column = next(iter(metrics.columns(case.metrics)), None)
-            series = Series.all_of([x for x in found if x.case == case.pk], column, fingerprints)
-            yield from [Entry(case, column, each) for each in series] or [Entry(case, column, None)]
+            series = MetricSeries.all_of(
+                [x for x in found if x.case == case.pk], column, fingerprints
+            )
+            yield from [TrendRow(case, column, each) for each in series] or [
+                TrendRow(case, column, None)
+            ]
 
 
 def _featured(
@@ -164,7 +168,7 @@ def _one(request: HttpRequest, project: Project, branch: str, case: Case) -> Htt
 
     overlays = list(_overlays(project, number(asked(request, "trial")), case, column, targets))
     chart = Chart.of(project, branch, found, column, overlays)
-    readings = [Reading(each, point) for each in chart.series for point in each.line.points]
+    readings = [ChartRow(each, point) for each in chart.series for point in each.line.points]
     readings.sort(key=lambda each: -each.point.position)
     paged = Paginator(readings, PAGE_SIZE).get_page(asked(request, "page"))
     commits = Commit.objects.in_bulk({each.point.commit for each in paged})

@@ -14,7 +14,7 @@ from dashboard.projects.models import Project
 from dashboard.web import groups, hardware, tables
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.suites import JudgedSuite
-from dashboard.web.tables import Row
+from dashboard.web.tables import CaseRow
 from ulpgate.judge.verdicts import waivable_waits
 from ulpgate.messages.verdict import Progress, State
 
@@ -24,10 +24,10 @@ MAX_PUSHES = 30
 
 
 @dataclass(frozen=True)
-class Section:
+class SuiteSection:
     suite: JudgedSuite
-    notable: list[Row]
-    folded: list[Row]
+    notable: list[CaseRow]
+    folded: list[CaseRow]
     activity: str
     """What its runner is doing now."""
 
@@ -104,9 +104,9 @@ def _report(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _section(suite: JudgedSuite, activity: str) -> Section:
+def _section(suite: JudgedSuite, activity: str) -> SuiteSection:
     notable = list(dict.fromkeys(row.finding.name for row in suite.findings[:NOTABLE_ROWS]))
     rest = [name for name in suite.first_names(FOLDED_ROWS + len(notable)) if name not in notable]
     rows = suite.rows(notable + rest[:FOLDED_ROWS])
     folded = [row for row in rows[len(notable) :] if not row.finding]
-    return Section(suite, rows[: len(notable)], folded, activity)
+    return SuiteSection(suite, rows[: len(notable)], folded, activity)

@@ -17,7 +17,7 @@ from tests.dashboard.forges.stand_ins import POLICY, on
 from tests.support.in_process import failed, passed
 from tests.support.payloads import junit, sha
 from ulpgate.messages.located import Located
-from ulpgate.messages.verdict import Change, Finding, Verdict
+from ulpgate.messages.verdict import Delta, Finding, Verdict
 
 A = sha("a")
 ODD = [
@@ -106,9 +106,9 @@ def test_a_change_cannot_relax_its_own_test(team_with_runners, runner, policy, e
 def test_numbers_that_changed_are_tables(team):
     text = rendered(
         team,
-        finding("bert/b8_s32", "slower", Change(metric="latency", unit="s", base=0.1, head=0.125)),
-        finding("load", "slower", Change(metric="memory", unit="B", base=2**20, head=2**21)),
-        finding("gpt", "worse", Change(metric="budget_used", base=0.2, head=0.9)),
+        finding("bert/b8_s32", "slower", Delta(metric="latency", unit="s", base=0.1, head=0.125)),
+        finding("load", "slower", Delta(metric="memory", unit="B", base=2**20, head=2**21)),
+        finding("gpt", "worse", Delta(metric="budget_used", base=0.2, head=0.9)),
     )
     assert "| Test | Batch | Rate new | Rate old | Diff |" in text
     assert "| 8 | 64.0/s | 80.0/s | −20.0% |" in text
@@ -117,7 +117,7 @@ def test_numbers_that_changed_are_tables(team):
 
 
 def test_ten_thousand_failures_with_long_names_fit(team):
-    change = Change(metric="latency", unit="s", base=1, head=2)
+    change = Delta(metric="latency", unit="s", base=1, head=2)
     many = [
         finding(f"{n}{'😀' * 490}", "slower", change, summary="😀" * 999) for n in range(10_000)
     ]
@@ -138,7 +138,7 @@ def test_names_logs_and_reasons_stay_text(team):
 
 
 def test_units_and_metrics_stay_text(team):
-    changes = [Change(metric=text, unit=text, base=1, head=2) for text in ODD]
+    changes = [Delta(metric=text, unit=text, base=1, head=2) for text in ODD]
     assert_inert(rendered(team, *(finding(c.unit, "slower", c, summary=c.unit) for c in changes)))
 
 

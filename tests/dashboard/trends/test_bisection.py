@@ -23,10 +23,10 @@ def timed(seconds, base=None, case="m", scatter=0.001):
     comparisons = []
     if base:
         pairs = [
-            paired.Pair.of_values(base, seconds * (1 + scatter) ** sign)
+            paired.ProcessPair.of_values(base, seconds * (1 + scatter) ** sign)
             for sign in [1, 1, -1, -1] * 3
         ]
-        comparisons = [paired.compare(pairs, paired.Rule("latency", 0.05, spread=0.01))]
+        comparisons = [paired.compare(pairs, paired.PairedRule("latency", 0.05, spread=0.01))]
     evidence = Evidence(samples=[seconds], comparisons=comparisons)
     return passed(case, metrics=[latency], evidence=evidence)
 

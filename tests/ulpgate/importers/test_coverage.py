@@ -2,7 +2,7 @@ import pytest
 
 from ulpgate.config.sections import Coverage, UploadSuite
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.judge.verdicts import Exemption, judge
+from ulpgate.judge.verdicts import ExemptionTerms, judge
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.stats.coverage import compare
 from ulpgate.stats.path_matching import match_paths
@@ -87,5 +87,5 @@ def test_a_waiver_of_a_small_drop_does_not_cover_a_large_one():
         summary = compare(coverage(hits, 100), None, None, Coverage(target=80))
         return judge([SuiteResults("unit", "", UploadSuite(), coverage=summary)], exemptions)
 
-    waiver = Exemption("unit", "waived", verdict(76).findings[0])
+    waiver = ExemptionTerms("unit", "waived", verdict(76).findings[0])
     assert [verdict(hits, waiver).state for hits in (75, 50)] == ["passed", "blocked"]

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from ulpgate.stats.paired import Need, Pair, Rule, compare, need
+from ulpgate.stats.paired import Need, PairedRule, ProcessPair, compare, need
 
-LATENCY = Rule("latency", 0.02, spread=0.01)
+LATENCY = PairedRule("latency", 0.02, spread=0.01)
 
 
 def pairs_of(*ratios, base=1.0):
-    return [Pair.of_values(base, base * ratio) for ratio in ratios]
+    return [ProcessPair.of_values(base, base * ratio) for ratio in ratios]
 
 
 def simulate(ratio, between, within, budget, order=0.0, runs=200):
@@ -21,7 +21,7 @@ def simulate(ratio, between, within, budget, order=0.0, runs=200):
         while need(pairs, LATENCY) > (Need.NOTHING if len(pairs) < budget else Need.CLARITY):
             luck = random.normal(order * (-1) ** len(pairs), between)
             head = ratio * np.exp(luck + random.normal(0, within, 12))
-            pairs.append(Pair.of_turns([1.0] * 12, head.tolist()))
+            pairs.append(ProcessPair.of_turns([1.0] * 12, head.tolist()))
         yield compare(pairs, LATENCY)
 
 
@@ -70,7 +70,7 @@ def test_a_certain_loss_under_the_minimum_effect_is_no_finding():
 def test_more_cases_ask_for_more_evidence():
     pairs = pairs_of(1.03, 1.04, 1.02, 1.035, 1.03)
     assert compare(pairs, LATENCY).confirmed
-    assert compare(pairs, Rule("latency", 0.02, spread=0.01, cases=100)).suspect
+    assert compare(pairs, PairedRule("latency", 0.02, spread=0.01, cases=100)).suspect
 
 
 def test_noise_is_not_passed_off_as_no_change():
@@ -87,7 +87,7 @@ def test_a_gain_needs_as_much_evidence_as_a_loss():
 
 
 def test_a_loss_of_a_few_milliseconds_in_loading_does_not_count():
-    rule = Rule("load_time", 0.5, spread=0.15, least=0.1)
+    rule = PairedRule("load_time", 0.5, spread=0.15, least=0.1)
     assert not compare(pairs_of(*[3] * 6, base=0.01), rule).confirmed
     assert compare(pairs_of(*[3] * 6, base=1), rule).confirmed
 
@@ -96,8 +96,8 @@ def test_turns_cancel_drift_and_ignore_an_interruption():
     drift = 1.05 ** np.arange(40).reshape(10, 4)
     base, head = drift[:, [0, 3]].ravel(), 1.1 * drift[:, [1, 2]].ravel()
     head[7] *= 50
-    assert math.exp(Pair.of_turns(base.tolist(), head.tolist()).loss) == pytest.approx(1.1)
+    assert math.exp(ProcessPair.of_turns(base.tolist(), head.tolist()).loss) == pytest.approx(1.1)
 
 
 def test_a_clock_that_reads_zero_is_survived():
-    assert compare([Pair.of_turns([0.0] * 6, [0.0] * 6)] * 3, LATENCY).ratio == 1
+    assert compare([ProcessPair.of_turns([0.0] * 6, [0.0] * 6)] * 3, LATENCY).ratio == 1

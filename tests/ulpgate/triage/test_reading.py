@@ -14,7 +14,7 @@ from ulpgate.config.sections import TriageRule
 from ulpgate.errors import InputError
 from ulpgate.messages.results import Category
 from ulpgate.triage import decode, triage
-from ulpgate.triage.rulebook import Role, built_in_rules
+from ulpgate.triage.rulebook import LineRole, built_in_rules
 
 CAUSE = "RuntimeError: CUDA out of memory"
 
@@ -78,7 +78,7 @@ def test_a_projects_rule_cannot_backtrack():
 def test_every_rule_is_in_a_known_table():
     for rule in built_in_rules():
         assert rule.table in ("cause", "likely", "hint", "death", "phase", "role")
-        assert rule.key in list(Role if rule.table == "role" else Category)
+        assert rule.key in list(LineRole if rule.table == "role" else Category)
 
 
 def ulpgate(*arguments, **options):

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 
 from ulpgate.config.sections import Target
 from workers.host.workspace import Workspace
-from workers.runtime.remote import Remote
+from workers.runtime.remote import ProbeClient
 
 MODEL = """
 <ir_version: 8, opset_import: ["": 17]>
@@ -34,7 +34,7 @@ def model(tmp_path):
 def start(tmp_path):
     with contextlib.ExitStack() as stack:
         yield lambda **target: stack.enter_context(
-            Remote(Workspace(tmp_path), Target(**target), timeout=60)
+            ProbeClient(Workspace(tmp_path), Target(**target), timeout=60)
         )
 
 

@@ -6,28 +6,28 @@ from typing import Annotated
 from pydantic import Field
 
 from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, Source
+from ulpgate.importers.source import Shape, UploadedFile
 from ulpgate.messages.results import Outcome
 
 
-class Entry(Shape):
+class ActionEntry(Shape):
     name: str
     value: float
     unit: str = ""
 
 
-File = Annotated[list[Entry], Field(fail_fast=True)]
+ActionFile = Annotated[list[ActionEntry], Field(fail_fast=True)]
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     match source.json:
         case [{"name": _, "value": _} | {"name": _, "unit": _}, *_]:
             return True
     return False
 
 
-def read(source: Source) -> Iterator[Item]:
-    entries = source.json_as(File)
+def read(source: UploadedFile) -> Iterator[Item]:
+    entries = source.json_as(ActionFile)
     units: dict[str, str] = {}
     for entry in entries:
         # One name may come again for another quantity, such as its memory after its time.

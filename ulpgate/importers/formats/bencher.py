@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, Source
+from ulpgate.importers.source import Shape, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 # The file has no units. These are those of Bencher's built-in measures (measure/built_in.rs).
@@ -32,7 +32,7 @@ class Value(Shape):
 Measures = Annotated[dict[str, Value], Field(fail_fast=True)]
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return isinstance(source.json, dict) and any(
         isinstance(measure, dict) and "value" in measure
         for measures in source.json.values()
@@ -41,7 +41,7 @@ def detect(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     for case, values in source.json_as(dict[str, Measures]).items():
         if measures := tuple(_measure(name, entry.value) for name, entry in values.items()):
             yield Row(case, Outcome.PASSED, measures)

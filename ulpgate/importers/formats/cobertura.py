@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from ulpgate.importers.markup import Element, elements, root_tag
+from ulpgate.importers.markup import XmlElement, elements, root_tag
 from ulpgate.importers.rows import Item
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import MAX_LINE
 from ulpgate.messages.coverage import LineCoverage
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return root_tag(source) == "coverage"
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     yield LineCoverage.of(_hits(source))
 
 
-def _hits(source: Source) -> Iterator[tuple[str, int, bool]]:
+def _hits(source: UploadedFile) -> Iterator[tuple[str, int, bool]]:
     for owner, lines in groupby(elements(source, ("line",)), key=_class_of):
         if owner is None:
             continue
@@ -33,14 +33,14 @@ def _hits(source: Source) -> Iterator[tuple[str, int, bool]]:
         yield from ((path, number, ran) for number, ran in (own or in_methods).items())
 
 
-def _class_of(line: Element) -> Element | None:
+def _class_of(line: XmlElement) -> XmlElement | None:
     ancestor = line.parent
     while ancestor and ancestor.tag != "class":
         ancestor = ancestor.parent
     return ancestor
 
 
-def _numbers(source: Source, line: Element) -> tuple[int, bool]:
+def _numbers(source: UploadedFile, line: XmlElement) -> tuple[int, bool]:
     try:
         if re.fullmatch(r"\d{1,9}", number := line.get("number")):
             return int(number), float(line.get("hits")) > 0

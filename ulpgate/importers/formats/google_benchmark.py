@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Shape, Source
+from ulpgate.importers.source import Shape, UploadedFile
 from ulpgate.messages.results import Outcome
 
 _RATES = {"items_per_second": "/s", "bytes_per_second": "B/s"}
@@ -25,7 +25,7 @@ _BOOKKEEPING = {
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 
 
-class Run(Shape, extra="allow"):
+class GoogleRun(Shape, extra="allow"):
     name: str
     run_name: str = ""
     run_type: str = ""
@@ -39,17 +39,19 @@ class Run(Shape, extra="allow"):
     skip_message: str = ""
 
 
-class File(Shape):
-    benchmarks: list[Run] = Field(fail_fast=True)
+class GoogleFile(Shape):
+    benchmarks: list[GoogleRun] = Field(fail_fast=True)
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return isinstance(source.json, dict) and isinstance(source.json.get("benchmarks"), list)
 
 
-def read(source: Source) -> Iterator[Item]:
-    cases: defaultdict[str, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for run in source.json_as(File).benchmarks:
+def read(source: UploadedFile) -> Iterator[Item]:
+    cases: defaultdict[str, defaultdict[str, list[GoogleRun]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for run in source.json_as(GoogleFile).benchmarks:
         case, statistic = _identity(run)
         if statistic not in ("BigO", "RMS"):  # These fit a curve, and time nothing.
             cases[case][statistic].append(run)
@@ -57,7 +59,7 @@ def read(source: Source) -> Iterator[Item]:
         yield _row(case, runs[""] or runs["median"] or runs["mean"])
 
 
-def _identity(run: Run) -> tuple[str, str]:
+def _identity(run: GoogleRun) -> tuple[str, str]:
     """The case, and which aggregate of its repetitions this is, if any."""
     is_marked = run.aggregate_name or run.run_type == "iteration"
     if not is_marked and (old := _OLD_AGGREGATE.fullmatch(run.name)):
@@ -65,7 +67,7 @@ def _identity(run: Run) -> tuple[str, str]:
     return run.run_name or run.name.removesuffix(f"_{run.aggregate_name}"), run.aggregate_name
 
 
-def _row(case: str, runs: list[Run]) -> Row:
+def _row(case: str, runs: list[GoogleRun]) -> Row:
     if broken := next((run for run in runs if run.error_occurred), None):
         return Row(case, Outcome.ERROR, log=broken.error_message, message=broken.error_message)
     if runs and all(run.skipped for run in runs):
@@ -82,7 +84,7 @@ def _median(repeats: list[Measure]) -> Measure:
     return first._replace(value=median(same.value for same in repeats if same.unit == first.unit))
 
 
-def _measures(run: Run) -> Iterator[Measure]:
+def _measures(run: GoogleRun) -> Iterator[Measure]:
     if run.real_time is not None:
         yield cost("real_time", run.real_time, run.time_unit, gated=True)
     if run.cpu_time is not None:

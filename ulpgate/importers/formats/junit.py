@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from ulpgate.importers.causes import says_nothing
 from ulpgate.importers.logs import last_line
-from ulpgate.importers.markup import Element, elements, root_tag
+from ulpgate.importers.markup import XmlElement, elements, root_tag
 from ulpgate.importers.rows import Item, Measure, Row, cost, cut_short
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import MAX_NAME
 from ulpgate.messages.results import Outcome
 
@@ -57,11 +57,11 @@ _FIXTURE_FAILED = "failed on setup with"
 _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return root_tag(source) in ("testsuites", "testsuite", "testrun", "testcase")
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     """pytest reports a broken fixture once for each test that needs it. If it stops one test, that
     is the test's own failure. If it stops several, they are untested.
     """
@@ -73,9 +73,9 @@ def read(source: Source) -> Iterator[Item]:
         yield row
 
 
-def _all_rows(source: Source) -> Iterator[Row]:
+def _all_rows(source: UploadedFile) -> Iterator[Row]:
     # Bazel writes a test's log after it, as the output of a suite that holds that test alone.
-    alone: Element | None = None
+    alone: XmlElement | None = None
     for element in elements(source, ("testcase", "error", "failure", "system-out")):
         if alone:
             if element.tag == "system-out" and element.parent is alone.parent:
@@ -90,7 +90,7 @@ def _all_rows(source: Source) -> Iterator[Row]:
         yield from _rows(alone)
 
 
-def _rows(element: Element) -> Iterator[Row]:
+def _rows(element: XmlElement) -> Iterator[Row]:
     if element.tag != "testcase":  # The suite itself failed, outside any of its cases.
         row = _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
         yield replace(row, untested=True)
@@ -112,7 +112,7 @@ def _rows(element: Element) -> Iterator[Row]:
             yield _attempt(row.case, _RETRIES[child.tag], [child], earlier=True)
 
 
-def _case(element: Element) -> Row:
+def _case(element: XmlElement) -> Row:
     name, outcome = _name(element), _outcome(element)
     if outcome is Outcome.PASSED:
         return Row(name, outcome, _duration(element))
@@ -142,7 +142,7 @@ def _case(element: Element) -> Row:
 def _attempt(
     name: str,
     outcome: Outcome,
-    reasons: list[Element],
+    reasons: list[XmlElement],
     measures: tuple[Measure, ...] = (),
     output: str = "",
     earlier: bool = False,
@@ -154,14 +154,14 @@ def _attempt(
     return Row(name, outcome, measures, log, message, output, earlier=earlier)
 
 
-def _reason_text(reason: Element) -> str:
+def _reason_text(reason: XmlElement) -> str:
     message, text = reason.get("message"), reason.text
     if not text and message and (kind := reason.get("type")) and kind not in message:
         return f"{kind}: {message}"
     return text if message in text else f"{message}\n{text}".strip()
 
 
-def _outcome(element: Element) -> Outcome:
+def _outcome(element: XmlElement) -> Outcome:
     marks = [_VERDICTS.get(child.tag) for child in element.children]
     marks += [_STATUSES.get(element.get(key).lower()) for key in ("status", "result")]
     for outcome in _VERDICTS.values():
@@ -170,17 +170,17 @@ def _outcome(element: Element) -> Outcome:
     return Outcome.PASSED
 
 
-def _name(element: Element) -> str:
+def _name(element: XmlElement) -> str:
     name = element.get("name")
     group = element.get("classname") or element.get("class") or _suite_name(element)
     return f"{group}.{name}" if group and name and group != name else name or group or "suite"
 
 
-def _suite_name(element: Element) -> str:
+def _suite_name(element: XmlElement) -> str:
     return element.parent.attributes.get("name", "")[:MAX_NAME].strip() if element.parent else ""
 
 
-def _duration(element: Element) -> tuple[Measure, ...]:
+def _duration(element: XmlElement) -> tuple[Measure, ...]:
     written = element.get("time").removesuffix("s")
     # Surefire groups thousands, and some runners follow the locale's decimal comma.
     written = written.replace(",", "" if "." in written else ".")

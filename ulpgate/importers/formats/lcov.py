@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ulpgate.importers.rows import Item
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import MAX_LINE, storable
 from ulpgate.messages.coverage import LineCoverage
 
@@ -13,16 +13,16 @@ _RECORD = re.compile(r"^[ \t]*+(SF:|DA:|end_of_record)(.*)", re.MULTILINE)
 _LINE = re.compile(r" *(\d{1,9}) *, *(-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?) *(?:,|$)")
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return bool(re.search(r"^[ \t]*+SF:.+\n[ \t]*+(?:[A-Z]{2,4}:|end_of)", source.plain, re.M))
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     source.limit("\n", "lines")
     yield LineCoverage.of(_hits(source))
 
 
-def _hits(source: Source) -> Iterator[tuple[str, int, bool]]:
+def _hits(source: UploadedFile) -> Iterator[tuple[str, int, bool]]:
     text, path = source.plain, ""
     for record in _RECORD.finditer(text):
         if record[1] != "DA:":

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.formats.migraphx_perf import OPENINGS, model
 from ulpgate.importers.rows import Item, Measure, Row, cost
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _CHECKER_VERDICT = "(?:PASSED: MIGraphX meets|FAILED: MIGraphX is not within) tolerance.*"
@@ -22,11 +22,11 @@ _LOGGER = re.compile(r"^.{0,100}?\[(?:ERROR|WARN|INFO)\] \[[\w./]{1,200}:\d+\] "
 _ERRORS = {"rms_error": r"RMS Error:|^error:", "max_error": "Max diff(?:erence)?:"}
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return any(logs.search(pattern, source.plain) for pattern in (_PASSED, _FAILED))
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     checks = (check for run in logs.runs(source.plain, *OPENINGS) for check in _checks(run))
     return logs.numbered(map(_row, checks))
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 
 OPENINGS = (r"Running \[ MIGraphX Version", "Reading: ")
 _RATE = rf"(?-i:Rate): {NUMBER} ?(?:inferences)?/sec"
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     marks = (_RATE, r"Running \[ MIGraphX Version.{0,500}? (?:perf|time)\b")
     return any(logs.search(mark, source.plain) for mark in marks)
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     return logs.numbered(map(_row, logs.runs(source.plain, *OPENINGS, "Batch size: ", _RATE)))
 
 

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from ulpgate.importers import logs
 from ulpgate.importers.formats.migraphx_accuracy import errors, without_logger
 from ulpgate.importers.rows import Item, Row, cost, cut_short
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _MARKER = re.compile(r"\[ {0,4}(RUN|COMPLETE|FAILED|SKIPPED|ERROR|=+) {0,4}\] (?<=[ =]\] )(.*)")
@@ -15,12 +15,12 @@ _ENDING = re.compile(r"(?P<name>.*?) \((?P<value>\d{1,20}(?:\.\d+)?(?:e[-+]\d\d)
 _NOT_FOUND = re.compile(r"Test case '(.*)' not found")
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     # GoogleTest's marker has its spaces after the word.
     return "[   RUN    ] " in source.plain or "[ COMPLETE ] " in source.plain
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     text = source.plain
     running: dict[str, str] = {}  # name: what it has printed
     finished = False

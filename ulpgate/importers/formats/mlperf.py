@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _TITLE = "MLPerf Results Summary"
@@ -26,11 +26,11 @@ _UNMET = r"\b(\w{1,20} \w{1,20}) satisfied ?: ?NO\b"
 _STATISTIC = r"(?:(?P<word>min|max|mean)|(?P<rank>\d\d\.\d\d) percentile)"
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return any(logs.search(mark, source.plain) for mark in (_TITLE, _CLOSING))
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     return logs.numbered(map(_row, logs.runs(source.plain, _TITLE)))
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, Source
+from ulpgate.importers.source import Shape, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 
-class Figure(Shape, extra="forbid"):
+class NativeMetric(Shape, extra="forbid"):
     name: str
     value: float
     unit: str = ""
@@ -17,24 +17,24 @@ class Figure(Shape, extra="forbid"):
     gated: bool | None = None
 
 
-class Result(Shape):
+class NativeResult(Shape):
     case: str
     outcome: Outcome
-    metrics: list[Figure] = Field([], fail_fast=True)
+    metrics: list[NativeMetric] = Field([], fail_fast=True)
     message: str = ""
     log: str = ""
 
 
-class File(Shape):
-    results: list[Result] = Field(fail_fast=True)
+class NativeFile(Shape):
+    results: list[NativeResult] = Field(fail_fast=True)
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return isinstance(source.json, dict) and isinstance(source.json.get("results"), list)
 
 
-def read(source: Source) -> Iterator[Item]:
-    for result in source.json_as(File).results:
+def read(source: UploadedFile) -> Iterator[Item]:
+    for result in source.json_as(NativeFile).results:
         first_is_judged = all(figure.gated is None for figure in result.metrics)
         measures = tuple(
             Measure(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 
 _THROUGHPUT = rf"Throughput: ?{NUMBER} FPS"
 # Before 2022 there was one line, `Latency:`, which held the median.
@@ -13,12 +13,12 @@ _STATISTIC = rf"\b(median|average|avg|min|max|latency|(\d{{1,3}}) percentile): ?
 _NAMES = {"average": "mean", "avg": "mean", "latency": "median"}
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     marks = (r"\[Step \d+/11\] (?:Parsing and validating|Loading|Dumping statistics)", _THROUGHPUT)
     return any(logs.search(mark, source.plain) for mark in marks)
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     openings = (r"\[Step 1/11\]", r"Count: \d+ iterations")
     return logs.numbered(map(_row, logs.runs(source.plain, *openings)))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.importers.table import Record, find_header, records
 
 _HEADER = ("model_name", "engine")
@@ -25,11 +25,11 @@ _IDENTITY = {
 _SHAPE_COLUMN = re.compile(r"b\d+(?:_s\d+)?")
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     return any(find_header(source, columns) for columns in (_HEADER, ["average_latency_ms"]))
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     latest: dict[str, Row] = {}
     count = 0
     for record in records(source, _HEADER):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 
 _OPENING = "Session creation time cost"
 _MEAN = rf"Average (?:inference )?time cost(?: total)?: ?{TIME}"
@@ -18,19 +18,19 @@ _SAMPLE = re.compile(
 )
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     first = _SAMPLE.match(source.plain)
     is_result_file = bool(first and first[4] == "0" and "." in first[2])
     return is_result_file or any(logs.search(mark, source.plain) for mark in (_MEAN, _OPENING))
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     if _SAMPLE.match(source.plain):
         return _result_file(source)
     return logs.numbered(map(_row, logs.runs(source.plain, _OPENING, _MEAN)))
 
 
-def _result_file(source: Source) -> Iterator[Row]:
+def _result_file(source: UploadedFile) -> Iterator[Row]:
     source.limit("\n", "lines")
     runs: dict[str, list[float]] = {}
     peaks = {}

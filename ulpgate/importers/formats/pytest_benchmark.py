@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import AliasChoices, Field
 
 from ulpgate.importers.rows import Item, benchmark, cost
-from ulpgate.importers.source import Shape, Source
+from ulpgate.importers.source import Shape, UploadedFile
 
 
 class Stats(Shape):
@@ -22,19 +22,19 @@ class Benchmark(Shape):
     stats: Stats
 
 
-class File(Shape):
+class PytestFile(Shape):
     benchmarks: list[Benchmark] = Field(fail_fast=True)
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     match source.json:
         case {"benchmarks": [{"stats": dict()}, *_]} | {"benchmarks": list(), "machine_info": _}:
             return True
     return False
 
 
-def read(source: Source) -> Iterator[Item]:
-    for entry in source.json_as(File).benchmarks:
+def read(source: UploadedFile) -> Iterator[Item]:
+    for entry in source.json_as(PytestFile).benchmarks:
         judged = "mean" if entry.stats.median is None else "median"
         times = entry.stats.model_dump(exclude_none=True).items()
         yield benchmark(entry.name, (cost(name, time, "s", name == judged) for name, time in times))

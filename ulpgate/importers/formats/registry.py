@@ -25,15 +25,15 @@ from ulpgate.importers.formats import (
 )
 from ulpgate.importers.markup import root_tag
 from ulpgate.importers.rows import Item
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.base import shorten
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    detect: Callable[[Source], bool]
-    read: Callable[[Source], Iterator[Item]]
+    detect: Callable[[UploadedFile], bool]
+    read: Callable[[UploadedFile], Iterator[Item]]
     names_cases: bool = True
     """False for the log of a single run, which only its file's name tells from another."""
 
@@ -83,7 +83,7 @@ def named(name: str) -> Format:
     raise InputError(f"unknown format {shorten(name, 40)!r}; choose from {', '.join(FORMATS)}")
 
 
-def detect(source: Source) -> Format:
+def detect(source: UploadedFile) -> Format:
     if format := next((format for format in _STRUCTURED if format.detect(source)), None):
         return format
     if source.json is not None or (root_tag(source) and source.text.rstrip().endswith(">")):
@@ -91,7 +91,7 @@ def detect(source: Source) -> Format:
     return next((format for format in (*_TABLES, *PRINTED) if format.detect(source)), LOG)
 
 
-def looks_like_data(source: Source) -> bool:
+def looks_like_data(source: UploadedFile) -> bool:
     """Whether a file of no known format holds results all the same, and is no plain log."""
     if source.name.removesuffix(".gz").endswith(".log"):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
 from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Source
+from ulpgate.importers.source import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _SUMMARY = "=== Performance summary ==="
@@ -18,12 +18,12 @@ _SECTIONS = {
 _STATISTIC = rf"(?:(min|max|mean|median)|percentile\(([\d.]{{1,6}})%\)) ?[=:] ?{TIME}"
 
 
-def detect(source: Source) -> bool:
+def detect(source: UploadedFile) -> bool:
     marks = (r"&&&& \w+ TensorRT\.trtexec", _SUMMARY, r"\[I\] Host Latency")
     return any(logs.search(mark, source.plain) for mark in marks)
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: UploadedFile) -> Iterator[Item]:
     return logs.numbered(map(_row, logs.runs(source.plain, "&&&& RUNNING", _SUMMARY)))
 
 

@@ -3,7 +3,7 @@
 from ulpgate.config.sections import PerformanceSuite
 from workers.checks.assignment import Assignment, Results
 from workers.suites.performance.cases import cases
-from workers.suites.performance.trial import Trial
+from workers.suites.performance.trial import PairedTiming
 
 
 def run(settings: PerformanceSuite, assignment: Assignment) -> Results:
@@ -11,4 +11,4 @@ def run(settings: PerformanceSuite, assignment: Assignment) -> Results:
     for case in every:
         if assignment.wants(case.name):
             assignment.announce(f"timing {case.name}")
-            yield from Trial(case, settings, assignment, cases=len(every)).run()
+            yield from PairedTiming(case, settings, assignment, cases=len(every)).run()

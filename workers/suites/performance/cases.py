@@ -14,7 +14,7 @@ from workers.models.inputs import Feed, read_inputs, seeded_inputs, text_of_shap
 
 
 @dataclass(frozen=True)
-class Case:
+class TimedCase:
     model: Model
     shape: tuple[int, int] | None
     """Batch and sequence, unless the model brings its own inputs."""
@@ -34,16 +34,16 @@ class Case:
     def inputs(self, file: Path, assignment: Assignment) -> Feed:
         if self.shape is None:
             assert self.model.inputs
-            return read_inputs(assignment.trusted_file(self.model.inputs), file)
+            return read_inputs(assignment.policy_file(self.model.inputs), file)
         if self.model.path:
             return seeded_inputs(file, *self.shape)
         return text_of_shape(known_model(self.model.name), *self.shape)
 
 
-def cases(settings: PerformanceSuite) -> Iterator[Case]:
+def cases(settings: PerformanceSuite) -> Iterator[TimedCase]:
     shapes = dict.fromkeys(product(settings.batch, settings.sequence))
     for model in settings.models:
         if model.inputs:
-            yield Case(model, None)
+            yield TimedCase(model, None)
         else:
-            yield from (Case(model, shape) for shape in shapes)
+            yield from (TimedCase(model, shape) for shape in shapes)

@@ -10,7 +10,7 @@ from ulpgate.messages.evidence import OperatorTime
 from workers.host.cores import pin
 from workers.host.failures import NoSignalError
 from workers.runtime.remote import ProbeError
-from workers.suites.performance.side import Side
+from workers.suites.performance.side import TimedSide
 
 ROUNDS = 3
 FEWEST_RUNS, MOST_RUNS = 5, 20
@@ -26,7 +26,7 @@ class Profile(BaseModel, frozen=True):
 
 
 def operator_times(
-    base: Side, head: Side, cores: Sequence[int], seconds: float
+    base: TimedSide, head: TimedSide, cores: Sequence[int], seconds: float
 ) -> tuple[OperatorTime, ...]:
     """The largest loss first. Empty if either side has no profile, which fails no case."""
     deadline = time.monotonic() + seconds
@@ -53,7 +53,7 @@ def operator_times(
     return tuple(sorted(times, key=lambda row: row.base_seconds - row.head_seconds))
 
 
-def _profiles(sides: Sequence[Side], cores: Sequence[int], deadline: float) -> list[Profile]:
+def _profiles(sides: Sequence[TimedSide], cores: Sequence[int], deadline: float) -> list[Profile]:
     with ExitStack() as stack:
         remotes = [stack.enter_context(side.spawn()) for side in sides]
         for side, remote in zip(sides, remotes, strict=True):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from workers.host.cores import pin
-from workers.suites.performance.side import Side
+from workers.suites.performance.side import TimedSide
 
 TURN_SECONDS = 0.005
 """Short, so that whatever else the machine does falls on both sides alike."""
@@ -16,13 +16,13 @@ SAMPLING_PER_START = 0.35
 """Processes that took long to start are sampled for longer, to make them worth it."""
 
 
-def sample(sides: Sequence[Side], cores: Sequence[int], seconds: float) -> None:
+def sample(sides: Sequence[TimedSide], cores: Sequence[int], seconds: float) -> None:
     """Add a life to each side. Raises SideFailedError, and adds none, if one of them fails."""
     began = time.monotonic()
     with ExitStack() as stack:
         remotes = {side: stack.enter_context(side.spawn()) for side in sides}
 
-        def ask(side: Side, step: str, **arguments: object) -> dict[str, Any]:
+        def ask(side: TimedSide, step: str, **arguments: object) -> dict[str, Any]:
             with side.guard():
                 return remotes[side].ask(step, **arguments)
 

@@ -18,12 +18,12 @@ from workers.host.failures import NoSignalError, failed_process, fallback, state
 from workers.host.workspace import Workspace
 from workers.models import fit
 from workers.runtime.placement import asks_for_cpu, fell_back
-from workers.runtime.remote import ProbeError, Remote
-from workers.suites.performance.cases import Case
+from workers.runtime.remote import ProbeClient, ProbeError
+from workers.suites.performance.cases import TimedCase
 
 
 @dataclass
-class Life:
+class ProcessTimings:
     """What one process measured."""
 
     load_time: float
@@ -38,18 +38,18 @@ class SideFailedError(Exception):
     """A side has failed, and has recorded why. The other can go on alone."""
 
 
-class Side:
+class TimedSide:
     model: Path
     inputs: Path
 
     def __init__(
-        self, workspace: Workspace, case: Case, assignment: Assignment, timeout: float
+        self, workspace: Workspace, case: TimedCase, assignment: Assignment, timeout: float
     ) -> None:
         self.workspace = workspace
         self.case = case
         self.assignment = assignment
         self.timeout = timeout
-        self.lives: list[Life] = []
+        self.lives: list[ProcessTimings] = []
         self.placement: dict[str, int] = {}
         self.failure: CaseResult | None = None
 
@@ -78,14 +78,14 @@ class Side:
         if self.failure:
             raise SideFailedError
 
-    def spawn(self) -> Remote:
-        return Remote(self.workspace, self.assignment.target, self.timeout)
+    def spawn(self) -> ProbeClient:
+        return ProbeClient(self.workspace, self.assignment.target, self.timeout)
 
-    def start(self, remote: Remote, **settings: object) -> Life:
+    def start(self, remote: ProbeClient, **settings: object) -> ProcessTimings:
         """Load the model and run it once."""
         load_time = remote.load(self.model, threads=self.assignment.target.threads, **settings)
         warm_up = remote.ask("run", inputs=str(self.inputs), outputs=None)["seconds"]
-        return Life(load_time, warm_up)
+        return ProcessTimings(load_time, warm_up)
 
     def result(self, evidence: Evidence) -> CaseResult:
         if self.failure:

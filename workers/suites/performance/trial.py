@@ -10,33 +10,33 @@ from tempfile import TemporaryDirectory
 from ulpgate.config.sections import PerformanceSuite
 from ulpgate.messages.evidence import Evidence, OperatorTime
 from ulpgate.stats import paired
-from ulpgate.stats.paired import Need, Pair, Rule
+from ulpgate.stats.paired import Need, PairedRule, ProcessPair
 from workers.checks.assignment import Assignment, Results
 from workers.host import cores
-from workers.suites.performance.cases import Case
+from workers.suites.performance.cases import TimedCase
 from workers.suites.performance.operators import operator_times
 from workers.suites.performance.sampling import sample
-from workers.suites.performance.side import Life, Side, SideFailedError
+from workers.suites.performance.side import ProcessTimings, SideFailedError, TimedSide
 
 SLICES = 40
 """One pair of processes is sampled for this part of a case's time."""
 ALONE_SECONDS, ALONE_PROCESSES = 3, 3
 
 
-def rules(settings: PerformanceSuite, cases: int) -> tuple[Rule, ...]:
+def rules(settings: PerformanceSuite, cases: int) -> tuple[PairedRule, ...]:
     """What counts as a loss. All but latency are one value a process, so they need more."""
     asked = settings.min_effect / 100
     return (
-        Rule("latency", asked, spread=0.01, cases=cases),
-        Rule("load_time", max(asked, 0.5), spread=0.15, least=0.1, cases=cases),
-        Rule("peak_memory", max(asked, 0.1), spread=0.02, least=16 * 2**20, cases=cases),
-        Rule("device_memory", max(asked, 0.1), spread=0.02, least=64 * 2**20, cases=cases),
+        PairedRule("latency", asked, spread=0.01, cases=cases),
+        PairedRule("load_time", max(asked, 0.5), spread=0.15, least=0.1, cases=cases),
+        PairedRule("peak_memory", max(asked, 0.1), spread=0.02, least=16 * 2**20, cases=cases),
+        PairedRule("device_memory", max(asked, 0.1), spread=0.02, least=64 * 2**20, cases=cases),
     )
 
 
-class Trial:
+class PairedTiming:
     def __init__(
-        self, case: Case, settings: PerformanceSuite, assignment: Assignment, cases: int
+        self, case: TimedCase, settings: PerformanceSuite, assignment: Assignment, cases: int
     ) -> None:
         self.case = case
         self.settings = settings
@@ -46,7 +46,7 @@ class Trial:
     def run(self) -> Results:
         with TemporaryDirectory(prefix="ulpgate-") as folder:
             sides = [
-                Side(workspace, self.case, self.assignment, self.settings.timeout)
+                TimedSide(workspace, self.case, self.assignment, self.settings.timeout)
                 for workspace in self.assignment.workspaces
             ]
             for number, side in enumerate(sides):
@@ -59,7 +59,7 @@ class Trial:
         for side in sides:
             yield side.workspace, side.result(evidence if side is sides[-1] else Evidence())
 
-    def _measure(self, sides: Sequence[Side], chosen: Sequence[int]) -> None:
+    def _measure(self, sides: Sequence[TimedSide], chosen: Sequence[int]) -> None:
         began, cost = time.monotonic(), 0.0
         while standing := _standing(sides):
             started = time.monotonic()
@@ -72,7 +72,7 @@ class Trial:
                 sample(order, chosen, budget / SLICES)
             cost = time.monotonic() - started
 
-    def _goes_on(self, sides: Sequence[Side], finish: float) -> bool:
+    def _goes_on(self, sides: Sequence[TimedSide], finish: float) -> bool:
         """Whether to measure once more, which would end `finish` seconds into the case."""
         lives = len(sides[0].lives)
         if not lives:
@@ -90,7 +90,7 @@ class Trial:
         }
         return finish < time_for[need]
 
-    def _pairs(self, base: Side, head: Side) -> dict[Rule, list[Pair]]:
+    def _pairs(self, base: TimedSide, head: TimedSide) -> dict[PairedRule, list[ProcessPair]]:
         lives = list(zip(base.lives, head.lives, strict=True))
         return {
             rule: pairs
@@ -98,7 +98,7 @@ class Trial:
             if (pairs := [pair for both in lives if (pair := _pair(rule.metric, *both))])
         }
 
-    def _evidence(self, base: Side, head: Side, chosen: Sequence[int]) -> Evidence:
+    def _evidence(self, base: TimedSide, head: TimedSide, chosen: Sequence[int]) -> Evidence:
         pairs = self._pairs(base, head)
         comparisons = tuple(paired.compare(pairs[rule], rule) for rule in pairs)
         notes = [f"Pairs of fresh processes, timed in turns: {len(head.lives)}."]
@@ -111,12 +111,12 @@ class Trial:
         return Evidence(comparisons=comparisons, operators=operators, notes=tuple(notes))
 
 
-def _standing(sides: Sequence[Side]) -> list[Side]:
+def _standing(sides: Sequence[TimedSide]) -> list[TimedSide]:
     return [side for side in sides if not side.failure]
 
 
-def _pair(metric: str, base: Life, head: Life) -> Pair | None:
+def _pair(metric: str, base: ProcessTimings, head: ProcessTimings) -> ProcessPair | None:
     if metric == "latency":
-        return Pair.of_turns([*map(median, base.turns)], [*map(median, head.turns)])
+        return ProcessPair.of_turns([*map(median, base.turns)], [*map(median, head.turns)])
     before, after = getattr(base, metric), getattr(head, metric)
-    return Pair.of_values(before, after) if before and after else None
+    return ProcessPair.of_values(before, after) if before and after else None

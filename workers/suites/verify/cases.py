@@ -16,7 +16,7 @@ from workers.checks.assignment import Assignment
 from workers.checks.checking import Batch, Check
 from workers.checks.numerics import Arithmetic
 from workers.host.atomic import whole_file, writing
-from workers.suites.verify.graph import Graph, Tensor
+from workers.suites.verify.graph import PatternGraph, PatternTensor
 from workers.suites.verify.patterns import PATTERNS, Pattern
 
 # docs/verify.md gives the room that healthy runtimes leave under each of these.
@@ -25,7 +25,7 @@ BUDGETS = {"fp32": 3, "fp16": 16}
 
 
 @dataclass(frozen=True)
-class Case:
+class PatternCase:
     pattern: Pattern
     dtype: DType
 
@@ -43,9 +43,9 @@ class Prepared:
     """What may explain a wrong answer on this runner."""
 
 
-def wanted_cases(settings: VerifySuite, assignment: Assignment) -> list[Case]:
+def wanted_cases(settings: VerifySuite, assignment: Assignment) -> list[PatternCase]:
     cases = [
-        Case(pattern, dtype)
+        PatternCase(pattern, dtype)
         for dtype in dict.fromkeys(settings.dtypes)
         for pattern in PATTERNS
         if dtype in pattern.dtypes
@@ -64,9 +64,9 @@ def unmatched_globs(settings: VerifySuite) -> list[str]:
 
 
 def prepare(
-    case: Case, settings: VerifySuite, assignment: Assignment, arithmetic: Arithmetic
+    case: PatternCase, settings: VerifySuite, assignment: Assignment, arithmetic: Arithmetic
 ) -> Prepared:
-    graph = Graph(case.dtype, seed=zlib.crc32(case.pattern.name.encode()))
+    graph = PatternGraph(case.dtype, seed=zlib.crc32(case.pattern.name.encode()))
     written = case.pattern.write(graph)
     outputs = written if isinstance(written, dict) else {"y": written}
     model = graph.finish(case.name, outputs)
@@ -86,7 +86,7 @@ def prepare(
     return Prepared(check, operators, cast(DType, graph.reduce_type), hint)
 
 
-def _limit(output: Tensor, accumulator: str, tf32: bool) -> Limit:
+def _limit(output: PatternTensor, accumulator: str, tf32: bool) -> Limit:
     if output.dtype == "f32":
         return RelativeRms(TF32_RMS if tf32 else F32_RMS)
     rounding_error = float(np.sqrt(np.mean(np.square(output.rounded - output.exact))))

@@ -36,85 +36,87 @@ def stored(values: Array, dtype: str) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
-    graph: Graph
+class PatternTensor:
+    graph: PatternGraph
     name: str
     dtype: str
     exact: Array
     rounded: Array
     """What it would be if every operator were exact, and then rounded to its type."""
 
-    def __add__(self, other: Tensor | float) -> Tensor:
+    def __add__(self, other: PatternTensor | float) -> PatternTensor:
         return self._with("Add", np.add, other)
 
-    def __sub__(self, other: Tensor | float) -> Tensor:
+    def __sub__(self, other: PatternTensor | float) -> PatternTensor:
         return self._with("Sub", np.subtract, other)
 
-    def __mul__(self, other: Tensor | float) -> Tensor:
+    def __mul__(self, other: PatternTensor | float) -> PatternTensor:
         return self._with("Mul", np.multiply, other)
 
-    def __truediv__(self, other: Tensor | float) -> Tensor:
+    def __truediv__(self, other: PatternTensor | float) -> PatternTensor:
         return self._with("Div", np.divide, other)
 
-    def __pow__(self, other: float) -> Tensor:
+    def __pow__(self, other: float) -> PatternTensor:
         return self._with("Pow", np.power, other)
 
-    def __matmul__(self, other: Tensor) -> Tensor:
+    def __matmul__(self, other: PatternTensor) -> PatternTensor:
         if "int" in self.dtype:
             return self.graph.apply("MatMulInteger", np.matmul, self, other, dtype="int32")
         return self._with("MatMul", np.matmul, other)
 
-    def conv(self, filters: Tensor) -> Tensor:
+    def conv(self, filters: PatternTensor) -> PatternTensor:
         """Two-dimensional, with a stride of 1 and no padding."""
         if self.dtype == "bf16":
             self.graph.opset = OPSET_FOR_BF16_CONV
         return self._with("Conv", _convolve, filters)
 
-    def exp(self) -> Tensor:
+    def exp(self) -> PatternTensor:
         return self.graph.apply("Exp", np.exp, self)
 
-    def log(self) -> Tensor:
+    def log(self) -> PatternTensor:
         return self.graph.apply("Log", np.log, self)
 
-    def sqrt(self) -> Tensor:
+    def sqrt(self) -> PatternTensor:
         return self.graph.apply("Sqrt", np.sqrt, self)
 
-    def relu(self) -> Tensor:
+    def relu(self) -> PatternTensor:
         return self.graph.apply("Relu", partial(np.maximum, 0), self)
 
-    def cast(self, dtype: str) -> Tensor:
+    def cast(self, dtype: str) -> PatternTensor:
         if dtype == self.dtype:
             return self
         return self.graph.apply("Cast", np.asarray, self, dtype=dtype, to=ELEMENTS[dtype])
 
-    def dequantize(self, scale: float) -> Tensor:
+    def dequantize(self, scale: float) -> PatternTensor:
         factor = self.graph.constant(scale, "f32")
         return self.graph.apply("DequantizeLinear", np.multiply, self, factor, dtype="f32")
 
-    def reshape(self, *shape: int) -> Tensor:
+    def reshape(self, *shape: int) -> PatternTensor:
         wanted = self.graph.constant(shape, "int64")
         return self.graph.apply("Reshape", lambda x, _: x.reshape(shape), self, wanted)
 
-    def transpose(self, *order: int) -> Tensor:
+    def transpose(self, *order: int) -> PatternTensor:
         return self.graph.apply("Transpose", lambda x: x.transpose(order), self, perm=order)
 
-    def sum(self, *axes: int, keep: bool = False) -> Tensor:
+    def sum(self, *axes: int, keep: bool = False) -> PatternTensor:
         return self._reduce("ReduceSum", np.sum, axes, keep)
 
-    def mean(self, *axes: int, keep: bool = False) -> Tensor:
+    def mean(self, *axes: int, keep: bool = False) -> PatternTensor:
         return self._reduce("ReduceMean", np.mean, axes, keep)
 
-    def max(self, *axes: int, keep: bool = False) -> Tensor:
+    def max(self, *axes: int, keep: bool = False) -> PatternTensor:
         return self._reduce("ReduceMax", np.max, axes, keep)
 
-    def _with(self, operator: str, function: Callable[..., Array], other: Tensor | float) -> Tensor:
-        if not isinstance(other, Tensor):
+    def _with(
+        self, operator: str, function: Callable[..., Array], other: PatternTensor | float
+    ) -> PatternTensor:
+        if not isinstance(other, PatternTensor):
             other = self.graph.constant(other, self.dtype)
         return self.graph.apply(operator, function, self, other)
 
     def _reduce(
         self, operator: str, function: Callable[..., Array], axes: tuple[int, ...], keep: bool
-    ) -> Tensor:
+    ) -> PatternTensor:
         def reduce(x: Array, *_: Array) -> Array:
             return function(x, axis=axes, keepdims=keep)
 
@@ -125,7 +127,7 @@ class Tensor:
         return graph.apply(operator, reduce, self, axes=axes, keepdims=keep)
 
 
-class Graph:
+class PatternGraph:
     def __init__(self, dtype: str, seed: int) -> None:
         self.dtype = dtype
         self.reduce_type = dtype
@@ -135,23 +137,23 @@ class Graph:
         self._weights: list[onnx.TensorProto] = []
         self._random = np.random.default_rng(seed)
 
-    def input(self, *shape: int, mean: float | Array = 0.0, spread: float = 1.0) -> Tensor:
+    def input(self, *shape: int, mean: float | Array = 0.0, spread: float = 1.0) -> PatternTensor:
         values = stored(self._normal(shape) * spread + mean, self.dtype)
         if self.dtype in CAST_AT_EDGES:
             return self._input(values.astype(np.float32), "f32").cast(self.dtype)
         return self._input(values, self.dtype)
 
-    def weight(self, *shape: int, mean: float = 0.0, spread: float = 1.0) -> Tensor:
+    def weight(self, *shape: int, mean: float = 0.0, spread: float = 1.0) -> PatternTensor:
         return self.constant(self._normal(shape) * spread + mean, self.dtype)
 
-    def integer_input(self, dtype: str, span: range, *shape: int) -> Tensor:
+    def integer_input(self, dtype: str, span: range, *shape: int) -> PatternTensor:
         values = self._random.integers(span.start, span.stop, shape)
         return self._input(stored(values, dtype), dtype)
 
-    def integer_weight(self, span: range, *shape: int) -> Tensor:
+    def integer_weight(self, span: range, *shape: int) -> PatternTensor:
         return self.constant(self._random.integers(span.start, span.stop, shape), "int8")
 
-    def constant(self, values: Any, dtype: str) -> Tensor:
+    def constant(self, values: Any, dtype: str) -> PatternTensor:
         name, array = f"w{len(self._weights)}", stored(values, dtype)
         self._weights.append(numpy_helper.from_array(array, name))
         return self._source(name, array, dtype)
@@ -160,18 +162,18 @@ class Graph:
         self,
         operator: str,
         function: Callable[..., Array],
-        *operands: Tensor,
+        *operands: PatternTensor,
         dtype: str | None = None,
         **attributes: Any,
-    ) -> Tensor:
+    ) -> PatternTensor:
         name, dtype = f"{operator}_{len(self.nodes)}", dtype or operands[0].dtype
         names = [operand.name for operand in operands]
         self.nodes.append(helper.make_node(operator, names, [f"{name}_out"], name, **attributes))
         exact = function(*(operand.exact for operand in operands))
         rounded = stored(function(*(operand.rounded for operand in operands)), dtype)
-        return Tensor(self, f"{name}_out", dtype, exact, rounded.astype(np.float64))
+        return PatternTensor(self, f"{name}_out", dtype, exact, rounded.astype(np.float64))
 
-    def finish(self, name: str, outputs: dict[str, Tensor]) -> onnx.ModelProto:
+    def finish(self, name: str, outputs: dict[str, PatternTensor]) -> onnx.ModelProto:
         ends = {
             title: tensor.cast("f32") if tensor.dtype in CAST_AT_EDGES else tensor
             for title, tensor in outputs.items()
@@ -193,14 +195,14 @@ class Graph:
     def _normal(self, shape: tuple[int, ...]) -> Array:
         return self._random.standard_normal(shape, np.float32)
 
-    def _input(self, array: Array, dtype: str) -> Tensor:
+    def _input(self, array: Array, dtype: str) -> PatternTensor:
         name = f"x{len(self.inputs) or ''}"
         self.inputs[name] = array
         return self._source(name, array, dtype)
 
-    def _source(self, name: str, array: Array, dtype: str) -> Tensor:
+    def _source(self, name: str, array: Array, dtype: str) -> PatternTensor:
         wide = array.astype(np.float64)
-        return Tensor(self, name, dtype, wide, wide)
+        return PatternTensor(self, name, dtype, wide, wide)
 
 
 def _declare(name: str, array: Array) -> onnx.ValueInfoProto:

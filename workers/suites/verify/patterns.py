@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ulpgate.config.sections import DType
-from workers.suites.verify.graph import Graph, Tensor
+from workers.suites.verify.graph import PatternGraph, PatternTensor
 
 ROWS, DEPTH, COLUMNS = 64, 128, 96
 INT8, UINT8 = range(-128, 128), range(256)
@@ -19,7 +19,7 @@ FP8: tuple[DType, ...] = ("fp8",)
 @dataclass(frozen=True)
 class Pattern:
     name: str
-    write: Callable[[Graph], Tensor | dict[str, Tensor]]
+    write: Callable[[PatternGraph], PatternTensor | dict[str, PatternTensor]]
     fusable: bool = False
     """Whether it is a product into a sum or a mean, which the capability table rules on."""
     dtypes: tuple[DType, ...] = ("f32", "f16", "bf16")
@@ -29,83 +29,83 @@ class Pattern:
     """Likewise, but short: it ends the line of a wrong answer's cause, beside the finding."""
 
 
-def gemm(g: Graph, *batch: int) -> Tensor:
+def gemm(g: PatternGraph, *batch: int) -> PatternTensor:
     return g.input(*batch, ROWS, DEPTH) @ g.weight(DEPTH, COLUMNS, spread=DEPTH**-0.5)
 
 
-def gemm_bias(g: Graph) -> Tensor:
+def gemm_bias(g: PatternGraph) -> PatternTensor:
     return gemm(g) + g.weight(COLUMNS, mean=0.25)
 
 
-def conv(g: Graph) -> Tensor:
+def conv(g: PatternGraph) -> PatternTensor:
     return g.input(2, 4, 18, 18).conv(g.weight(64, 4, 3, 3, spread=1 / 6))
 
 
-def conv_bias(g: Graph) -> Tensor:
+def conv_bias(g: PatternGraph) -> PatternTensor:
     return conv(g) + g.weight(64, 1, 1)
 
 
-def integer_gemm(g: Graph, dtype: str, span: range, weights: range) -> Tensor:
+def integer_gemm(g: PatternGraph, dtype: str, span: range, weights: range) -> PatternTensor:
     return g.integer_input(dtype, span, ROWS, DEPTH) @ g.integer_weight(weights, DEPTH, COLUMNS)
 
 
-def converted(g: Graph) -> Tensor:
+def converted(g: PatternGraph) -> PatternTensor:
     return integer_gemm(g, "int8", SMALL, SMALL).cast(g.dtype)
 
 
-def dequantized(g: Graph) -> Tensor:
+def dequantized(g: PatternGraph) -> PatternTensor:
     return integer_gemm(g, "int8", INT8, INT8).dequantize(2**-14).cast(g.dtype)
 
 
-def fp8_gemm(g: Graph, widen: Callable[[Tensor], Tensor]) -> Tensor:
+def fp8_gemm(g: PatternGraph, widen: Callable[[PatternTensor], PatternTensor]) -> PatternTensor:
     """ONNX has no arithmetic on fp8, so both operands are widened first."""
     return widen(g.input(ROWS, DEPTH)) @ widen(g.weight(DEPTH, COLUMNS, spread=0.25))
 
 
-def long_rows(g: Graph, rows: int, length: int) -> Tensor:
+def long_rows(g: PatternGraph, rows: int, length: int) -> PatternTensor:
     """Mostly positive, so that a narrow accumulator stalls, and each row about its own mean."""
     return g.input(rows, length, mean=np.linspace(0.1, 0.4, rows)[:, None], spread=0.25)
 
 
-def moments(x: Tensor, *axes: int) -> dict[str, Tensor]:
+def moments(x: PatternTensor, *axes: int) -> dict[str, PatternTensor]:
     return {"sum": x.sum(*axes), "sum_of_squares": (x * x).sum(*axes)}
 
 
-def variance(x: Tensor) -> dict[str, Tensor]:
+def variance(x: PatternTensor) -> dict[str, PatternTensor]:
     mean = x.mean(-1)
     return {"mean": mean, "variance": (x * x).mean(-1) - mean * mean}
 
 
-def centred(x: Tensor) -> Tensor:
+def centred(x: PatternTensor) -> PatternTensor:
     return x - x.mean(-1, keep=True)
 
 
-def below_max(x: Tensor) -> Tensor:
+def below_max(x: PatternTensor) -> PatternTensor:
     return x - x.max(-1, keep=True)
 
 
-def softmax(x: Tensor) -> Tensor:
+def softmax(x: PatternTensor) -> PatternTensor:
     powers = below_max(x).exp()
     return powers / powers.sum(-1, keep=True)
 
 
-def log_softmax(x: Tensor) -> Tensor:
+def log_softmax(x: PatternTensor) -> PatternTensor:
     shifted = below_max(x)
     return shifted - shifted.exp().sum(-1, keep=True).log()
 
 
-def layernorm(x: Tensor) -> Tensor:
+def layernorm(x: PatternTensor) -> PatternTensor:
     g, width, deviation = x.graph, x.exact.shape[-1], centred(x)
     normal = deviation / ((deviation**2).mean(-1, keep=True) + 1e-5).sqrt()
     return normal * g.weight(width, mean=1, spread=0.2) + g.weight(width, spread=0.2)
 
 
-def rmsnorm(x: Tensor) -> Tensor:
+def rmsnorm(x: PatternTensor) -> PatternTensor:
     normal = x / ((x**2).mean(-1, keep=True) + 1e-5).sqrt()
     return normal * x.graph.weight(x.exact.shape[-1], mean=1, spread=0.2)
 
 
-def attention(g: Graph, *, causal: bool = False) -> Tensor:
+def attention(g: PatternGraph, *, causal: bool = False) -> PatternTensor:
     query, key, value = (g.input(1, 4, 48, 64) for _ in range(3))
     scores = (query @ key.transpose(0, 1, 3, 2)) * 0.125
     if causal:

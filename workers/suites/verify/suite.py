@@ -17,7 +17,13 @@ from workers.host.failures import NoSignalError, stated
 from workers.host.workspace import Workspace
 from workers.runtime.placement import asks_for_cpu
 from workers.suites.verify import fusion
-from workers.suites.verify.cases import Case, Prepared, prepare, unmatched_globs, wanted_cases
+from workers.suites.verify.cases import (
+    PatternCase,
+    Prepared,
+    prepare,
+    unmatched_globs,
+    wanted_cases,
+)
 from workers.suites.verify.patterns import TRIALS
 
 ON_CPU_BY_DEFAULT = ("onnxruntime", "openvino")
@@ -48,19 +54,19 @@ class _Suite:
     def __init__(self, settings: VerifySuite, assignment: Assignment) -> None:
         self.settings = settings
         self.assignment = assignment
-        self._prepared: dict[Case, Prepared] = {}
+        self._prepared: dict[PatternCase, Prepared] = {}
 
     @cached_property
     def arithmetic(self) -> numerics.Arithmetic:
         return numerics.arithmetic(self.assignment)
 
-    def prepared(self, case: Case) -> Prepared:
+    def prepared(self, case: PatternCase) -> Prepared:
         if case not in self._prepared:
             self._prepared[case] = prepare(case, self.settings, self.assignment, self.arithmetic)
         return self._prepared[case]
 
     def results(
-        self, workspace: Workspace, dtype: DType, cases: list[Case]
+        self, workspace: Workspace, dtype: DType, cases: list[PatternCase]
     ) -> Iterator[CaseResult]:
         row = self._row("run", dtype)
         if row and not row.supported:
@@ -75,25 +81,27 @@ class _Suite:
         """One trial of a rare type saves a failed load, and so a new probe, for every case."""
         if dtype not in TRIALS:
             return None
-        trial = self._attempt(checker, Case(TRIALS[dtype], dtype))
+        trial = self._attempt(checker, PatternCase(TRIALS[dtype], dtype))
         if not (trial.outcome is Outcome.ERROR and trial.cause):
             return None
         # Runtimes refuse a type in many words, so it is enough that the same graph runs in f32.
         if _is_unsupported(trial) or (
             trial.cause.party is Party.CODE
             and trial.cause.category in REFUSALS
-            and self._attempt(checker, Case(TRIALS[dtype], "f32")).outcome is Outcome.PASSED
+            and self._attempt(checker, PatternCase(TRIALS[dtype], "f32")).outcome is Outcome.PASSED
         ):
             return f"The runtime lacks {dtype}: {trial.cause.summary}"
         return None
 
-    def _attempt(self, checker: Checker, case: Case) -> CaseResult:
+    def _attempt(self, checker: Checker, case: PatternCase) -> CaseResult:
         try:
             return checker.run(self.prepared(case).check)
         except NoSignalError as error:
             return error.result(case.name)
 
-    def _result(self, checker: Checker, case: Case, must_run: Capability | None) -> CaseResult:
+    def _result(
+        self, checker: Checker, case: PatternCase, must_run: Capability | None
+    ) -> CaseResult:
         self.assignment.announce(f"checking {case.name}")
         result = self._attempt(checker, case)
         if result.outcome is Outcome.FAILED:
@@ -110,7 +118,7 @@ class _Suite:
             return result
         return result.model_copy(update={"outcome": Outcome.SKIPPED})
 
-    def _with_fusion(self, result: CaseResult, case: Case) -> CaseResult:
+    def _with_fusion(self, result: CaseResult, case: PatternCase) -> CaseResult:
         if not (case.pattern.fusable and result.evidence and result.outcome is Outcome.PASSED):
             return result
         dtype = self.prepared(case).reduce_type
@@ -141,6 +149,6 @@ def _is_unsupported(result: CaseResult) -> bool:
     return result.outcome is Outcome.ERROR and category is Category.UNSUPPORTED
 
 
-def _skipped(case: Case, reason: str) -> CaseResult:
+def _skipped(case: PatternCase, reason: str) -> CaseResult:
     cause = stated(Category.UNSUPPORTED, reason)
     return CaseResult(case=case.name, outcome=Outcome.SKIPPED, cause=cause)
