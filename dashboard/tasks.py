@@ -12,8 +12,9 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from dashboard.background import BackgroundStep, app, forget_waiting, send
-from dashboard.forges import connections, deliveries, exchange
-from dashboard.gate import judging
+from dashboard.forges import connections, exchange
+from dashboard.forges.inbox import deliveries
+from dashboard.gate import scheduling
 from dashboard.jobs import dispatch, leases, nightly, planner, retention
 from dashboard.projects import mirror
 from dashboard.trends import bisection, scanning
@@ -30,7 +31,7 @@ RESTS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
     BackgroundStep.PLAN: (partial(planner.plan_due, connections.git_authorization),),
     BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners),
-    BackgroundStep.JUDGE: (judging.judge_behind, bisection.advance),
+    BackgroundStep.JUDGE: (scheduling.judge_stale, bisection.advance),
     BackgroundStep.POST: (exchange.take_turns,),
     BackgroundStep.SCAN: (scanning.catch_up,),
     BackgroundStep.NIGHTLY: (

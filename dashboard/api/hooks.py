@@ -4,8 +4,8 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from dashboard.forges import webhooks
-from dashboard.forges.registry import FORGES
+from dashboard.forges.clients.registry import FORGES
+from dashboard.forges.inbox import webhooks
 from ulpgate.errors import InputError
 
 MAX_BYTES = 25 * 2**20

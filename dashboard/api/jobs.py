@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from ninja import Body, Router
 
 from dashboard.api.auth import JobToken, RunnerToken
-from dashboard.jobs import leases, reports, runners
+from dashboard.jobs import leases, runner_results, runners
 from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, ResultBatch
 
 router = Router(auth=JobToken())
@@ -35,12 +35,12 @@ def heartbeat(request: Any, job_id: int, beat: Body[Heartbeat]) -> None:
 
 @router.post("/jobs/{int:job_id}/results", **_HIDDEN)
 def results(request: Any, job_id: int, batch: Body[ResultBatch]) -> None:
-    reports.store_batch(request.auth, batch)
+    runner_results.store_batch(request.auth, batch)
 
 
 @router.post("/jobs/{int:job_id}/diagnoses", **_HIDDEN)
 def diagnoses(request: Any, job_id: int, diagnosis: Body[Diagnosis]) -> None:
-    reports.store_diagnosis(request.auth, diagnosis)
+    runner_results.store_diagnosis(request.auth, diagnosis)
 
 
 @router.post("/jobs/{int:job_id}/end", **_HIDDEN)

@@ -10,9 +10,9 @@ from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
-from dashboard.forges import outbox
 from dashboard.forges.models import Post
-from dashboard.gate import judging
+from dashboard.forges.outbox import posts
+from dashboard.gate import scheduling
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job
@@ -74,7 +74,7 @@ def _time_to_verdict() -> Samples:
 
 
 def _behind() -> Samples:
-    yield {}, judging.behind().count()
+    yield {}, scheduling.stale_trials().count()
 
 
 def _outbox() -> Samples:
@@ -82,7 +82,7 @@ def _outbox() -> Samples:
 
 
 def _outbox_lag() -> Samples:
-    yield {}, _age(outbox.oldest_unsent())
+    yield {}, _age(posts.oldest_unsent())
 
 
 def _age(moment: datetime | None) -> float:

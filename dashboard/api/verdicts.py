@@ -86,4 +86,4 @@ def _answer(trial: Trial | None, what: str) -> dict[str, Any]:
     if trial is None:
         raise HttpError(404, f"nothing is known of {what}")
     base = trial.base.sha if trial.base else None
-    return verdicts.whole(trial).public(trial.head.sha, base) | {"url": page_of(trial)}
+    return verdicts.with_findings(trial).public(trial.head.sha, base) | {"url": page_of(trial)}

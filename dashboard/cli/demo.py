@@ -47,10 +47,10 @@ def demo(
         progress.print(f"The demo is at {stack.url}/{slug}/", style="bold")
         models = "tiny, with seeded weights" if small else "real, and downloaded once (0.8 GB)"
         progress.print(f"Its models are {models}. Its repository is {folder}")
-        watch.until_judged(project, lambda: stack.tend(0.5))
+        watch.until_judged(project, lambda: stack.supervise(0.5))
         if as_json:
             print_json(watch.report(project))
         if not exit_when_done:
             progress.print(f"All is judged. The site stays at {stack.url}/{slug}/ until Ctrl-C.")
             while True:
-                stack.tend(1)
+                stack.supervise(1)

@@ -42,7 +42,7 @@ def serve(
     with Stack(host, port, with_runner=worker) as stack:
         progress.print(f"ulpgate is at {variables.URL.text()}")
         while True:
-            stack.tend(1)
+            stack.supervise(1)
 
 
 def _run_parts(parts: set[Part], host: str, port: int) -> None:

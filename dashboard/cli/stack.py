@@ -78,7 +78,7 @@ class Stack:
                 child.wait(STOP_SECONDS)
             _kill_group(child)
 
-    def tend(self, seconds: float) -> None:
+    def supervise(self, seconds: float) -> None:
         time.sleep(seconds)
         for command, child in self.children.items():
             if child.poll() is not None:

@@ -52,7 +52,7 @@ def report(project: Project) -> dict[str, Any]:
     for trial in verdicts.loaded(Trial.objects.filter(project=project).open()).order_by("pull"):
         assert trial.pull
         base = trial.base.sha if trial.base else None
-        verdict = verdicts.whole(trial).public(trial.head.sha, base)
+        verdict = verdicts.with_findings(trial).public(trial.head.sha, base)
         pulls.append({"number": trial.pull.number, "branch": trial.pull.source_branch, **verdict})
     changes = [
         {
@@ -104,5 +104,5 @@ def _activity(job: Job | None) -> str:
         return ""
     name = job.trial.pull.source_branch if job.trial.pull else f"main at {job.trial.head.short}"
     verb = "locating in " if job.purpose == Job.Purpose.LOCATE else ""
-    verb = "bisecting " if job.trial.is_probe else verb
+    verb = "bisecting " if job.trial.is_bisect_step else verb
     return f"{name}, {verb}{job.suite}: {job.note}"

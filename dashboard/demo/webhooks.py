@@ -7,7 +7,7 @@ import httpx
 from django.utils import timezone
 
 from dashboard.demo.sample import Sample, SampleBranch
-from dashboard.forges import github
+from dashboard.forges.clients import github
 from dashboard.projects.models import Project
 
 

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
-from dashboard.forges.models import Connection, Noticed
-from dashboard.forges.registry import FORGES
-from dashboard.forges.transport import ForgeError, reading
+from dashboard.forges.clients.registry import FORGES
+from dashboard.forges.clients.transport import ForgeError, reading
+from dashboard.forges.models import Connection, OutboxCursor
 from dashboard.projects import links
 from dashboard.projects.models import Project
 from ulpgate.errors import InputError
@@ -67,7 +67,7 @@ def connect(
 @transaction.atomic
 def disconnect(project: Project) -> None:
     Connection.objects.filter(project=project).delete()
-    Noticed.objects.filter(trial__project=project).delete()
+    OutboxCursor.objects.filter(trial__project=project).delete()
     project.posts.all().delete()
     project.deliveries.exclude(due_at=None).delete()
 

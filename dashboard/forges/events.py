@@ -116,7 +116,7 @@ class RerunPressed(Message):
         return f"{self.author.login} pressed re-run on {self.head[:7]}"
 
 
-class Doubt(Message):
+class RefreshRequested(Message):
     """Raised by ulpgate itself, when only the forge can say how a pull request stands."""
 
     kind: Literal["doubt"] = "doubt"
@@ -126,7 +126,9 @@ class Doubt(Message):
         return f"ask the forge about #{self.number}"
 
 
-Event = PullChanged | Pushed | Queued | PipelineChanged | Commented | RerunPressed | Doubt
+Event = (
+    PullChanged | Pushed | Queued | PipelineChanged | Commented | RerunPressed | RefreshRequested
+)
 
 
 class StoredEvent(RootModel[Annotated[Event, Field(discriminator="kind")]]):

@@ -9,12 +9,13 @@ from django.db import DatabaseError
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from dashboard.forges import catch_up, commands, outbox, pulls, sending
-from dashboard.forges.events import Commented, Doubt, RerunPressed
-from dashboard.forges.forge import Forge
-from dashboard.forges.models import Connection, Delivery, Errand, Post
-from dashboard.forges.registry import FORGES
-from dashboard.forges.transport import TIMEOUT, ForgeError, RefusedError
+from dashboard.forges.clients.forge import Forge
+from dashboard.forges.clients.registry import FORGES
+from dashboard.forges.clients.transport import TIMEOUT, ForgeError, RefusedError
+from dashboard.forges.events import Commented, RefreshRequested, RerunPressed
+from dashboard.forges.inbox import catch_up, commands, pulls
+from dashboard.forges.models import Connection, Delivery, ForgeTask, Post
+from dashboard.forges.outbox import posts, sending
 from dashboard.jobs.models import Trial
 from ulpgate.errors import InputError
 
@@ -54,7 +55,7 @@ class Turn:
 def take_turns() -> None:
     resting: set[int] = set()
     while True:
-        outbox.notice()
+        posts.mark_changed()
         if not (connections := _with_work(resting)):
             return
         resting.update(each.pk for each in connections if not _take_turn(each))
@@ -80,7 +81,7 @@ def _take_turn(connection: Connection) -> bool:
         return False
     try:
         forge = FORGES[connection.kind](connection, turn.renew)
-        catch_up.doubt_new_uploads(connection)
+        catch_up.refresh_after_uploads(connection)
         for errand in _errands(forge):
             errand()
     except ForgeError as error:
@@ -101,7 +102,7 @@ def _errands(forge: Forge) -> Iterator[Callable[[], None]]:
     waiting = project.deliveries.filter(due_at__lte=timezone.now()).order_by("pk")
     for delivery in waiting[:ERRANDS_A_TURN]:
         yield partial(_attempt, delivery, partial(_handle, forge, delivery))
-    outbox.notice()
+    posts.mark_changed()
     behind = project.posts.filter(due_at__lte=timezone.now()).order_by("tries", "-kind", "due_at")
     for post in behind[:ERRANDS_A_TURN]:
         yield partial(_attempt, post, partial(sending.send, forge, post))
@@ -126,7 +127,7 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
 
     try:
         match event := delivery.event and delivery.event.root:
-            case Doubt():
+            case RefreshRequested():
                 pulls.refresh(forge, event.number)
             case Commented():
                 commands.obey(forge, event, finish)
@@ -138,13 +139,13 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
         finish()
 
 
-def _attempt(errand: Errand, work: Callable[[], None]) -> None:
+def _attempt(errand: ForgeTask, work: Callable[[], None]) -> None:
     """Record a failure on the errand's row. One that is the forge's own ends the turn."""
     if (error := _failure(work)) is None:
         return
     is_refused = isinstance(error, RefusedError)
     type(errand)._default_manager.filter(pk=errand.pk).update(
-        status=Errand.Status.FAILED if is_refused else Errand.Status.WAITING,
+        status=ForgeTask.Status.FAILED if is_refused else ForgeTask.Status.WAITING,
         error=str(error),
         tries=errand.tries + 1,
         due_at=timezone.now() + (AFTER_A_REFUSAL if is_refused else errand.backoff),

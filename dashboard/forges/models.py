@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.fields import EncryptedField, MessageField
-from dashboard.forges.events import StoredEvent
+from dashboard.forges.events import RefreshRequested, StoredEvent
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Project, Pull
 
@@ -34,7 +34,7 @@ class Connection(models.Model):
     """The newest trial that has been checked for a head of which no webhook told."""
 
 
-class Errand(models.Model):
+class ForgeTask(models.Model):
     """Something that needs the forge, and is tried until the forge has answered."""
 
     class Status(models.TextChoices):
@@ -60,7 +60,7 @@ class Errand(models.Model):
         return timedelta(seconds=min(2 * 2 ** min(self.tries, 5), 50))
 
 
-class Delivery(Errand):
+class Delivery(ForgeTask):
     project = models.ForeignKey(Project, models.CASCADE, related_name="deliveries", db_index=False)
     key = models.CharField(max_length=255)
     """What a repeat of it has too."""
@@ -71,8 +71,15 @@ class Delivery(Errand):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_delivery")]
 
+    @classmethod
+    def pulls_to_refresh(cls, project: Project) -> set[int]:
+        """The numbers of the pull requests whose state has yet to be fetched from the forge."""
+        waiting = cls.objects.filter(project=project, due_at__isnull=False)
+        events = (each.root for each in waiting.values_list("event", flat=True) if each)
+        return {event.number for event in events if isinstance(event, RefreshRequested)}
 
-class Post(Errand):
+
+class Post(ForgeTask):
     """A row of the outbox: one thing on the forge that ulpgate keeps up to date."""
 
     class Kind(models.TextChoices):
@@ -89,12 +96,12 @@ class Post(Errand):
     """A reply's. The others are written at the moment that they are sent."""
     serial = models.IntegerField(default=0)
     """Rises whenever it falls behind, so that a change during a send is not lost."""
-    wanted_at = models.DateTimeField(default=timezone.now)
+    stale_since = models.DateTimeField(default=timezone.now)
     """When it fell behind."""
     sent_at = models.DateTimeField(null=True)
-    gist = models.CharField(max_length=100, blank=True)
+    shown_state = models.CharField(max_length=100, blank=True)
     """The head and state that the forge shows. Empty when that is not known."""
-    digest = models.CharField(max_length=16, blank=True)
+    shown_digest = models.CharField(max_length=16, blank=True)
     """Of all that the forge shows. Empty when that is not known."""
     remote_id = models.CharField(max_length=32, blank=True)
 
@@ -102,18 +109,20 @@ class Post(Errand):
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_post")]
 
 
-class Noticed(models.Model):
+class OutboxCursor(models.Model):
     """Which verdict of an active trial the outbox has been told of."""
 
-    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="noticed")
+    trial = models.OneToOneField(
+        Trial, models.CASCADE, primary_key=True, related_name="outbox_cursor"
+    )
     serial = models.IntegerField()
     """Rises with the stored verdict's. It is 0 while there is none, or that is behind."""
 
 
-class Heads(models.Model):
+class HeadHistory(models.Model):
     """What is known of the order of a pull request's heads."""
 
-    pull = models.OneToOneField(Pull, models.CASCADE, primary_key=True, related_name="heads")
+    pull = models.OneToOneField(Pull, models.CASCADE, primary_key=True, related_name="+")
     superseded = models.JSONField(default=list)
     changed_at = models.DateTimeField(null=True)
     """When, by the forge's clock, it got its present head and target branch."""

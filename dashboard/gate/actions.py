@@ -79,8 +79,8 @@ def waive(
             )
             for each in findings
         )
-        pull.trials.filter(active=True).touch()
-        _awaited(pull.project).filter(kind=Trial.Kind.QUEUE).touch()
+        pull.trials.filter(active=True).mark_stale()
+        _awaited(pull.project).filter(kind=Trial.Kind.QUEUE).mark_stale()
 
 
 def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int) -> None:
@@ -91,14 +91,14 @@ def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int
     action = f"quarantined {case} for {count(days, 'day')}: {terms['reason']}"
     with _audited(project, None, actor, action):
         project.exemptions.create(case=case, **terms)
-        _awaited(project).touch()
+        _awaited(project).mark_stale()
 
 
 def end(exemption: Exemption, actor: Actor) -> None:
     action = f"ended the {'waiver' if exemption.pull else 'quarantine'} of {exemption.case}"
     with _audited(exemption.project, exemption.pull, actor, action):
         Exemption.objects.filter(pk=exemption.pk).in_force().update(until=timezone.now())
-        _awaited(exemption.project).touch()
+        _awaited(exemption.project).mark_stale()
 
 
 @contextmanager

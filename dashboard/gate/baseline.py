@@ -85,7 +85,7 @@ def _merged_ancestor(commit: Commit | None) -> Commit | None:
 
 
 def _latest_after(stream: SeriesKey, base: Commit) -> list[RunResults]:
-    tip = history.line(base.project, base.branch)[0]
+    tip = history.commits_on(base.project, base.branch)[0]
     later = stream.runs(tip).filter(commit__position__gt=base.position or 0)
     last = later.order_by("-commit__position").values("commit")[:1]
     return reading.runs(list(later.filter(commit__in=last).order_by("pk")))
@@ -96,7 +96,9 @@ def _target_tip(trial: Trial) -> Commit | None:
     if not trial.is_change:
         return None
     project = trial.project
-    lines = (history.line(project, name) for name in (trial.branch, project.default_branch) if name)
+    lines = (
+        history.commits_on(project, name) for name in (trial.branch, project.default_branch) if name
+    )
     return next(filter(None, (line.exclude(pk=trial.head_id).first() for line in lines)), None)
 
 

@@ -41,7 +41,7 @@ def _run_again(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -
             job.hardware_key, job.failures = job.ran_on, 0
             job.runs_base = (suite, target) in with_base
             dispatch.enqueue(job)
-            trial.touch()
+            trial.mark_stale()
 
 
 def _judge_successor_again(trial: Trial) -> None:
@@ -55,7 +55,7 @@ def _judge_successor_again(trial: Trial) -> None:
     )
     successor = later.order_by("head__position").values("pk")[:1]
     if last := max(filter(None, arrivals), default=None):
-        Trial.objects.filter(pk__in=successor, verdict__judged_at__lt=last).touch()
+        Trial.objects.filter(pk__in=successor, verdict__judged_at__lt=last).mark_stale()
 
 
 def _locate(trial: Trial, verdict: Verdict) -> None:

@@ -43,7 +43,7 @@ def gather(trial: Trial) -> list[Gathered]:
         trial,
         CoverageGoal((trial.policy or Config()).coverage, changed_lines),
         runners.live_queues(),
-        is_late=timezone.now() >= trial.started_at + trial.patience,
+        is_late=timezone.now() >= trial.started_at + trial.time_limit,
     )
     gathered = [
         reader.suite(work, jobs.get((work.suite, work.target, work.recipe)))

@@ -10,6 +10,9 @@ from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.messages.base import Message
 from ulpgate.messages.verdict import Finding, Verdict
 
+RULES_VERSION = 2
+"""Raise it when a change to the rules can turn a stored pass into a hold."""
+
 
 class JudgedRuns(Message):
     """The runs from which one suite was judged on one target."""

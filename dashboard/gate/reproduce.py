@@ -12,7 +12,7 @@ def command(trial: Trial, finding: Finding) -> str | None:
     if plan is None or not any(work.suite == finding.suite and work.recipe for work in plan.work):
         return None
     # `ulpgate run` takes its policy from the tip that it is given, and finds the merge base.
-    is_unmerged = trial.is_change and not trial.is_probe
+    is_unmerged = trial.is_change and not trial.is_bisect_step
     base = plan.policy_sha if is_unmerged or plan.base is None else plan.base.sha
     run = ["ulpgate", "run", "--base", base[:12], "--case", finding.case]
     if plan.policy and len(plan.policy.targets) > 1:

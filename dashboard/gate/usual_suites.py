@@ -38,7 +38,7 @@ def for_trial(trial: Trial) -> set[SuiteOnTarget]:
     commits = _recent_uploads(trial)
     merged = _merged_changes(trial) if commits else []
     first_own = trial.head_runs().aggregate(first=Min("created_at"))["first"] or timezone.now()
-    settled = timezone.now() - trial.patience
+    settled = timezone.now() - trial.time_limit
 
     def is_usual(pair: SuiteOnTarget) -> bool:
         places = [i for i, each in enumerate(commits) if pair in each.arrivals]
@@ -80,7 +80,7 @@ def _recent_uploads(trial: Trial) -> list[_Uploads]:
         base = max(base, merged, key=lambda each: each.position or 0)
     if base and base.branch and (found := _uploads_on(history.lineage(base))):
         return found
-    line = history.line(trial.project, trial.project.default_branch)
+    line = history.commits_on(trial.project, trial.project.default_branch)
     return _uploads_on(
         line if trial.is_change else line.filter(position__lt=trial.head.position or 0)
     )
@@ -100,7 +100,7 @@ def _uploads_on(line: QuerySet[Commit]) -> list[_Uploads]:
 def _uploaded_after(trial: Trial, position: int) -> set[SuiteOnTarget]:
     if not (trial.is_change and trial.base and trial.base.branch):
         return set()
-    later = history.line(trial.project, trial.base.branch).filter(position__gt=position)
+    later = history.commits_on(trial.project, trial.base.branch).filter(position__gt=position)
     runs = Run.objects.filter(commit__in=later, trusted=True, recipe="")
     return set(runs.values_list("suite__name", "target").distinct())
 

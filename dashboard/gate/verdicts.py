@@ -48,7 +48,7 @@ def stored(trial: Trial) -> StoredVerdict | None:
     return getattr(trial, "verdict", None)
 
 
-def is_behind(trial: Trial) -> bool:
+def is_stale(trial: Trial) -> bool:
     verdict = stored(trial)
     if verdict is None or verdict.revision != revision(trial):
         return True
@@ -60,7 +60,7 @@ def summary(trial: Trial) -> Verdict:
     verdict = stored(trial)
     if verdict is None:
         return Verdict(state=State.PENDING, reason=_JUDGING)
-    if is_behind(trial):
+    if is_stale(trial):
         # Results stream in while a suite runs, and what is awaited then is the better reason.
         reason = verdict.summary.reason if verdict.state == State.PENDING else _JUDGING
         advice = verdict.summary.advice if verdict.state == State.PENDING else ()
@@ -69,7 +69,7 @@ def summary(trial: Trial) -> Verdict:
     return verdict.summary
 
 
-def whole(trial: Trial) -> Verdict:
+def with_findings(trial: Trial) -> Verdict:
     while (verdict := stored(trial)) is not None:
         findings = tuple(verdict.findings.values_list("finding", flat=True))
         if StoredVerdict.objects.filter(pk=trial.pk, serial=verdict.serial).exists():

@@ -27,7 +27,7 @@ def release(trial: Trial, passed: Collection[str]) -> None:
         # A tracked branch runs everything, or one standing failure would end its trends.
         if not trial.is_change or set(trial.policy.suites[job.suite].after) <= set(passed):
             enqueue(job)
-            trial.touch()
+            trial.mark_stale()
 
 
 def enqueue(job: Job, pause: timedelta | None = None) -> None:

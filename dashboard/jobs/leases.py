@@ -39,7 +39,7 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
             if specs.is_already_answered(job):
                 job.status, job.finished_at = Job.Status.DONE, timezone.now()
                 job.save()
-                job.trial.touch()
+                job.trial.mark_stale()
                 continue
             spec = specs.for_job(job)
             secret = tokens.new_secret("job")
@@ -47,7 +47,7 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
             job.claims, job.runs_base, job.note = job.claims + 1, spec.run_base, ""
             job.started_at, job.lease_until = timezone.now(), _lease_end()
             job.save()
-            job.trial.touch()
+            job.trial.mark_stale()
             return Lease(job=job.pk, token=secret, seconds=settings.LEASE_SECONDS, spec=spec)
     return None
 
@@ -66,7 +66,7 @@ def held(presented: Job) -> Iterator[Job]:
         if job.status == Job.Status.QUEUED:
             # The lease ran out while the site was away, and no other runner has taken over.
             job.status, job.failures = Job.Status.RUNNING, max(0, job.failures - 1)
-            job.trial.touch()
+            job.trial.mark_stale()
         job.lease_until = _lease_end()
         yield job
         job.save()
@@ -85,7 +85,7 @@ def end(presented: Job, ending: JobEnding) -> None:
             # Such as a git remote that is away, which a try at once would meet again.
             pause = timedelta(seconds=settings.LEASE_SECONDS * 4**job.failures / 2)
             _fail(job, ending.error, min(pause, MAX_PAUSE / 2))
-        job.trial.touch()
+        job.trial.mark_stale()
 
 
 def expire() -> None:
@@ -96,15 +96,15 @@ def expire() -> None:
         with _locked(late) as job:
             if job.status == Job.Status.RUNNING and job.lease_until == late.lease_until:
                 _fail(job, "its runner went silent" + (f" while {job.note}" if job.note else ""))
-                job.trial.touch()
+                job.trial.mark_stale()
 
     queued = Job.objects.filter(status=Job.Status.QUEUED, is_overdue=False)
     for waiting in queued.select_related("trial"):
-        if waiting.queued_at and waiting.queued_at + waiting.trial.patience < now:
+        if waiting.queued_at and waiting.queued_at + waiting.trial.time_limit < now:
             with _locked(waiting) as job:
                 if job.status == Job.Status.QUEUED:
                     _overdue(job)
-                    job.trial.touch()
+                    job.trial.mark_stale()
 
 
 @contextmanager

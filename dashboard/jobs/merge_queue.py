@@ -19,4 +19,4 @@ def adopt(commit: Commit, branch: str) -> None:
     known = commit.runs.filter(trusted=True).values("key")
     for run in commit.runs.filter(trusted=False, recipe="").exclude(key__in=known):
         ingest.trust(run)
-    ingest.announce(commit)
+    ingest.mark_verdicts_stale(commit)

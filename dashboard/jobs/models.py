@@ -24,7 +24,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
     def open(self) -> "TrialQuerySet":
         return self.current().filter(pull__status=Pull.Status.OPEN)
 
-    def touch(self) -> None:
+    def mark_stale(self) -> None:
         """Put their verdicts behind."""
         self.update(revision=F("revision") + 1)
         wake(BackgroundStep.JUDGE)
@@ -89,7 +89,7 @@ class Trial(models.Model):
         return self.kind not in (Trial.Kind.COMMIT, Trial.Kind.NIGHTLY)
 
     @property
-    def is_probe(self) -> bool:
+    def is_bisect_step(self) -> bool:
         """Whether it is a step of a bisection, whose results count in no other trial."""
         return self.kind == Trial.Kind.BISECT
 
@@ -98,7 +98,7 @@ class Trial(models.Model):
         return self.plan.policy if self.plan else self.project.own_policy
 
     @property
-    def patience(self) -> timedelta:
+    def time_limit(self) -> timedelta:
         return timedelta(seconds=(self.policy or Config()).deadline)
 
     @property
@@ -126,8 +126,8 @@ class Trial(models.Model):
     def held_suites(self) -> set[str]:
         return set(self.jobs.filter(status=Job.Status.HELD).values_list("suite", flat=True))
 
-    def touch(self) -> None:
-        Trial.objects.filter(pk=self.pk).touch()
+    def mark_stale(self) -> None:
+        Trial.objects.filter(pk=self.pk).mark_stale()
 
 
 class Merge(models.Model):

@@ -21,7 +21,7 @@ def start_due() -> None:
     now = timezone.now()
     fetched = Project.objects.exclude(repository="").exclude(default_branch="")
     for project in fetched.exclude(trials__night=now.date()):
-        tip = history.line(project, project.default_branch).first()
+        tip = history.commits_on(project, project.default_branch).first()
         if not (tip and mirror(project).resolve(tip.sha)):
             continue  # An absent commit would be remembered as having no schedule.
         if (hour := _hour(mirror(project), tip.sha)) is not None:

@@ -127,7 +127,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     trials.cancel(trial.jobs.filter(pk__in=unwanted))
     # What is merged is always measured, or its trends would have gaps just where it broke.
     dispatch.release(trial, passed=() if trial.is_change else [work.suite for work in plan.work])
-    trial.touch()
+    trial.mark_stale()
     if trial.kind == Trial.Kind.COMMIT:
         merge_queue.adopt(trial.head, trial.branch)
         _replan_outdated(project, trial.branch, trial.policy, repository)
@@ -194,4 +194,4 @@ def _postpone(trial: Trial, error: str) -> None:
     Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due).update(
         plan_due=timezone.now() + pause, plan_tries=trial.plan_tries + 1, plan_error=error
     )
-    trial.touch()
+    trial.mark_stale()

@@ -36,7 +36,7 @@ def change(project: Project, values: Mapping[str, Any], actor: str) -> None:
         for trial in awaited.select_related("project").defer("plan"):
             trials.replan(trial)
     elif changed.keys() & _JUDGED_FROM:
-        awaited.touch()
+        awaited.mark_stale()
 
 
 def _said(value: str | bool | list[str]) -> str:

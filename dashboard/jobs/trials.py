@@ -36,14 +36,14 @@ def move_base(trial: Trial, base: Commit | None) -> None:
     old, revision = stored.values_list("base", "base__revision").get()
     if old != (base and base.pk):
         stored.update(base=base, revision=F("revision") + (revision or 0))
-        trial.touch()
+        trial.mark_stale()
     trial.base = base
 
 
 def retire(trial: Trial) -> None:
     cancel(trial.jobs.all())
     Trial.objects.filter(pk=trial.pk).update(active=False, plan_due=None)
-    trial.touch()
+    trial.mark_stale()
 
 
 def cancel(jobs: QuerySet[Job]) -> None:
@@ -62,7 +62,7 @@ def replan(trial: Trial) -> None:
     if trial.project.repository:
         Trial.objects.filter(pk=trial.pk).update(plan_due=timezone.now(), plan_tries=0)
         wake(BackgroundStep.PLAN)
-    trial.touch()
+    trial.mark_stale()
 
 
 def rerun(trial: Trial, suite: str | None = None) -> None:

@@ -19,7 +19,7 @@ def for_commit(
 ) -> Trial:
     branch = origin.tracked_branch(project)
     if not branch:
-        Trial.objects.filter(queue_base=commit, active=True).touch()
+        Trial.objects.filter(queue_base=commit, active=True).mark_stale()
         others = commit.trials.exclude(kind__in=[Trial.Kind.BISECT, Trial.Kind.BRANCH])
         if existing := others.order_by("pk").last():
             return existing
@@ -41,9 +41,9 @@ def for_commit(
 
 def _touch_neighbours(commit: Commit, origin: Origin, is_parent_new: bool) -> None:
     """Have the changes judged again for which a tracked commit's results are part of the base."""
-    Trial.objects.filter(merged_with=commit).touch()
-    Trial.objects.filter(merges__base=commit).touch()
-    Trial.objects.filter(queue_base=commit, active=True).touch()
+    Trial.objects.filter(merged_with=commit).mark_stale()
+    Trial.objects.filter(merges__base=commit).mark_stale()
+    Trial.objects.filter(queue_base=commit, active=True).mark_stale()
     if commit.position is None:
         return
     first = commit.position - 1 if is_parent_new else commit.position + 1
@@ -57,7 +57,7 @@ def _touch_neighbours(commit: Commit, origin: Origin, is_parent_new: bool) -> No
     awaited = Trial.objects.filter(
         project=commit.project_id, active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.BRANCH]
     )
-    awaited.filter(stands_in | follows_a_gap).touch()
+    awaited.filter(stands_in | follows_a_gap).mark_stale()
 
 
 def _place(commit: Commit, branch: str) -> None:
@@ -67,7 +67,9 @@ def _place(commit: Commit, branch: str) -> None:
         for each in filter(None, (commit.parent, commit))
         for pk in history.drop_replaced(each, branch)
     ]
-    Trial.objects.filter(Q(base__in=dropped) | Q(merges__base__in=dropped), active=True).touch()
+    Trial.objects.filter(
+        Q(base__in=dropped) | Q(merges__base__in=dropped), active=True
+    ).mark_stale()
     history.place(commit.project, commit, branch)
 
 

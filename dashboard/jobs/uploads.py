@@ -60,5 +60,5 @@ def accept(project: Project, origin: Origin, key: str, report: ParsedUpload) -> 
                 Merge(run=run, trial=trial, base=merged_with) for run in stored
             )
         if is_new:
-            ingest.announce(commit)
+            ingest.mark_verdicts_stale(commit)
     return trial, is_new

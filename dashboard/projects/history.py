@@ -18,7 +18,7 @@ def commit(project: Project, sha: str) -> Commit:
     return project.commits.get_or_create(sha=sha)[0]
 
 
-def line(project: Project, branch: str) -> QuerySet[Commit]:
+def commits_on(project: Project, branch: str) -> QuerySet[Commit]:
     """A tracked branch's commits, newest first."""
     return project.commits.filter(branch=branch, position__isnull=False).order_by("-position")
 
@@ -73,7 +73,7 @@ def describe(target: Commit, repository: Repository) -> None:
 def import_branch(project: Project, repository: Repository, branch: str) -> None:
     """Make a branch's line what the mirror has, also after a force-push."""
     tip = repository.tip(branch)
-    if tip is None or getattr(line(project, branch).first(), "sha", None) == tip:
+    if tip is None or getattr(commits_on(project, branch).first(), "sha", None) == tip:
         return
     entries, depth = repository.first_parents(tip, MAX_IMPORTED), repository.depth(tip)
     shas = [entry.sha for entry in entries]
@@ -94,7 +94,7 @@ def import_branch(project: Project, repository: Repository, branch: str) -> None
     fields = ["branch", "position", "parent", "subject", "author", "committed_at"]
     Commit.objects.bulk_update(changed, fields, batch_size=200)
     rewritten = (
-        line(project, branch).filter(position__gt=depth - len(entries)).exclude(sha__in=shas)
+        commits_on(project, branch).filter(position__gt=depth - len(entries)).exclude(sha__in=shas)
     )
     rewritten.update(branch="", position=None)
 

@@ -55,7 +55,9 @@ class _Attempt:
 
 
 def ranking(project: Project) -> list[FailureRecord]:
-    commits = history.line(project, project.default_branch).values_list("pk", flat=True)[:WINDOW]
+    commits = history.commits_on(project, project.default_branch).values_list("pk", flat=True)[
+        :WINDOW
+    ]
     found = records(Run.objects.filter(commit__in=list(commits), trusted=True))
     flaky = (each for each in found if each.is_flaky)
     return sorted(flaky, key=lambda each: (-each.flips, each.case))

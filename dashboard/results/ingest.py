@@ -37,7 +37,7 @@ def lock(suite: Suite) -> None:
 
 @transaction.atomic(savepoint=False)
 def store(run: Run, results: Sequence[CaseResult]) -> None:
-    """The caller holds the suite's lock, and calls `announce` before it commits."""
+    """The caller holds the suite's lock, and calls `mark_verdicts_stale` before it commits."""
     firsts = {result.case: result for result in reversed(results)}
     remaining = reversed(firsts.values())
     known = _known_cases(run.suite_id, firsts.keys())
@@ -55,7 +55,7 @@ def trust(run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(trusted=True)
 
 
-def announce(commit: Commit) -> None:
+def mark_verdicts_stale(commit: Commit) -> None:
     """Put every verdict that stands on this commit behind, in the caller's transaction."""
     Commit.objects.filter(pk=commit.pk).update(revision=F("revision") + 1)
     wake(BackgroundStep.JUDGE)

@@ -33,7 +33,7 @@ class SeriesWindow:
 
     @classmethod
     def read(cls, project: Project, branch: str, stream: SeriesKey) -> Self:
-        line = history.line(project, branch)
+        line = history.commits_on(project, branch)
         positions = stream.recent(line[0], WINDOW)
         commits = list(line.filter(position__in=set(positions.values())).reverse())
         index = {commit.position: i for i, commit in enumerate(commits)}

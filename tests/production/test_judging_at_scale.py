@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.gate import judging
+from dashboard.gate import judging, scheduling
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Trial
 from dashboard.results import series
@@ -31,7 +31,7 @@ def test_queries_grow_with_neither_cases_nor_commits(new_gate):
             gate.upload(benchmarks(**values), sha(commit), branch="main")
         slower, pull = benchmarks(**dict.fromkeys(values, 2)), {"pr": 1, "base": sha(commits - 1)}
         storing = queries(lambda: gate.send(slower, sha("head"), **pull))
-        judging_it = queries(judging.judge_behind)
+        judging_it = queries(scheduling.judge_stale)
         assert len(gate.verdict()["findings"]) == cases
         return storing, judging_it, queries(gate.verdict)
 
@@ -78,8 +78,8 @@ def test_a_pull_request_does_not_wait_for_a_backlog(gate, monkeypatch):
             gate.send(junit(a=None), sha("head"), pr=1)
 
     monkeypatch.setattr(judging, "judge", spy)
-    monkeypatch.setattr(judging, "BACKFILL_GAP_SECONDS", 0)
-    judging.judge_behind()
+    monkeypatch.setattr(scheduling, "BACKFILL_GAP_SECONDS", 0)
+    scheduling.judge_stale()
     assert order == [sha(each) for each in (4, "head", 3, 2, 1, 0)]
 
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from dashboard.gate import judging
+from dashboard.gate import judging, scheduling
 from dashboard.jobs.models import Trial
 from tests.simulation.team import Team
 from tests.simulation.world import DEAD, LOW, SLOW
@@ -59,7 +59,7 @@ def play(seed, steps, folder, clock):
         if getattr(history, name)(*on) is False:
             history.story.pop()
     history.check_passes()
-    for pk in judging.behind().filter(kind="commit").values_list("pk", flat=True):
+    for pk in scheduling.stale_trials().filter(kind="commit").values_list("pk", flat=True):
         judging.judge(pk)  # Nothing is asserted of main's own verdicts, but they must be given.
     return history
 
@@ -152,7 +152,7 @@ class History(Team):
 
     def _judged_anew(self, pulls):
         self.catch_up()
-        Trial.objects.filter(pull__number__in=[each.number for each in pulls]).touch()
+        Trial.objects.filter(pull__number__in=[each.number for each in pulls]).mark_stale()
         self.catch_up()
         verdicts = (self.gate.verdict(pull.number) for pull in pulls)
         return [(each.get("state"), each.get("findings")) for each in verdicts]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from dashboard.gate import actions, judging
+from dashboard.gate import actions, judging, scheduling
 from dashboard.jobs import leases, planner
 from tests.simulation.world import (
     DEAD,
@@ -248,7 +248,9 @@ class Team:
     def catch_up(self):
         planner.plan_due()
         leases.expire()
-        for pk in judging.behind().filter(active=True, kind="pull").values_list("pk", flat=True):
+        for pk in (
+            scheduling.stale_trials().filter(active=True, kind="pull").values_list("pk", flat=True)
+        ):
             judging.judge(pk)
 
     def finish(self):

@@ -38,7 +38,7 @@ class Main:
             whole=True,
         )
         ingest.store(run, results)
-        ingest.announce(commit)
+        ingest.mark_verdicts_stale(commit)
 
     def times(self, values, case="m", start=1, **where):
         for position, value in enumerate(values, start):

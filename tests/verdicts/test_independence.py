@@ -32,7 +32,7 @@ def test_a_change_does_not_redefine_mains_metric(new_gate, repo, runner, lie):
     for number, meaning in ((1, {}), (2, lie)):
         propose(gate, number)
         runner.run(timed(10, **meaning), base=timed(1))
-    gate.project.trials.all().touch()
+    gate.project.trials.all().mark_stale()
     gate.hook(push(repo.git("rev-parse", "main")))
     assert gate.outcome(1) == gate.outcome(2) == ("blocked", {"bench/m": "slower"})
 

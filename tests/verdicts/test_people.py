@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from dashboard.forges import deliveries
+from dashboard.forges.inbox import deliveries
 from dashboard.gate import actions
 from dashboard.gate.models import Exemption
 from dashboard.jobs import reconfiguring

@@ -8,9 +8,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.forges import connections
-from dashboard.forges.forge import CHECK_NAME
+from dashboard.forges.clients.forge import CHECK_NAME
+from dashboard.forges.clients.registry import FORGES
 from dashboard.forges.models import Connection
-from dashboard.forges.registry import FORGES
 from dashboard.projects import access, tokens
 from dashboard.projects.models import Project, Role
 from dashboard.web.guard import project_view

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forges.registry import FORGES
+from dashboard.forges.clients.registry import FORGES
 from dashboard.gate.actions import DEFAULT_DAYS, MAX_DAYS
 from dashboard.projects import registration
 from dashboard.projects.models import Role, Token

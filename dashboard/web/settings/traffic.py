@@ -7,13 +7,14 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from dashboard.forges import deliveries, outbox
-from dashboard.forges.models import Errand
+from dashboard.forges.inbox import deliveries
+from dashboard.forges.models import ForgeTask
+from dashboard.forges.outbox import posts
 from dashboard.projects.models import Project, Role
 from dashboard.web.guard import asked, project_view
 from dashboard.web.settings.parts import button, paged, record, section
 
-SHOWS = {"": "All", "errors": "With an error", **dict(Errand.Status.choices)}
+SHOWS = {"": "All", "errors": "With an error", **dict(ForgeTask.Status.choices)}
 
 
 @project_view(Role.ADMIN)
@@ -24,7 +25,7 @@ def show_deliveries(request: HttpRequest, project: Project) -> HttpResponseBase:
 
 @project_view(Role.ADMIN)
 def show_outbox(request: HttpRequest, project: Project) -> HttpResponseBase:
-    return _listing(request, project, "outbox", project.posts.annotate(at=F("wanted_at")))
+    return _listing(request, project, "outbox", project.posts.annotate(at=F("stale_since")))
 
 
 @button("settings/deliveries")
@@ -38,7 +39,7 @@ def replay_delivery(request: HttpRequest, project: Project, delivery_id: int) ->
 @button("settings/outbox")
 def replay_post(request: HttpRequest, project: Project, post_id: int) -> str:
     post = get_object_or_404(project.posts, pk=post_id)
-    outbox.replay(post)
+    posts.replay(post)
     record(request, project, f"had the {post.description} sent again")
     return f"The {post.description} will be sent again."
 
@@ -49,7 +50,7 @@ def _listing(
     show = asked(request, "show")
     if show == "errors":
         rows = rows.exclude(error="")
-    elif show in Errand.Status.values:
+    elif show in ForgeTask.Status.values:
         rows = rows.filter(status=show)
     shown = paged(request, rows.order_by("-at", "-pk"))
     return section(request, project, name, paged=shown, shows=SHOWS, show=show)

@@ -42,7 +42,7 @@ class ComparedSuite:
 @project_view()
 def compare(request: HttpRequest, project: Project) -> HttpResponseBase:
     form = {key: asked(request, key).strip() for key in ("base", "head", "q")}
-    measured = history.line(project, project.default_branch).filter(revision__gt=0)
+    measured = history.commits_on(project, project.default_branch).filter(revision__gt=0)
     context = {"tab": "compare", "form": form, "recent": measured[:30]}
     if not (form["base"] and form["head"]):
         return page(request, project, "compare", **context)
@@ -95,7 +95,7 @@ def _rank(suite: SuiteResults, name: str, findings: dict[str, Finding]) -> int:
 
 def _find(project: Project, name: str) -> Commit:
     """By the start of its SHA, or as the last measured commit of a tracked branch."""
-    found = list(history.line(project, name).filter(revision__gt=0)[:1])
+    found = list(history.commits_on(project, name).filter(revision__gt=0)[:1])
     if not found and re.fullmatch(r"[0-9a-fA-F]{4,64}", name):
         found = list(project.commits.filter(sha__startswith=name.lower())[:2])
     if len(found) != 1:

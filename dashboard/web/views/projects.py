@@ -47,7 +47,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
     pulls = [
         (trial, verdicts.summary(trial)) for trial in open_trials.order_by("-pull__number")[:10]
     ]
-    commits = list(history.line(project, project.default_branch)[:12])
+    commits = list(history.commits_on(project, project.default_branch)[:12])
     judged = verdicts.loaded(Trial.objects.filter(head__in=commits, kind=Trial.Kind.COMMIT))
     by_commit = {trial.head_id: verdicts.summary(trial) for trial in judged}
     states = [verdict.state for verdict in (*dict(pulls).values(), *by_commit.values())]

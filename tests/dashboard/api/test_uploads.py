@@ -163,7 +163,7 @@ def test_one_slow_value_is_a_suspect_and_a_second_run_settles_it(gate):
 def test_commits_stand_in_their_own_order_whatever_order_they_arrive_in(gate, seed):
     for number in random.Random(seed).sample(range(1, 9), 8):
         gate.send(junit(a=None), sha(number), parent=sha(number - 1), **MAIN)
-    line = history.line(gate.project, "main").values_list("sha", flat=True)
+    line = history.commits_on(gate.project, "main").values_list("sha", flat=True)
     assert list(line) == [sha(number) for number in reversed(range(9))]
 
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dashboard.forges import comment, markdown
+from dashboard.forges import markdown
+from dashboard.forges.outbox import comment
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job
 from dashboard.projects.models import Pull

@@ -7,9 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from dashboard.forges import exchange, outbox
+from dashboard.forges import exchange
 from dashboard.forges.models import Connection, Post
-from dashboard.gate import judging
+from dashboard.forges.outbox import posts
+from dashboard.gate import scheduling
 from dashboard.jobs.models import Trial
 from tests.dashboard.forges.stand_ins import on, on_each
 from tests.support.in_process import settle
@@ -40,7 +41,7 @@ def test_a_bad_change_is_refused_until_it_is_mended(team):
 @on_each
 def test_silence_does_not_satisfy_the_check(team):
     team.propose(A)
-    team.wait(Trial.objects.last().patience.total_seconds() + 1)
+    team.wait(Trial.objects.last().time_limit.total_seconds() + 1)
     assert team.gate.verdict()["state"] == "undecided"
     assert team.shows(A, "undecided")
     assert not team.forge.may_merge()
@@ -124,14 +125,14 @@ def test_nothing_is_lost_while_the_forge_is_down(team):
     team.report(team.propose(B))
     for _ in range(3):
         team.wait(600)
-    assert started <= outbox.oldest_unsent() < started + timedelta(seconds=30)
+    assert started <= posts.oldest_unsent() < started + timedelta(seconds=30)
     assert "503" in team.project.posts.get(commit__sha=B).error
 
     team.forge.outage = None
     team.wait()
     assert team.forge.may_merge()
     assert "Passed" in team.comment()
-    assert outbox.oldest_unsent() is None
+    assert posts.oldest_unsent() is None
 
 
 @on_each
@@ -180,7 +181,7 @@ def test_a_refused_row_is_shown_and_can_be_replayed(team):
     assert post.status == Post.Status.FAILED
     assert "Bad credentials" in post.error
     team.forge.outage = None
-    outbox.replay(post)
+    posts.replay(post)
     settle()
     assert team.shows(A, "pending")
 
@@ -201,7 +202,7 @@ def test_a_burst_of_updates_is_one_write(team):
 def test_a_second_worker_stands_aside_until_the_first_has_died(team):
     team.propose(A)
     team.gate.send(junit(a="wrong"), A, pr=1)
-    judging.judge_behind()
+    scheduling.judge_stale()
     first, second = (exchange.Turn(Connection.objects.get()) for _ in range(2))
     assert first.hold(timezone.now() + exchange.LEASE)
     assert not second.hold(timezone.now() + exchange.LEASE)

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 import pytest
 from django.test import Client
 
-from dashboard.forges import deliveries, github
+from dashboard.forges.clients import github
+from dashboard.forges.inbox import deliveries
 from dashboard.forges.models import Delivery
 from dashboard.gate import verdicts
 from dashboard.projects.models import Pull

@@ -4,8 +4,8 @@ import hmac
 from typing import Any
 from urllib.parse import quote
 
-from dashboard.forges.forge import Headers
-from dashboard.forges.github import GitHub, signature
+from dashboard.forges.clients.forge import Headers
+from dashboard.forges.clients.github import GitHub, signature
 
 
 class Gitea(GitHub):

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from django.db import transaction
 from django.db.models import Q
 
-from dashboard.forges import outbox, pulls
+from dashboard.forges.clients.forge import Forge
+from dashboard.forges.clients.transport import RefusedError
 from dashboard.forges.events import Commented, RerunPressed
-from dashboard.forges.forge import Forge
+from dashboard.forges.inbox import pulls
 from dashboard.forges.markdown import code, prose
-from dashboard.forges.transport import RefusedError
+from dashboard.forges.outbox import posts
 from dashboard.gate import actions, verdicts
 from dashboard.gate.actions import Actor
 from dashboard.jobs import trials
@@ -51,7 +52,7 @@ def obey(forge: Forge, comment: Commented, mark_done: Callable[[], None]) -> Non
         )
         if known := pull.first():
             text = f"Not done, {code(comment.author.login)}: {prose(f'{why}.')}"
-            outbox.reply(known, f"{text} {USAGE}" if isinstance(error, UsageError) else text)
+            posts.reply(known, f"{text} {USAGE}" if isinstance(error, UsageError) else text)
         raise
 
 
@@ -61,7 +62,7 @@ def rerun_commit(forge: Forge, press: RerunPressed) -> None:
         raise InputError(f"{press.author.login} has no write access")
     with transaction.atomic():
         project.lock()
-        waiting = project.trials.filter(head__sha=press.head, active=True, kind__in=outbox.POSTED)
+        waiting = project.trials.filter(head__sha=press.head, active=True, kind__in=posts.POSTED)
         if not waiting:
             raise InputError("nothing waits for this commit")
         for trial in waiting:
@@ -71,7 +72,7 @@ def rerun_commit(forge: Forge, press: RerunPressed) -> None:
                 trials.rerun(trial)
                 action = f"ran {trial.head.short} again in the merge queue"
                 project.audit.create(actor=press.author.login, action=action)
-        outbox.resend_statuses(project, Q(commit__sha=press.head))
+        posts.resend_statuses(project, Q(commit__sha=press.head))
 
 
 def _run(pull: Pull | None, comment: Commented) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from dashboard.forges.clients.transport import Api
 from dashboard.forges.events import Event, Person, PullChanged
 from dashboard.forges.models import Connection
-from dashboard.forges.transport import Api
 from ulpgate.messages.verdict import State
 
 CHECK_NAME = "ulpgate"

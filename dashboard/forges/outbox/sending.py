@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.forges import comment, deliveries
-from dashboard.forges.forge import CommitStatus, Forge
-from dashboard.forges.models import Errand, Post
-from dashboard.forges.outbox import POSTED
-from dashboard.forges.transport import RefusedError
+from dashboard.forges.clients.forge import CommitStatus, Forge
+from dashboard.forges.clients.transport import RefusedError
+from dashboard.forges.models import Delivery, ForgeTask, Post
+from dashboard.forges.outbox import comment
+from dashboard.forges.outbox.posts import POSTED
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
@@ -22,7 +22,7 @@ QUIET = timedelta(seconds=10)
 """The least time between two writes that leave the head and the state as they were."""
 MOMENT = timedelta(seconds=2)
 
-SendOutcome = Errand.Status | datetime
+SendOutcome = ForgeTask.Status | datetime
 """How it ended, or when to come back to it."""
 
 
@@ -44,12 +44,12 @@ def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     trials = list(
         verdicts.loaded(commit.trials.filter(active=True, kind__in=POSTED)).order_by("pk")
     )
-    may_show_a_pass = post.gist in ("", State.PASSED)
+    may_show_a_pass = post.shown_state in ("", State.PASSED)
     if worst := min(trials, key=lambda each: verdicts.summary(each).state.rank, default=None):
         status = _status_of(worst, trials)
-        if verdicts.is_behind(worst) and not may_show_a_pass:
+        if verdicts.is_stale(worst) and not may_show_a_pass:
             return timezone.now() + MOMENT
-        if status.state is State.PASSED and _is_in_doubt(post, status.pulls):
+        if status.state is State.PASSED and _awaits_refresh(post, status.pulls):
             return timezone.now() + MOMENT
         return _write_status(forge, post, status)
 
@@ -73,31 +73,33 @@ def _status_of(worst: Trial, trials: list[Trial]) -> CommitStatus:
 
 
 def _write_status(forge: Forge, post: Post, status: CommitStatus) -> SendOutcome:
-    gist, content = status.state.value, digest(astuple(status))
-    if unsent := _without_writing(post, gist, content):
+    shown_state, content = status.state.value, digest(astuple(status))
+    if unsent := _without_writing(post, shown_state, content):
         return unsent
     _forget(post, remote_id="")
-    return _remember(post, gist, content, forge.post_status(status, post.remote_id))
+    return _remember(post, shown_state, content, forge.post_status(status, post.remote_id))
 
 
 def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     trial = verdicts.of_pull(pull)
     if trial is None or not trial.active:
         return Post.Status.SKIPPED
-    if verdicts.is_behind(trial) or _is_in_doubt(post, [pull.number]):
+    if verdicts.is_stale(trial) or _awaits_refresh(post, [pull.number]):
         return timezone.now() + MOMENT
-    verdict = verdicts.whole(trial)
+    verdict = verdicts.with_findings(trial)
     may_exist = post.remote_id or post.tries or post.sent_at
     # Only a new comment is mailed to the reviewers, so the first one waits for news.
     if not may_exist and not comment.has_news(trial, verdict):
         return Post.Status.SKIPPED
     body = comment.render(trial, verdict)
-    gist, content = f"{trial.head.sha} {verdict.state}", digest(body)
-    if unsent := _without_writing(post, gist, content):
+    shown_state, content = f"{trial.head.sha} {verdict.state}", digest(body)
+    if unsent := _without_writing(post, shown_state, content):
         return unsent
     _forget(post, post.remote_id)
     marker = comment.marker(post.project.slug)
-    return _remember(post, gist, content, _put(forge, pull.number, post.remote_id, marker, body))
+    return _remember(
+        post, shown_state, content, _put(forge, pull.number, post.remote_id, marker, body)
+    )
 
 
 def _reply(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
@@ -121,24 +123,26 @@ def _put(forge: Forge, number: int, known: str, marker: str, body: str) -> str:
     return forge.add_comment(number, body)
 
 
-def _without_writing(post: Post, gist: str, content: str) -> SendOutcome | None:
-    if content == post.digest:
+def _without_writing(post: Post, shown_state: str, content: str) -> SendOutcome | None:
+    if content == post.shown_digest:
         return Post.Status.DONE
-    if gist == post.gist and post.sent_at and timezone.now() < post.sent_at + QUIET:
+    if shown_state == post.shown_state and post.sent_at and timezone.now() < post.sent_at + QUIET:
         return post.sent_at + QUIET
     return None
 
 
 def _forget(post: Post, remote_id: str) -> None:
     """A write can take effect though its answer is lost, so until that comes nothing is known."""
-    Post.objects.filter(pk=post.pk).update(gist="", digest="", remote_id=remote_id)
+    Post.objects.filter(pk=post.pk).update(shown_state="", shown_digest="", remote_id=remote_id)
 
 
-def _remember(post: Post, gist: str, content: str, remote_id: str) -> SendOutcome:
+def _remember(post: Post, shown_state: str, content: str, remote_id: str) -> SendOutcome:
     stored = Post.objects.filter(pk=post.pk)
-    stored.update(gist=gist, digest=content, remote_id=remote_id, sent_at=timezone.now())
+    stored.update(
+        shown_state=shown_state, shown_digest=content, remote_id=remote_id, sent_at=timezone.now()
+    )
     return Post.Status.DONE
 
 
-def _is_in_doubt(post: Post, numbers: Iterable[int]) -> bool:
-    return not deliveries.in_doubt(post.project).isdisjoint(numbers)
+def _awaits_refresh(post: Post, numbers: Iterable[int]) -> bool:
+    return not Delivery.pulls_to_refresh(post.project).isdisjoint(numbers)

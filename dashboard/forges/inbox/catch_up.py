@@ -3,15 +3,15 @@
 from django.db import transaction
 from django.db.models import F, Max, Q
 
-from dashboard.forges import deliveries, pulls
+from dashboard.forges.clients.forge import Forge
 from dashboard.forges.events import Pushed
-from dashboard.forges.forge import Forge
-from dashboard.forges.models import Connection
+from dashboard.forges.inbox import deliveries, pulls
+from dashboard.forges.models import Connection, Delivery
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Pull
 
-DOUBTS_AT_ONCE = 50
+REFRESHES_AT_ONCE = 50
 
 
 def with_forge(forge: Forge) -> None:
@@ -26,13 +26,13 @@ def with_forge(forge: Forge) -> None:
         if pulls.is_news(pull, answer) if pull else answer.time >= since:
             pulls.learn(project, answer)
         branches.add(answer.target_branch)
-    for number in sorted(unlisted.keys() - deliveries.in_doubt(project))[-DOUBTS_AT_ONCE:]:
-        deliveries.doubt(project, number)
+    for number in sorted(unlisted.keys() - Delivery.pulls_to_refresh(project))[-REFRESHES_AT_ONCE:]:
+        deliveries.request_refresh(project, number)
 
     tested = project.trials.filter(kind=Trial.Kind.COMMIT)
     for branch in sorted(filter(project.tracks, filter(None, branches))):
         tip = forge.tip(branch)
-        last = history.line(project, branch).first() if project.repository else None
+        last = history.commits_on(project, branch).first() if project.repository else None
         has_moved = last and last.sha != tip  # Perhaps back to a commit that is known.
         if tip and (has_moved or not tested.filter(branch=branch, head__sha=tip).exists()):
             key = f"tip {tip} after {last and last.short} {branch}"
@@ -40,7 +40,7 @@ def with_forge(forge: Forge) -> None:
 
 
 @transaction.atomic
-def doubt_new_uploads(connection: Connection) -> None:
+def refresh_after_uploads(connection: Connection) -> None:
     """An upload may tell of a pull request, or of a head, that no webhook has."""
     project = connection.project
     project.lock()
@@ -50,5 +50,5 @@ def doubt_new_uploads(connection: Connection) -> None:
     is_ahead = Q(active=False, created_at__gt=F("pull__updated_at"))
     unheard = new.filter(Q(pull__forge_time=None) | is_ahead, pull__status=Pull.Status.OPEN)
     for number in set(unheard.values_list("pull__number", flat=True)):
-        deliveries.doubt(project, number)
+        deliveries.request_refresh(project, number)
     Connection.objects.filter(pk=connection.pk).update(last_trial=last)

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 from urllib.parse import parse_qs
 
-from dashboard.forges import deliveries
-from dashboard.forges.forge import Forge, Headers
-from dashboard.forges.transport import reading
+from dashboard.forges.clients.forge import Forge, Headers
+from dashboard.forges.clients.transport import reading
+from dashboard.forges.inbox import deliveries
 from dashboard.projects.models import Project
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest

@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from dashboard.forges import events
+from dashboard.forges.clients.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
+from dashboard.forges.clients.github_app import App
+from dashboard.forges.clients.transport import RefusedError
 from dashboard.forges.events import Commented, Event, Person, PullChanged, Queued, RerunPressed
-from dashboard.forges.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
-from dashboard.forges.github_app import App
 from dashboard.forges.markdown import prose
-from dashboard.forges.transport import RefusedError
 from ulpgate.messages.base import shorten
 from ulpgate.messages.verdict import State
 

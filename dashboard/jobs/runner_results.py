@@ -24,7 +24,7 @@ def store_batch(job: Job, batch: ResultBatch) -> None:
         "machine": ingest.machine(batch.fingerprint),
         "runner": job.runner.name if job.runner else "",
         "harness": job.harness,
-        "trusted": is_merged and not trial.is_probe,
+        "trusted": is_merged and not trial.is_bisect_step,
     }
     with transaction.atomic():
         ingest.lock(suite)
@@ -38,8 +38,8 @@ def store_batch(job: Job, batch: ResultBatch) -> None:
             run.save(update_fields=["coverage", "written"])
         # The project's lock is taken last, so that webhooks do not wait for a large insert.
         with leases.held(job):
-            if not trial.is_probe:
-                ingest.announce(commit)
+            if not trial.is_bisect_step:
+                ingest.mark_verdicts_stale(commit)
 
 
 def store_diagnosis(job: Job, diagnosis: Diagnosis) -> None:

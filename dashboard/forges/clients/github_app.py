@@ -6,8 +6,8 @@ from typing import Any
 
 import jwt
 
+from dashboard.forges.clients.transport import Api, RefusedError
 from dashboard.forges.models import Connection
-from dashboard.forges.transport import Api, RefusedError
 from ulpgate.messages.base import digest
 from ulpgate.wording import listing
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dashboard.forges import comment_tables
 from dashboard.forges.markdown import block, code, prose
+from dashboard.forges.outbox import comment_tables
 from dashboard.gate import reproduce, verdicts
 from dashboard.gate.baseline import UNKNOWN_BASE
 from dashboard.jobs.models import Job, Trial

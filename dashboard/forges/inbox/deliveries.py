@@ -8,18 +8,19 @@ from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
-from dashboard.forges import outbox, pulls
 from dashboard.forges.events import (
     Commented,
-    Doubt,
     Event,
     PipelineChanged,
     PullChanged,
     Pushed,
     Queued,
+    RefreshRequested,
     StoredEvent,
 )
-from dashboard.forges.models import Connection, Delivery, Heads
+from dashboard.forges.inbox import pulls
+from dashboard.forges.models import Connection, Delivery, HeadHistory
+from dashboard.forges.outbox import posts
 from dashboard.gate import verdicts
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import merge_queue, trials
@@ -58,15 +59,9 @@ def note(project: Project, key: str, name: str, error: str = "") -> None:
     project.deliveries.get_or_create(key=f"noted {key}", defaults=fields)
 
 
-def doubt(project: Project, number: int) -> None:
+def request_refresh(project: Project, number: int) -> None:
     if _is_connected(project):
-        accept(project, f"doubt {number} {uuid.uuid4()}", Doubt(number=number))
-
-
-def in_doubt(project: Project) -> set[int]:
-    """The pull requests about which the forge has yet to answer."""
-    waiting = project.deliveries.filter(due_at__isnull=False).values_list("event", flat=True)
-    return {each.root.number for each in waiting if each and isinstance(each.root, Doubt)}
+        accept(project, f"doubt {number} {uuid.uuid4()}", RefreshRequested(number=number))
 
 
 @transaction.atomic
@@ -94,14 +89,14 @@ def _apply(delivery: Delivery, event: Event) -> None:
     match event:
         case PullChanged():
             if pulls.hear(project, event):
-                doubt(project, event.number)
+                request_refresh(project, event.number)
         case Pushed() if project.tracks(event.branch):
             head = history.commit(project, event.head)
             is_known = head.trials.filter(kind=Trial.Kind.COMMIT, plan__isnull=False).exists()
             trial = trials.open_for_commit(head, event.branch)
             if not project.repository:
                 merge_queue.adopt(head, event.branch)
-            if is_known and head != history.line(project, event.branch).first():
+            if is_known and head != history.commits_on(project, event.branch).first():
                 trials.replan(trial)  # A force-push may have gone back to it.
         case Pushed():
             stacked = Trial.objects.filter(project=project, branch=event.branch).open()
@@ -112,7 +107,7 @@ def _apply(delivery: Delivery, event: Event) -> None:
             _follow_queue(project, event)
         case PipelineChanged():
             heads = project.pulls.filter(number=event.number or 0).values("head")
-            outbox.resend_statuses(project, Q(commit__sha=event.head) | Q(commit__in=heads))
+            posts.resend_statuses(project, Q(commit__sha=event.head) | Q(commit__in=heads))
         case _ if _is_connected(project):
             delivery.status, delivery.due_at = Delivery.Status.WAITING, timezone.now()
         case _:
@@ -130,7 +125,7 @@ def _follow_queue(project: Project, event: Queued) -> None:
     if not known:
         base, numbers = history.commit(project, event.base), [event.number] if event.number else []
         Trial.objects.filter(pk=trial.pk).update(queue_base=base, queue_pulls=numbers)
-        Trial.objects.filter(queue_base=head, active=True).touch()
+        Trial.objects.filter(queue_base=head, active=True).mark_stale()
         if not project.repository:
             trials.move_base(trial, base)
     if event.is_over:
@@ -139,7 +134,7 @@ def _follow_queue(project: Project, event: Queued) -> None:
 
 def _verdict_seen(project: Project, comment: Commented) -> StoredVerdict | None:
     pull = project.pulls.filter(number=comment.number).first()
-    if pull is None or Heads.objects.filter(pull=pull, changed_at__gt=comment.time).exists():
+    if pull is None or HeadHistory.objects.filter(pull=pull, changed_at__gt=comment.time).exists():
         return None
     trial = verdicts.of_pull(pull)
     return verdicts.stored(trial) if trial else None

@@ -7,7 +7,7 @@ from django.db.models import Case, F, Func, IntegerField, Min, OuterRef, Q, Subq
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
-from dashboard.forges.models import Noticed, Post
+from dashboard.forges.models import OutboxCursor, Post
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project, Pull
@@ -17,7 +17,7 @@ POSTED = (Trial.Kind.PULL, Trial.Kind.QUEUE)
 """A tracked branch's commit posts nothing: a pull request with that head could merge on it."""
 
 
-def notice() -> None:
+def mark_changed() -> None:
     """Put the rows behind whose trials have begun, ended, or changed their verdict."""
     is_current = Q(verdict__revision=F("present_revision")) & (
         Q(verdict__expires_at=None) | Q(verdict__expires_at__gt=timezone.now())
@@ -31,16 +31,16 @@ def notice() -> None:
     changed = (
         verdicts.with_revision(live)
         .annotate(serial=Case(When(is_current, then=present), default=Value(0)))
-        .filter(Q(noticed=None) | ~Q(noticed__serial=F("serial")))
+        .filter(Q(outbox_cursor=None) | ~Q(outbox_cursor__serial=F("serial")))
     )
     for pk, serial in list(changed.values_list("pk", "serial")):
         with transaction.atomic():
             _put_behind(pk)
-            Noticed.objects.update_or_create(trial_id=pk, defaults={"serial": serial})
-    for pk in list(Noticed.objects.filter(trial__active=False).values_list("pk", flat=True)):
+            OutboxCursor.objects.update_or_create(trial_id=pk, defaults={"serial": serial})
+    for pk in list(OutboxCursor.objects.filter(trial__active=False).values_list("pk", flat=True)):
         with transaction.atomic():
             _put_behind(pk)
-            Noticed.objects.filter(pk=pk).delete()
+            OutboxCursor.objects.filter(pk=pk).delete()
 
 
 def reply(pull: Pull, text: str) -> None:
@@ -60,7 +60,7 @@ def reply(pull: Pull, text: str) -> None:
 def replay(post: Post) -> None:
     """Send it again now, as things stand now."""
     _want(post.pk)
-    Post.objects.filter(pk=post.pk).update(due_at=timezone.now(), gist="", digest="")
+    Post.objects.filter(pk=post.pk).update(due_at=timezone.now(), shown_state="", shown_digest="")
     wake(BackgroundStep.POST)
 
 
@@ -72,7 +72,7 @@ def resend_statuses(project: Project, which: Q) -> None:
 def oldest_unsent() -> datetime | None:
     """Since when the row that has waited longest has been behind."""
     unsent = Post.objects.filter(due_at__isnull=False)
-    oldest: datetime | None = unsent.aggregate(oldest=Min("wanted_at"))["oldest"]
+    oldest: datetime | None = unsent.aggregate(oldest=Min("stale_since"))["oldest"]
     return oldest
 
 
@@ -94,6 +94,6 @@ def _put_behind(trial_id: int) -> None:
 def _want(post_id: int) -> None:
     now, post = timezone.now(), Post.objects.filter(pk=post_id)
     post.update(serial=F("serial") + 1)
-    post.filter(due_at=None).update(wanted_at=now, status=Post.Status.WAITING, tries=0)
+    post.filter(due_at=None).update(stale_since=now, status=Post.Status.WAITING, tries=0)
     # One that is backing off from an outage keeps its time.
     post.filter(Q(tries=0) | Q(status=Post.Status.FAILED)).update(due_at=now)

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db import transaction
 
+from dashboard.forges.clients.forge import Forge
 from dashboard.forges.events import PullChanged
-from dashboard.forges.forge import Forge
-from dashboard.forges.models import Heads
+from dashboard.forges.models import HeadHistory
 from dashboard.jobs import trials
 from dashboard.projects import history
 from dashboard.projects.models import Project, Pull
@@ -55,7 +55,7 @@ def _is_earlier(pull: Pull, news: PullChanged) -> bool:
         return True
     if news.head == pull.head.sha or news.before == pull.head.sha:
         return False
-    return news.head in Heads.objects.get_or_create(pull=pull)[0].superseded
+    return news.head in HeadHistory.objects.get_or_create(pull=pull)[0].superseded
 
 
 def _differs(pull: Pull, news: PullChanged) -> bool:
@@ -79,7 +79,7 @@ def _apply(project: Project, old: Pull | None, news: PullChanged) -> None:
         # Uploads came first. Their trials hold the base that they named, so they carry on.
         pull.trials.filter(branch="").update(branch=pull.target_branch)
     if old is None or old.head != head or old.target_branch not in ("", pull.target_branch):
-        heads, _ = Heads.objects.get_or_create(pull=pull)
+        heads, _ = HeadHistory.objects.get_or_create(pull=pull)
         earlier = [*heads.superseded, old and old.forge_time and old.head.sha, news.before]
         heads.superseded = [sha for sha in earlier if sha and sha != head.sha][-MAX_SUPERSEDED:]
         heads.changed_at = news.time

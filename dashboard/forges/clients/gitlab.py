@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from dashboard.forges import events
+from dashboard.forges.clients.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
+from dashboard.forges.clients.transport import RefusedError
 from dashboard.forges.events import Commented, Event, Person, PipelineChanged, PullChanged
-from dashboard.forges.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
-from dashboard.forges.transport import RefusedError
 from ulpgate.messages.base import shorten
 from ulpgate.messages.verdict import State
 

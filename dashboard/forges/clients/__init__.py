@@ -1,0 +1,1 @@
+"""Each forge's webhook format and API, as one subclass of `Forge`."""

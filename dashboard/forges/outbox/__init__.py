@@ -1,0 +1,1 @@
+"""What goes to a forge: commit statuses, the pull request's comment, and replies."""
