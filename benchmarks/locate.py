@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from ulpgate.config.sections import AccuracySuite, Target
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Checker
+from workers.checks.checker import Checker
 from workers.diagnose import locate
 from workers.host.workspace import Workspace
 from workers.suites import accuracy

@@ -73,6 +73,6 @@ def test_only_a_fault_of_the_site_itself_is_given_up_on(monkeypatch, status, tri
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         line = site.Site(f"http://127.0.0.1:{server.server_port}", "token")
         with pytest.raises(site.SiteRefusedError) if status == 500 else nullcontext():
-            line.insist("jobs/1/heartbeat", Heartbeat(), threading.Event())
+            line.send_with_retries("jobs/1/heartbeat", Heartbeat(), threading.Event())
         server.shutdown()
     assert 9 - len(answers) == tries

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulpgate.config.sections import Capability, Model, Target, TriageRule
-from ulpgate.messages.results import CaseResult, Fingerprint
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.results import CaseResult, Fingerprint, Written
 from workers.host.workspace import Workspace
 
 Results = Iterator[tuple[Workspace, CaseResult]]
-"""A suite yields exactly one result for each wanted case on each workspace, whatever goes wrong."""
+Output = CaseResult | LineCoverage | Written
+"""Besides results, a command suite gives its coverage and says how its files were written."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from workers.host.workspace import Workspace
 from workers.probe.main import BUILT_IN
 from workers.runtime.inference import Runtime
 from workers.runtime.placement import fell_back
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 # Runtimes choose a kernel by shape, so this is the shape of a transformer's projection.
 ROWS, DEPTH, COLUMNS = 128, 768, 256

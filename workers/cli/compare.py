@@ -15,16 +15,18 @@ from ulpgate.errors import InputError, explain
 from ulpgate.messages.evidence import OutputDiff
 from ulpgate.messages.located import Located
 from ulpgate.messages.results import CaseResult, Outcome
+from workers.checks.against_reference import ModelUnderTest, file_inputs, prepare
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Check, Checker
+from workers.checks.check import Check
+from workers.checks.checker import Checker
 from workers.checks.numerics import arithmetic
 from workers.cli.activity import activity
 from workers.diagnose import locate
-from workers.graph.files import read_graph, weight_files
+from workers.graph.files import read_graph
+from workers.graph.model_files import ModelFiles
 from workers.graph.precision import half_precision
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
-from workers.suites.accuracy import ModelUnderTest, file_inputs, prepare
 
 
 def compare(
@@ -81,7 +83,7 @@ def _check(
     model: Path, reference: Path, npz: Path | None, tolerance: Tolerance, assignment: Assignment
 ) -> Check:
     loaded = read_graph(model)
-    weight_files(loaded, model)
+    ModelFiles.of(model)  # Its weights must be whole too.
     feed = file_inputs(npz, model, reference)
     weights = {tensor.name for tensor in loaded.graph.initializer}
     if unfed := {value.name for value in loaded.graph.input} - weights - feed.keys():

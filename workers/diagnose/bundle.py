@@ -23,7 +23,7 @@ from workers.graph.files import external_tensors
 from workers.graph.staging import MOVED_WEIGHTS
 from workers.probe.main import BUILT_IN
 from workers.runtime.inference import fit_inputs
-from workers.runtime.remote import PROBE
+from workers.runtime.probe_client import PROBE
 
 MOST_BYTES = 16 * 2**20
 SCRIPT = Path(__file__).with_name("reproduce.py")

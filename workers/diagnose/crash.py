@@ -12,12 +12,12 @@ from ulpgate.config.sections import TriageRule
 from ulpgate.messages.results import Category, Cause
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.triage import triage
-from workers.checks.checking import Check
+from workers.checks.check import Check
 from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.shrink import piece_of, shortest_prefix, shortest_suffix, thin_out
 from workers.diagnose.trials import OutOfTimeError, Piece, SubgraphRunner
 from workers.diagnose.truth import Truth
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 # A search takes some twenty steps, about half of which hang.
 HANG_SHARE = 1 / 15

@@ -12,7 +12,7 @@ from workers.diagnose.shrink import piece_of, shortest_suffix
 from workers.diagnose.trials import Piece, SubgraphRunner
 from workers.graph.arrays import Arrays
 from workers.graph.layers import layer_ends
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 SHARED_FAULT = (
     "ONNX Runtime's unoptimised fp32 run is wrong here too, so no inner tensor can be judged."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.stats.tolerance import Budget, Elementwise, Limit, RelativeRms, compare
-from workers.checks.checking import Check
+from workers.checks.check import Check
 from workers.diagnose.truth import Truth
 from workers.graph.arrays import is_float
 from workers.graph.precision import EPSILON, Half

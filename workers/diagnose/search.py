@@ -3,7 +3,6 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.located import Located
@@ -11,7 +10,8 @@ from ulpgate.messages.results import CaseResult, Outcome
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.stats.tolerance import MOST_BUDGET
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Check, judge
+from workers.checks.check import Check
+from workers.checks.scoring import WithinLimits
 from workers.diagnose import bundle
 from workers.diagnose.crash import Crash
 from workers.diagnose.divergence import Divergence
@@ -20,7 +20,7 @@ from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.trials import Clock, OutOfTimeError, SubgraphRunner
 from workers.diagnose.truth import Truth
 from workers.graph.arrays import Arrays
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 SECONDS = 120
 
@@ -114,7 +114,7 @@ def _budgets(check: Check, outputs: Sequence[Arrays]) -> list[float]:
     return [
         max(
             MOST_BUDGET if diff.problem else diff.budget_used
-            for diff in judge(replace(check, batches=[batch]), [given])
+            for diff in WithinLimits(check.limits, [batch.mask]).score([batch.expected], [given])
         )
         for batch, given in zip(check.batches, outputs, strict=True)
     ]

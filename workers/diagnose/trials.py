@@ -11,14 +11,14 @@ from typing import Self
 import onnx
 
 from ulpgate.config.sections import Target
-from workers.checks.checking import Check
+from workers.checks.check import Check
 from workers.graph.arrays import Arrays
 from workers.graph.dag import Dag
 from workers.graph.precision import ELEMENT_TYPES, half_precision
 from workers.graph.staging import stage
 from workers.host.workspace import Workspace
 from workers.runtime.inference import Runtime
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 
 class OutOfTimeError(Exception):

@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
-from workers.checks.checking import Batch
+from workers.checks.check import Batch
 from workers.diagnose.trials import Clock, Piece, SubgraphRunner
 from workers.graph.arrays import Arrays, is_float
 from workers.graph.files import read_graph
 from workers.graph.precision import LARGEST, Half
 from workers.graph.staging import is_large, stage
-from workers.oracles.answers import reference_runtime
+from workers.oracles.reference import reference_runtime
 from workers.runtime.inference import fit_inputs
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 # Attention masks add -10,000 or less. Beside such a value, every real error would vanish.
 MASKED_BELOW = -5000

@@ -92,7 +92,7 @@ def _selected(
         for work in plan.work
         if (not wanted or work.suite in wanted) and (not targets or work.target in targets)
     ]
-    runnable = [work for work in chosen if work.recipe]
+    runnable = [work for work in chosen if not work.is_upload]
     for suite in sorted(wanted.keys() - {work.suite for work in runnable}):
         if plan.policy.suites[suite].traits.is_uploaded:
             raise InputError(f"--case {suite}: that suite runs in your own CI")

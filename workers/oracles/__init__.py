@@ -1,1 +1,1 @@
-"""The right answers: a graph in fp32, unoptimised, run in ulpgate's own environment."""
+"""Where a check's right answers come from."""

@@ -56,7 +56,7 @@ class Claimer:
         try:
             hello, claim = self.hello(device), f"jobs/{job_id}/claim"
             while not self.stopping.is_set():
-                if not (answer := self.site.insist(claim, hello, self.stopping)):
+                if not (answer := self.site.send_with_retries(claim, hello, self.stopping)):
                     return
                 self._running.add(
                     job := ClaimedJob(self.site, Lease.model_validate_json(answer), device)
@@ -93,7 +93,7 @@ class ClaimedJob:
         process.cancellation.set(self.cancelled)
         threading.Thread(target=self._keep_lease, daemon=True).start()
         try:
-            self.site.insist(f"{self.path}/end", self._attempt(), self.cancelled)
+            self.site.send_with_retries(f"{self.path}/end", self._attempt(), self.cancelled)
         except (SiteRefusedError, CancelledError):
             log.info("job %d is no longer ours", self.lease.job)
         finally:
@@ -107,7 +107,7 @@ class ClaimedJob:
                 is_test = spec.purpose == "test"
                 route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
                 for message in execution.test() if is_test else execution.locate():
-                    self.site.insist(route, message, self.cancelled)
+                    self.site.send_with_retries(route, message, self.cancelled)
         except CancelledError:
             return JobEnding(how="released")
         except UlpgateError as error:

@@ -76,13 +76,13 @@ class Site:
         failure = SiteFaultError if response.status_code == 500 else failure
         raise failure(f"{self.url} answered {response.status_code}: {response.text[:200]}")
 
-    def insist(self, path: str, message: Message, give_up: threading.Event) -> bytes:
+    def send_with_retries(self, path: str, message: Message, give_up: threading.Event) -> bytes:
         pause, faults = 0.25, 0
         while True:
             try:
                 return self.send(path, message)
             except SiteUnreachableError as error:
-                # The lease is renewed meanwhile, so insisting on this would hold a job for ever.
+                # The lease is renewed meanwhile, so retrying this would hold a job for ever.
                 if (faults := faults + isinstance(error, SiteFaultError)) == MAX_FAULTS:
                     raise SiteRefusedError(str(error)) from None
                 log.warning("%s; trying again", error)

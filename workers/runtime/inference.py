@@ -19,7 +19,8 @@ from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import read_graph
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
-from workers.runtime.remote import ProbeClient, ProbeError
+from workers.runtime.probe_client import Description, ProbeClient, ProbeError
+from workers.runtime.workloads import ForwardPass, Workload
 
 LARGE_PROBE = 300 * 2**20
 # A runtime adds and drops these freely, so their number says nothing of fusion.
@@ -46,35 +47,38 @@ class Runtime:
         self.target = target
         self.deadline = math.inf
         """When, by `time.monotonic`, even a second try must be over."""
-        self._remote: ProbeClient | None = None
+        self._probe: ProbeClient | None = None
 
     def close(self) -> None:
-        if self._remote:
-            self._remote.close()
-            self._remote = None
+        if self._probe:
+            self._probe.close()
+            self._probe = None
 
     def close_if_large(self) -> None:
         """A runtime may keep a large model's memory after its session has ended."""
         with contextlib.suppress(ProbeError):
-            if self._remote and self._remote.ask("peak_memory")["bytes"] < LARGE_PROBE:
+            if self._probe and self._probe.peak_memory().host < LARGE_PROBE:
                 return
         self.close()
 
     def infer(
         self, model: Path, batches: Sequence[Arrays], timeout: float, **settings: object
     ) -> Inference:
-        """Load a model with these settings for its adapter, and run it on each batch.
+        return self.run(model, ForwardPass(batches), timeout, **settings)
+
+    def run(self, model: Path, workload: Workload, timeout: float, **settings: object) -> Inference:
+        """Load a model with these settings for its adapter, and run the workload on it.
 
         Raises ProbeError if a fresh probe fails, NoSignalError if the provider is absent, and
         InputError if the file is no model.
         """
         graph = read_graph(model).graph
         while True:
-            was_used = self._remote is not None
-            self._remote = self._remote or ProbeClient(self.workspace, self.target, timeout)
+            was_used = self._probe is not None
+            self._probe = self._probe or ProbeClient(self.workspace, self.target, timeout)
             deadline = min(time.monotonic() + timeout, self.deadline)
             try:
-                return _infer(self._remote, model, graph, batches, deadline, settings)
+                return _infer(self._probe, model, graph, workload, deadline, settings)
             except ProbeError:
                 self.close()
                 if not was_used:  # Otherwise an earlier model may be to blame.
@@ -95,20 +99,22 @@ def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
 
 
 def _infer(
-    remote: ProbeClient,
+    probe: ProbeClient,
     model: Path,
     graph: onnx.GraphProto,
-    batches: Sequence[Arrays],
+    workload: Workload,
     deadline: float,
     settings: Mapping[str, object],
 ) -> Inference:
-    remote.timeout = deadline - time.monotonic()
-    remote.load(model, **settings)
-    outputs = []
-    for batch in batches:
-        remote.timeout = deadline - time.monotonic()
-        outputs.append(_run(remote, graph, fit_inputs(graph, batch)))
-    told = remote.ask("describe") if settings.get("describe") else {}
+    probe.timeout = deadline - time.monotonic()
+    probe.load(model, **settings)
+
+    def infer_once(inputs: Arrays) -> Arrays:
+        probe.timeout = deadline - time.monotonic()
+        return _run(probe, graph, fit_inputs(graph, inputs))
+
+    outputs = workload.run(infer_once)
+    told = probe.describe() if settings.get("describe") else Description()
     kernels = told.get("kernels") or {}
     return Inference(
         outputs=outputs,
@@ -116,7 +122,7 @@ def _infer(
         placement=told.get("placement") or {},
         fused=told.get("fused", _fused(graph, kernels)),
         has_fp16=half_precision(graph) == "fp16",
-        log=remote.log,
+        log=probe.log,
     )
 
 
@@ -128,12 +134,11 @@ def _fused(graph: onnx.GraphProto, kernels: Mapping[str, int]) -> bool | None:
     return ran < written if kernels else None
 
 
-def _run(remote: ProbeClient, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
+def _run(probe: ProbeClient, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
     with TemporaryDirectory(prefix="ulpgate-") as folder:
         sent, received = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
         save_arrays(sent, inputs)
-        reply = remote.ask("run", inputs=str(sent), outputs=str(received))
-        names = reply["names"] or [value.name for value in graph.output]
+        names = probe.run(sent, received).names or [value.name for value in graph.output]
         types = _types(graph.output)
         with np.load(received) as stored:
             found = {

@@ -8,18 +8,15 @@ from ulpgate import importers
 from ulpgate.config.sections import CommandSuite, TriageRule
 from ulpgate.errors import InputError
 from ulpgate.importers import MAX_BYTES, TooLargeError, reach
-from ulpgate.messages.coverage import LineCoverage
-from ulpgate.messages.results import RUN_CASE, CaseResult, Cause, Outcome, Written
-from workers.checks.assignment import Assignment
+from ulpgate.messages.results import RUN_CASE, CaseResult, Cause, Outcome
+from workers.checks.assignment import Assignment, Output
 from workers.host.failures import failed_process
 from workers.host.process import MAX_LOG_BYTES, Finished
 from workers.host.workspace import Workspace
 from workers.suites.script import Script
 
-Reported = CaseResult | LineCoverage | Written
 
-
-def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Reported]]:
+def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Output]]:
     """The command runs whole, since only it knows its cases; the unwanted ones are dropped."""
     for workspace in assignment.workspaces:
         assignment.announce(f"running {settings.command}")
@@ -36,7 +33,7 @@ def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Worksp
 
 def _results(
     settings: CommandSuite, workspace: Workspace, rules: Sequence[TriageRule]
-) -> Sequence[Reported]:
+) -> Sequence[Output]:
     before = _stamps(workspace.root, settings.results)
     finished = workspace.shell(settings.command, settings.timeout)
     files = []

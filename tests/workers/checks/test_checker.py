@@ -5,8 +5,12 @@ from tests.support.graphs import target, write
 from ulpgate.messages.results import Category, Outcome, Party
 from ulpgate.stats.tolerance import Elementwise
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Batch, Check, Checker
+from workers.checks.check import Check
+from workers.checks.checker import Checker
+from workers.checks.scoring import WithinLimits
 from workers.host.workspace import Workspace
+from workers.oracles.oracle import KnownAnswers
+from workers.runtime.workloads import ForwardPass
 
 ADAPTER = """
 import ctypes, os, time
@@ -40,7 +44,12 @@ def run(tmp_path):
     def check(name):
         path = write(tmp_path / f"{name}.onnx", "(float[4] file) => (float[4] y) {y = Abs(file)}")
         timeout = 1 if name == "hang" else 60
-        return Check(name, path, [Batch({"file": x}, {"y": x})], {"y": Elementwise()}, timeout)
+        parts = (
+            ForwardPass([{"file": x}]),
+            KnownAnswers([{"y": x}]),
+            WithinLimits({"y": Elementwise()}),
+        )
+        return Check(name, path, *parts, timeout)
 
     def run(*names, runtime="adapter:load", **settings):
         assignment = Assignment(target(runtime=runtime, **settings), Workspace(tmp_path))

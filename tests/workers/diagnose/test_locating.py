@@ -11,7 +11,7 @@ from tests.support.graphs import FAULTY, faulty, network, target, write
 from ulpgate.config.sections import AccuracySuite
 from ulpgate.messages.results import Outcome
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Checker
+from workers.checks.checker import Checker
 from workers.diagnose import bundle, locate
 from workers.graph import staging
 from workers.host.workspace import Workspace

@@ -6,7 +6,7 @@ import pytest
 from tests.support.graphs import network, write
 from ulpgate.errors import InputError
 from workers.oracles import adapter
-from workers.oracles.answers import Reference
+from workers.oracles.reference import Reference
 
 X = np.random.default_rng(1).normal(size=(8, 32)).astype(np.float32)
 

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 
 from ulpgate.config.sections import Target
 from workers.host.workspace import Workspace
-from workers.runtime.remote import ProbeClient
+from workers.runtime.probe_client import ProbeClient
 
 MODEL = """
 <ir_version: 8, opset_import: ["": 17]>

@@ -7,7 +7,7 @@ import pytest
 
 from ulpgate.messages.results import Party
 from workers.host.failures import NoSignalError
-from workers.runtime.remote import PROBE, ProbeError
+from workers.runtime.probe_client import PROBE, ProbeError
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tests.support.graphs import faulty, network, results, target, write
 from ulpgate.config.sections import AccuracySuite
 from ulpgate.messages.results import Outcome, Party
 from workers.checks.assignment import Assignment
-from workers.checks.checking import UPCAST_NOTE
+from workers.checks.checker import UPCAST_NOTE
 from workers.host.workspace import Workspace
 from workers.suites import accuracy
 

@@ -3,7 +3,7 @@
 from ulpgate.config.sections import PerformanceSuite
 from workers.checks.assignment import Assignment, Results
 from workers.suites.performance.cases import cases
-from workers.suites.performance.trial import PairedTiming
+from workers.suites.performance.paired_timing import PairedTiming
 
 
 def run(settings: PerformanceSuite, assignment: Assignment) -> Results:

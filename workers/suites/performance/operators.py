@@ -9,7 +9,7 @@ from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, ValidationErro
 from ulpgate.messages.evidence import OperatorTime
 from workers.host.cores import pin
 from workers.host.failures import NoSignalError
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 from workers.suites.performance.side import TimedSide
 
 ROUNDS = 3
@@ -55,15 +55,15 @@ def operator_times(
 
 def _profiles(sides: Sequence[TimedSide], cores: Sequence[int], deadline: float) -> list[Profile]:
     with ExitStack() as stack:
-        remotes = [stack.enter_context(side.spawn()) for side in sides]
-        for side, remote in zip(sides, remotes, strict=True):
-            side.start(remote, profile=True)
-            pin(remote.process.command_pid, cores)
+        probes = [stack.enter_context(side.spawn()) for side in sides]
+        for side, probe in zip(sides, probes, strict=True):
+            side.start(probe, profile=True)
+            pin(probe.process.command_pid, cores)
         for run in range(MOST_RUNS):
             if run < FEWEST_RUNS or time.monotonic() < deadline:
-                for remote in remotes:
-                    remote.ask("time", count=1)
-        return [Profile.model_validate(remote.ask("describe")) for remote in remotes]
+                for probe in probes:
+                    probe.time(1)
+        return [Profile.model_validate(probe.describe()) for probe in probes]
 
 
 def _quickest(profiles: Sequence[Profile]) -> dict[str, Usage]:

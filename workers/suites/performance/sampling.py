@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 from workers.host.cores import pin
 from workers.suites.performance.side import TimedSide
@@ -17,37 +16,38 @@ SAMPLING_PER_START = 0.35
 
 
 def sample(sides: Sequence[TimedSide], cores: Sequence[int], seconds: float) -> None:
-    """Add a life to each side. Raises SideFailedError, and adds none, if one of them fails."""
+    """Time one new process of each side. If one fails, raise SideFailedError and keep neither."""
     began = time.monotonic()
     with ExitStack() as stack:
-        remotes = {side: stack.enter_context(side.spawn()) for side in sides}
+        probes = {side: stack.enter_context(side.spawn()) for side in sides}
 
-        def ask(side: TimedSide, step: str, **arguments: object) -> dict[str, Any]:
+        def timed(side: TimedSide, count: int) -> list[float]:
             with side.guard():
-                return remotes[side].ask(step, **arguments)
+                return probes[side].time(count)
 
-        for side in sides:
-            ask(side, "peak_memory")  # No side is to load while another's Python is starting.
-        lives = {}
-        for side, remote in remotes.items():
+        for side, probe in probes.items():
             with side.guard():
-                lives[side] = side.start(remote)
+                probe.peak_memory()  # No side is to load while another's Python is starting.
+        processes = {}
+        for side, probe in probes.items():
+            with side.guard():
+                processes[side] = side.start(probe)
             # Only now, since a compiler may want every core, and a runtime may move its threads.
-            pin(remote.process.command_pid, cores)
+            pin(probe.process.command_pid, cores)
 
         now = time.monotonic()
         deadline = now + max(seconds, SAMPLING_PER_START * (now - began))
-        slowest = max(ask(side, "time", count=1)["samples"][0] for side in sides)
+        slowest = max(timed(side, 1)[0] for side in sides)
         count = max(1, min(MOST_SAMPLES_IN_TURN, int(TURN_SECONDS / max(slowest, 1e-9))))
         for _ in _blocks(deadline):
             for side in (*sides, *reversed(sides)):  # ABBA, in which a steady drift cancels.
-                lives[side].turns.append(ask(side, "time", count=count)["samples"])
+                processes[side].turns.append(timed(side, count))
 
-        for side, life in lives.items():
-            memory = ask(side, "peak_memory")
-            life.peak_memory, life.device_memory = memory["bytes"], memory.get("device_bytes")
-    for side, life in lives.items():
-        side.lives.append(life)
+        for side, timings in processes.items():
+            with side.guard():
+                timings.peak_memory, timings.device_memory = probes[side].peak_memory()
+    for side, timings in processes.items():
+        side.processes.append(timings)
 
 
 def _blocks(deadline: float) -> Iterator[int]:

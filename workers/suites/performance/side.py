@@ -18,7 +18,7 @@ from workers.host.failures import NoSignalError, failed_process, fallback, state
 from workers.host.workspace import Workspace
 from workers.models import fit
 from workers.runtime.placement import asks_for_cpu, fell_back
-from workers.runtime.remote import ProbeClient, ProbeError
+from workers.runtime.probe_client import ProbeClient, ProbeError
 from workers.suites.performance.cases import TimedCase
 
 
@@ -49,7 +49,7 @@ class TimedSide:
         self.case = case
         self.assignment = assignment
         self.timeout = timeout
-        self.lives: list[ProcessTimings] = []
+        self.processes: list[ProcessTimings] = []
         self.placement: dict[str, int] = {}
         self.failure: CaseResult | None = None
 
@@ -81,16 +81,18 @@ class TimedSide:
     def spawn(self) -> ProbeClient:
         return ProbeClient(self.workspace, self.assignment.target, self.timeout)
 
-    def start(self, remote: ProbeClient, **settings: object) -> ProcessTimings:
+    def start(self, probe: ProbeClient, **settings: object) -> ProcessTimings:
         """Load the model and run it once."""
-        load_time = remote.load(self.model, threads=self.assignment.target.threads, **settings)
-        warm_up = remote.ask("run", inputs=str(self.inputs), outputs=None)["seconds"]
+        load_time = probe.load(self.model, threads=self.assignment.target.threads, **settings)
+        warm_up = probe.run(self.inputs).seconds
         return ProcessTimings(load_time, warm_up)
 
     def result(self, evidence: Evidence) -> CaseResult:
         if self.failure:
             return self.failure
-        samples = [sample for life in self.lives for turn in life.turns for sample in turn]
+        samples = [
+            sample for timings in self.processes for turn in timings.turns for sample in turn
+        ]
         return CaseResult(
             case=self.case.name,
             outcome=Outcome.PASSED,
@@ -103,13 +105,15 @@ class TimedSide:
     def _metrics(self, samples: list[float]) -> tuple[Metric, ...]:
         latency, p90, p99 = map(float, np.percentile(samples, [50, 90, 99]))
         batch = self.case.shape[0] if self.case.shape else 1
-        on_device = [life.device_memory for life in self.lives if life.device_memory is not None]
+        on_device = [
+            timings.device_memory for timings in self.processes if timings.device_memory is not None
+        ]
         costs = [
             ("p90", p90, "s"),
             ("p99", p99, "s"),
-            ("load_time", median(life.load_time for life in self.lives), "s"),
-            ("warm_up", median(life.warm_up for life in self.lives), "s"),
-            ("peak_memory", median(life.peak_memory for life in self.lives), "B"),
+            ("load_time", median(timings.load_time for timings in self.processes), "s"),
+            ("warm_up", median(timings.warm_up for timings in self.processes), "s"),
+            ("peak_memory", median(timings.peak_memory for timings in self.processes), "B"),
         ]
         if on_device:
             costs.append(("device_memory", median(on_device), "B"))
@@ -121,9 +125,9 @@ class TimedSide:
 
     def _check_placement(self) -> None:
         # In a process of its own, since a runtime that keeps a trace is slower.
-        with self.spawn() as remote:
-            self.start(remote, describe=True)
-            self.placement = remote.ask("describe").get("placement") or {}
+        with self.spawn() as probe:
+            self.start(probe, describe=True)
+            self.placement = probe.describe().get("placement") or {}
         if reason := fell_back(self.assignment.target, self.placement):
             self._fail(fallback(reason))
 

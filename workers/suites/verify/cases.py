@@ -13,9 +13,12 @@ from ulpgate import paths
 from ulpgate.config.sections import DType, VerifySuite
 from ulpgate.stats.tolerance import Budget, Limit, RelativeRms
 from workers.checks.assignment import Assignment
-from workers.checks.checking import Batch, Check
+from workers.checks.check import Check
 from workers.checks.numerics import Arithmetic
+from workers.checks.scoring import WithinLimits
 from workers.host.atomic import whole_file, writing
+from workers.oracles.oracle import KnownAnswers
+from workers.runtime.workloads import ForwardPass
 from workers.suites.verify.graph import PatternGraph, PatternTensor
 from workers.suites.verify.patterns import PATTERNS, Pattern
 
@@ -74,11 +77,13 @@ def prepare(
     tf32 = arithmetic.tf32 and not {"MatMul", "Conv"}.isdisjoint(operators)
     instruction_sets = assignment.fingerprint.hardware.get("instruction_sets", "unknown")
     note = case.pattern.note.format(instruction_sets=instruction_sets)
+    limits = {name: _limit(out, arithmetic.accumulator, tf32) for name, out in outputs.items()}
     check = Check(
         name=case.name,
         model=_cached(case.name, model.SerializeToString()),
-        batches=[Batch(graph.inputs, {name: output.exact for name, output in outputs.items()})],
-        limits={name: _limit(out, arithmetic.accumulator, tf32) for name, out in outputs.items()},
+        workload=ForwardPass([graph.inputs]),
+        oracle=KnownAnswers([{name: output.exact for name, output in outputs.items()}]),
+        scorer=WithinLimits(limits),
         timeout=settings.timeout,
         notes=tuple(filter(None, [note, arithmetic.note])),
     )

@@ -197,7 +197,7 @@ PATTERNS = (
     Pattern("attention_causal", lambda g: attention(g, causal=True)),
 )
 
-TRIALS = {
+SMOKE_TESTS = {
     "bf16": Pattern("trial", lambda g: g.input(ROWS, 8).sum(-1)),
     "fp8": Pattern("trial", lambda g: g.input(ROWS, 8).cast("f32").sum(-1)),
 }

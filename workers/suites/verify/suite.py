@@ -1,10 +1,9 @@
 """Runs the wanted cases on each workspace, and decides which of them a target need not run."""
 
-import contextlib
 import platform
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 
 from ulpgate.config import capabilities
 from ulpgate.config.capabilities import Feature, quote
@@ -12,10 +11,12 @@ from ulpgate.config.sections import Capability, DType, VerifySuite
 from ulpgate.messages.results import CaseResult, Category, Outcome, Party
 from workers.checks import numerics
 from workers.checks.assignment import Assignment, Results
-from workers.checks.checking import Check, Checker
+from workers.checks.check import Check
+from workers.checks.checker import Checker
 from workers.host.failures import NoSignalError, stated
-from workers.host.workspace import Workspace
 from workers.runtime.placement import asks_for_cpu
+from workers.suites import check_loop
+from workers.suites.check_loop import CheckedCase
 from workers.suites.verify import fusion
 from workers.suites.verify.cases import (
     PatternCase,
@@ -24,7 +25,7 @@ from workers.suites.verify.cases import (
     unmatched_globs,
     wanted_cases,
 )
-from workers.suites.verify.patterns import TRIALS
+from workers.suites.verify.patterns import SMOKE_TESTS
 
 ON_CPU_BY_DEFAULT = ("onnxruntime", "openvino")
 REFUSALS = (Category.MODEL_LOAD, Category.COMPILE, Category.RUNTIME_ERROR, Category.UNKNOWN)
@@ -34,27 +35,34 @@ def run(settings: VerifySuite, assignment: Assignment) -> Results:
     for glob in filter(assignment.wants, unmatched_globs(settings)):
         typo = NoSignalError(f"patterns: {glob!r} matches no pattern in the suite's dtypes")
         yield from ((workspace, typo.result(glob or '""')) for workspace in assignment.workspaces)
-
-    suite = _Suite(settings, assignment)
-    for dtype, group in groupby(wanted_cases(settings, assignment), lambda case: case.dtype):
-        cases = list(group)
-        for workspace in assignment.workspaces:
-            for result in suite.results(workspace, dtype, cases):
-                yield workspace, result
+    yield from check_loop.run(_Suite(settings, assignment).cases(), assignment)
 
 
 def checks(settings: VerifySuite, assignment: Assignment) -> Iterator[Check]:
-    suite = _Suite(settings, assignment)
-    for case in wanted_cases(settings, assignment):
-        with contextlib.suppress(NoSignalError):
-            yield suite.prepared(case).check
+    return check_loop.checks(_Suite(settings, assignment).cases())
+
+
+@dataclass
+class _VerifyCase(CheckedCase):
+    name: str
+    case: PatternCase
+    suite: "_Suite"
+
+    def prepare(self) -> Check:
+        return self.suite.prepared(self.case).check
+
+    def result(self, checker: Checker) -> CaseResult:
+        return self.suite.result(checker, self.case)
 
 
 class _Suite:
+    """What the cases share: the target's arithmetic, and which types each side's runtime lacks."""
+
     def __init__(self, settings: VerifySuite, assignment: Assignment) -> None:
         self.settings = settings
         self.assignment = assignment
         self._prepared: dict[PatternCase, Prepared] = {}
+        self._lacking: dict[tuple[Checker, DType], str | None] = {}
 
     @cached_property
     def arithmetic(self) -> numerics.Arithmetic:
@@ -65,32 +73,34 @@ class _Suite:
             self._prepared[case] = prepare(case, self.settings, self.assignment, self.arithmetic)
         return self._prepared[case]
 
-    def results(
-        self, workspace: Workspace, dtype: DType, cases: list[PatternCase]
-    ) -> Iterator[CaseResult]:
-        row = self._row("run", dtype)
+    def cases(self) -> Iterator[CheckedCase]:
+        for case in wanted_cases(self.settings, self.assignment):
+            yield _VerifyCase(case.name, case, self)
+
+    def result(self, checker: Checker, case: PatternCase) -> CaseResult:
+        row = self._row("run", case.dtype)
         if row and not row.supported:
-            yield from (_skipped(case, f"By the capability table, {quote(row)}") for case in cases)
-            return
-        with Checker(workspace, self.assignment) as checker:
-            reason = None if row else self._lacks(checker, dtype)
-            for case in cases:
-                yield _skipped(case, reason) if reason else self._result(checker, case, row)
+            return _skipped(case, f"By the capability table, {quote(row)}")
+        if not row and (checker, case.dtype) not in self._lacking:
+            self._lacking[checker, case.dtype] = self._lacks(checker, case.dtype)
+        reason = self._lacking.get((checker, case.dtype))
+        return _skipped(case, reason) if reason else self._result(checker, case, row)
 
     def _lacks(self, checker: Checker, dtype: DType) -> str | None:
-        """One trial of a rare type saves a failed load, and so a new probe, for every case."""
-        if dtype not in TRIALS:
+        """Try a rare type on one small graph. That saves a failed load for each of its cases."""
+        if dtype not in SMOKE_TESTS:
             return None
-        trial = self._attempt(checker, PatternCase(TRIALS[dtype], dtype))
-        if not (trial.outcome is Outcome.ERROR and trial.cause):
+        tried = self._attempt(checker, PatternCase(SMOKE_TESTS[dtype], dtype))
+        if not (tried.outcome is Outcome.ERROR and tried.cause):
             return None
         # Runtimes refuse a type in many words, so it is enough that the same graph runs in f32.
-        if _is_unsupported(trial) or (
-            trial.cause.party is Party.CODE
-            and trial.cause.category in REFUSALS
-            and self._attempt(checker, PatternCase(TRIALS[dtype], "f32")).outcome is Outcome.PASSED
+        if _is_unsupported(tried) or (
+            tried.cause.party is Party.CODE
+            and tried.cause.category in REFUSALS
+            and self._attempt(checker, PatternCase(SMOKE_TESTS[dtype], "f32")).outcome
+            is Outcome.PASSED
         ):
-            return f"The runtime lacks {dtype}: {trial.cause.summary}"
+            return f"The runtime lacks {dtype}: {tried.cause.summary}"
         return None
 
     def _attempt(self, checker: Checker, case: PatternCase) -> CaseResult:
@@ -102,7 +112,6 @@ class _Suite:
     def _result(
         self, checker: Checker, case: PatternCase, must_run: Capability | None
     ) -> CaseResult:
-        self.assignment.announce(f"checking {case.name}")
         result = self._attempt(checker, case)
         if result.outcome is Outcome.FAILED:
             return _hinted(result, self.prepared(case).hint)

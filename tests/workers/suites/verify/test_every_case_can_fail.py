@@ -4,7 +4,6 @@ import pytest
 
 from ulpgate.config.sections import Target, VerifySuite
 from workers.checks.assignment import Assignment
-from workers.checks.checking import judge
 from workers.host.workspace import Workspace
 from workers.suites import verify
 from workers.suites.verify.patterns import PATTERNS
@@ -52,7 +51,7 @@ def test_every_reference_is_finite_float64_and_passes(checks):
     for check in checks:
         expected = check.batches[0].expected
         assert all(y.dtype == np.float64 and np.isfinite(y).all() for y in expected.values())
-        assert all(diff.passed for diff in judge(check, [expected])), check.name
+        assert all(diff.passed for diff in check.score([expected])), check.name
 
 
 @pytest.mark.parametrize("corrupt", CORRUPTIONS.values(), ids=CORRUPTIONS)
@@ -62,7 +61,7 @@ def test_any_corrupted_output_fails(checks, corrupt):
         for check in checks
         for expected in [check.batches[0].expected]
         for name, values in expected.items()
-        if all(diff.passed for diff in judge(check, [{**expected, name: corrupt(values)}]))
+        if all(diff.passed for diff in check.score([{**expected, name: corrupt(values)}]))
     ]
     assert missed == []
 

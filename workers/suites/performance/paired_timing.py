@@ -54,31 +54,33 @@ class PairedTiming:
                     side.prepare(Path(folder, f"{number}.npz"))
             with cores.reserved(self.assignment.target.threads) as chosen:
                 self._measure(sides, chosen)
-                is_paired = len(_standing(sides)) == 2
+                is_paired = len(_not_failed(sides)) == 2
                 evidence = self._evidence(sides[0], sides[1], chosen) if is_paired else Evidence()
         for side in sides:
             yield side.workspace, side.result(evidence if side is sides[-1] else Evidence())
 
     def _measure(self, sides: Sequence[TimedSide], chosen: Sequence[int]) -> None:
         began, cost = time.monotonic(), 0.0
-        while standing := _standing(sides):
+        while running := _not_failed(sides):
             started = time.monotonic()
-            if not self._goes_on(standing, finish=started + cost - began):
+            if not self._goes_on(running, finish=started + cost - began):
                 return
-            budget = self.settings.seconds if len(standing) == 2 else ALONE_SECONDS
+            budget = self.settings.seconds if len(running) == 2 else ALONE_SECONDS
             # Whichever side starts first does so second in the next pair.
-            order = standing[::-1] if len(standing[0].lives) % 2 else standing
+            order = running[::-1] if len(running[0].processes) % 2 else running
             with suppress(SideFailedError):
                 sample(order, chosen, budget / SLICES)
             cost = time.monotonic() - started
 
     def _goes_on(self, sides: Sequence[TimedSide], finish: float) -> bool:
         """Whether to measure once more, which would end `finish` seconds into the case."""
-        lives = len(sides[0].lives)
-        if not lives:
+        processes = len(sides[0].processes)
+        if not processes:
             return True
         if len(sides) == 1:
-            return lives < ALONE_PROCESSES and finish < min(self.settings.seconds, ALONE_SECONDS)
+            return processes < ALONE_PROCESSES and finish < min(
+                self.settings.seconds, ALONE_SECONDS
+            )
         need = max(
             paired.need(pairs, rule, settle=rule.metric == "latency")
             for rule, pairs in self._pairs(*sides).items()
@@ -91,17 +93,17 @@ class PairedTiming:
         return finish < time_for[need]
 
     def _pairs(self, base: TimedSide, head: TimedSide) -> dict[PairedRule, list[ProcessPair]]:
-        lives = list(zip(base.lives, head.lives, strict=True))
+        processes = list(zip(base.processes, head.processes, strict=True))
         return {
             rule: pairs
             for rule in self.rules
-            if (pairs := [pair for both in lives if (pair := _pair(rule.metric, *both))])
+            if (pairs := [pair for both in processes if (pair := _pair(rule.metric, *both))])
         }
 
     def _evidence(self, base: TimedSide, head: TimedSide, chosen: Sequence[int]) -> Evidence:
         pairs = self._pairs(base, head)
         comparisons = tuple(paired.compare(pairs[rule], rule) for rule in pairs)
-        notes = [f"Pairs of fresh processes, timed in turns: {len(head.lives)}."]
+        notes = [f"Pairs of fresh processes, timed in turns: {len(head.processes)}."]
         operators: tuple[OperatorTime, ...] = ()
         if comparisons[0].confirmed:
             self.assignment.announce(f"profiling {self.case.name}")
@@ -111,7 +113,7 @@ class PairedTiming:
         return Evidence(comparisons=comparisons, operators=operators, notes=tuple(notes))
 
 
-def _standing(sides: Sequence[TimedSide]) -> list[TimedSide]:
+def _not_failed(sides: Sequence[TimedSide]) -> list[TimedSide]:
     return [side for side in sides if not side.failure]
 
 

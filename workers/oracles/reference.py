@@ -1,6 +1,10 @@
-"""A model's right outputs, and the error that rounding alone gives them, cached by content."""
+"""The fp32 oracle: a graph widened and run unoptimised by ulpgate's own ONNX Runtime.
+
+It also simulates the error that rounding alone gives. Both are cached by the content of the files.
+"""
 
 import contextlib
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -17,13 +21,13 @@ from ulpgate.messages.base import digest
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.triage import triage
 from workers.graph.arrays import Arrays, save_arrays
+from workers.graph.model_files import ModelFiles
 from workers.graph.precision import Half
 from workers.host.atomic import whole_file
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
-from workers.oracles.content import content_key
 from workers.runtime.inference import Runtime
-from workers.runtime.remote import ProbeError
+from workers.runtime.probe_client import ProbeError
 
 METHOD_VERSION = 2
 """Raise it with any change to how a reference is computed, so that no cached one is used."""
@@ -50,7 +54,13 @@ class Reference:
 
     def __init__(self, model: Path, batches: Sequence[Arrays], timeout: float) -> None:
         self.model, self.batches, self.timeout = model, batches, timeout
-        self._key = [METHOD_VERSION, version("onnxruntime"), content_key(model, batches)]
+        self._key: list[object] = [
+            METHOD_VERSION,
+            version("onnxruntime"),
+            ModelFiles.of(model).digest(),
+        ]
+        self._key += [_digests(batch) for batch in batches]
+        self._outputs: Sequence[Arrays] | None = None
         self._runtime = reference_runtime()
 
     def __enter__(self) -> Self:
@@ -60,7 +70,8 @@ class Reference:
         self._runtime.close()
 
     def outputs(self) -> Sequence[Arrays]:
-        return self._cached("outputs", self._infer)
+        self._outputs = self._outputs or self._cached("outputs", self._infer)
+        return self._outputs
 
     def rounding_errors(self, half: Half, masks: Sequence[Array | None]) -> dict[str, Rounding]:
         """Each output's error when every weight and result is rounded, padding aside."""
@@ -100,6 +111,13 @@ class Reference:
         batches = compute()
         _write(path, batches)
         return batches
+
+
+def _digests(batch: Arrays) -> dict[str, object]:
+    return {
+        name: [str(array.dtype), array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+        for name, array in batch.items()
+    }
 
 
 def _allowance(draws: Sequence[Errors]) -> Rounding:

@@ -1,4 +1,4 @@
-"""The worker's handle on a probe: a runtime in a subprocess, which may crash or hang."""
+"""Starts a probe, the subprocess that holds the runtime under test, and sends it requests."""
 
 import contextlib
 import json
@@ -7,7 +7,7 @@ import select
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypedDict, cast
 
 from ulpgate.config.sections import Target
 from ulpgate.messages.results import Party
@@ -25,6 +25,26 @@ class ProbeError(Exception):
         super().__init__(step)
         self.step = step
         self.finished = finished
+
+
+class Ran(NamedTuple):
+    seconds: float
+    names: list[str] | None
+    """The outputs' names, if the adapter gave them."""
+
+
+class PeakMemory(NamedTuple):
+    host: int
+    device: int | None
+
+
+class Description(TypedDict, total=False):
+    """What an adapter can tell of its runs so far."""
+
+    kernels: dict[str, int]
+    placement: dict[str, int]
+    fused: bool | None
+    operators: dict[str, dict[str, float]]
 
 
 class ProbeClient:
@@ -72,7 +92,23 @@ class ProbeClient:
         reply = self.ask("load", runtime=self.target.runtime, model=str(model), options=options)
         return float(reply["seconds"])
 
+    def run(self, inputs: Path, outputs: Path | None = None) -> Ran:
+        """One inference. Its arrays go both ways as .npz files."""
+        return Ran(**self.ask("run", inputs=str(inputs), outputs=outputs and str(outputs)))
+
+    def time(self, count: int) -> list[float]:
+        """The seconds that each of so many repeats of the last inference takes."""
+        return list(self.ask("time", count=count)["samples"])
+
+    def describe(self) -> Description:
+        return cast(Description, self.ask("describe"))
+
+    def peak_memory(self) -> PeakMemory:
+        reply = self.ask("peak_memory")
+        return PeakMemory(reply["bytes"], reply.get("device_bytes"))
+
     def ask(self, step: str, **arguments: object) -> dict[str, Any]:
+        """One JSON line each way. `step` is a method of `Probe` in workers/probe/main.py."""
         assert self.process.stdin and self.process.stdout
         with contextlib.suppress(BrokenPipeError):  # A dead probe is noticed below.
             self.process.stdin.write(json.dumps({"do": step, **arguments}).encode() + b"\n")

@@ -1,0 +1,81 @@
+"""Runs checks in one workspace's runtime, and turns whatever happens into a result."""
+
+from typing import Self
+
+from ulpgate.errors import InputError
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import CaseResult, Outcome
+from workers.checks import scoring
+from workers.checks.assignment import Assignment
+from workers.checks.check import Check
+from workers.host.failures import NoSignalError, failed_process, fallback, unusable_file
+from workers.host.workspace import Workspace
+from workers.probe.ort_profile import short_name
+from workers.runtime.inference import Inference, Runtime
+from workers.runtime.placement import asks_for_cpu, fell_back
+from workers.runtime.probe_client import ProbeError
+
+UPCAST_NOTE = (
+    "ONNX Runtime's CPU provider does fp16 arithmetic in fp32, so this checks fp16 storage and "
+    "the graph's rewrites. Only a GPU tests fp16 arithmetic."
+)
+
+
+class Checker:
+    """Runs checks on one workspace, one after another, and ends its probe on leaving."""
+
+    def __init__(self, workspace: Workspace, assignment: Assignment) -> None:
+        self.workspace = workspace
+        self.assignment = assignment
+        self.runtime = Runtime(workspace, assignment.target)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.runtime.close()
+
+    def run(self, check: Check) -> CaseResult:
+        try:
+            inference = self.runtime.run(
+                check.model_in(self.workspace), check.workload, check.timeout, describe=True
+            )
+        except ProbeError as error:
+            return failed_process(check.name, error.finished, self.assignment.triage_rules)
+        except NoSignalError as error:
+            return error.result(check.name)
+        except InputError as error:
+            return self.unreadable(check.name, error)
+
+        diffs = check.score(inference.outputs)
+        evidence = Evidence(
+            outputs=diffs,
+            fused=inference.fused if check.tells_fusion else None,
+            kernels=inference.kernels,
+            placement=inference.placement,
+            notes=check.notes + (UPCAST_NOTE,) * self._upcasts(inference),
+        )
+        if reason := fell_back(self.assignment.target, inference.placement):
+            return CaseResult(
+                case=check.name,
+                outcome=Outcome.ERROR,
+                cause=fallback(reason),
+                evidence=evidence,
+                log=inference.log,
+            )
+        if all(diff.passed and not diff.compared for diff in diffs):
+            return NoSignalError("the reference has no finite value to compare").result(check.name)
+        return scoring.result(check.name, evidence, inference.log)
+
+    def unreadable(self, case: str, error: InputError) -> CaseResult:
+        """The result of a case whose files, in this commit, cannot be used."""
+        cause = unusable_file(error, self.workspace.root)
+        return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause)
+
+    def _upcasts(self, inference: Inference) -> bool:
+        target = self.assignment.target
+        if not inference.has_fp16 or target.runtime in ("openvino", "migraphx"):
+            return False
+        if inference.placement:
+            return set(map(short_name, inference.placement)) == {"cpu"}
+        return target.runtime == "onnxruntime" and asks_for_cpu(target)

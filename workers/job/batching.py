@@ -1,0 +1,47 @@
+"""Groups a job's results into batches, so that the site sees them soon and in few requests."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.results import CaseResult, Fingerprint, Written
+from ulpgate.service.protocol import ResultBatch
+from workers.checks.assignment import Output
+from workers.job.preparation import Side
+
+BATCH_SECONDS = 1
+BATCH_RESULTS = 1000
+BATCH_LOG_CHARACTERS = 8 * 2**20
+
+
+def batches(
+    outputs: Iterable[tuple[Side, Output]], fingerprints: Mapping[Side, Fingerprint]
+) -> Iterator[ResultBatch]:
+    """A case's second result is its retry, and goes in a batch of the second attempt."""
+    attempts = Counter[tuple[Side, str]]()
+    waiting: defaultdict[tuple[Side, int], list[CaseResult]] = defaultdict(list)
+
+    def flush() -> Iterator[ResultBatch]:
+        for side, attempt in sorted(waiting):
+            results = tuple(waiting.pop((side, attempt)))
+            yield ResultBatch(
+                side=side, attempt=attempt, fingerprint=fingerprints[side], results=results
+            )
+
+    due, logged = 0.0, 0
+    for side, output in outputs:
+        if isinstance(output, LineCoverage):
+            yield ResultBatch(side=side, fingerprint=fingerprints[side], coverage=output)
+        elif isinstance(output, Written):
+            yield ResultBatch(side=side, fingerprint=fingerprints[side], written=output)
+        else:
+            attempts[side, output.case] += 1
+            results = waiting[side, attempts[side, output.case]]
+            results.append(output)
+            logged += len(output.log)
+            is_full = len(results) >= BATCH_RESULTS or logged > BATCH_LOG_CHARACTERS
+            if is_full or time.monotonic() > due:
+                yield from flush()
+                due, logged = time.monotonic() + BATCH_SECONDS, 0
+    yield from flush()

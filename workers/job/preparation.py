@@ -1,0 +1,142 @@
+"""Builds the commits that a job needs, and gives the suite its assignment."""
+
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from ulpgate.messages.results import BUILD, CaseResult, Fingerprint, Party
+from ulpgate.planning import model_files
+from ulpgate.planning.git import Repository
+from ulpgate.planning.plans import Revision
+from ulpgate.service.protocol import JobSpec
+from workers.checks import numerics
+from workers.checks.assignment import Assignment
+from workers.host import fingerprint
+from workers.host.failures import NoSignalError, failed_process
+from workers.host.workspace import Workspace
+from workers.job.builds import Builder, BuildError
+
+ENVIRONMENT = "(environment)"
+"""The case that says that head's set-up left no Python, where base's did."""
+_MAKES_A_PYTHON = re.compile(r"(venv|virtualenv|conda|mamba)\b.*ULPGATE_ENV")
+
+Side = Literal["base", "head"]
+Failures = list[tuple[Side, CaseResult]]
+
+
+class Preparation:
+    def __init__(
+        self,
+        spec: JobSpec,
+        repository: Repository,
+        announce: Callable[[str], None],
+        device: int | None,
+    ) -> None:
+        self.spec = spec
+        self.repository = repository
+        self.announce = announce
+        self.device = device
+        self.builder = Builder(repository, spec.repository, announce)
+        unbuilt = Fingerprint(hardware=fingerprint.hardware(device))
+        self.fingerprints: dict[Side, Fingerprint] = {"base": unbuilt, "head": unbuilt}
+        self.failures: Failures = []
+
+    def assignment(self) -> Assignment | None:
+        """None if head does not build. Base is then built too, to see whose fault that is."""
+        spec, failures = self.spec, self.failures
+        head = self._build("head", spec.head, failures)
+        base = None
+        if spec.base and (spec.run_base or head is None):
+            base = self._build("base", spec.base, failures)
+        if head is None:
+            failures.reverse()  # The site needs base's failure before it judges head's.
+            return None
+
+        if self._has_lost_its_python(head, base):
+            why = "the set-up left no bin/python, so ulpgate's own Python was tested"
+            failures.append(("head", NoSignalError(why).result(ENVIRONMENT)))
+
+        models = model_files.models_of(spec.settings)
+        files = [
+            path for each in models for path in (each.path, each.reference, each.inputs) if path
+        ]
+        assignment = Assignment(
+            target=spec.target,
+            head=head,
+            base=base,
+            base_root=self._base_root(files, base, failures),
+            policy_root=self.builder.files(spec.policy_sha) if files else None,
+            from_tip=spec.from_tip,
+            repository=spec.repository,
+            is_base_merged=spec.is_base_merged,
+            fingerprint=self.fingerprints["head"],
+            triage_rules=spec.triage,
+            capabilities=spec.capabilities,
+            only=None if spec.only is None else frozenset(spec.only),
+            announce=self.announce,
+        )
+        if spec.settings.traits.has_checks and base is None:
+            self._learn_arithmetic(assignment)
+        return assignment
+
+    def _base_root(
+        self, files: list[str], base: Workspace | None, failures: Failures
+    ) -> Path | None:
+        """Where base's models are: in its build if git does not track them, else in its files."""
+        spec = self.spec
+        if not (files and spec.base):
+            return None
+        tracking = (spec.head.sha, spec.base.sha, spec.policy_sha)
+        if not all(any(self.repository.identity(sha, path) for sha in tracking) for path in files):
+            base = base if spec.run_base else self._build("base", spec.base, failures)
+            if base:
+                return base.root
+        return self.builder.files(spec.base.sha)
+
+    def _has_lost_its_python(self, head: Workspace, base: Workspace | None) -> bool:
+        """Whether base's set-up gives a Python and head's does not, so ulpgate's own is tested."""
+        spec = self.spec
+        is_suspect = head.python == sys.executable and head.environment.setup
+        if not (is_suspect and spec.base) or spec.head.sha == spec.policy_sha:
+            return False
+        try:
+            base = base or self.builder.build(spec.base)
+        except BuildError as error:
+            base = error.workspace  # It may have made its Python, or been about to.
+            if error.step == "set-up" and _MAKES_A_PYTHON.search(base.environment.setup):
+                return True
+        return base.python != sys.executable
+
+    def _learn_arithmetic(self, assignment: Assignment) -> None:
+        """Measure how the target sums fp16. That can widen limits, so only merged code is used."""
+        spec, head = self.spec, assignment.head
+        if not numerics.is_known(assignment):
+            if spec.head.sha == spec.policy_sha and (spec.is_base_merged or not spec.base):
+                numerics.learn(head, assignment)
+            elif spec.base and spec.is_base_merged and (base := self._build("base", spec.base, [])):
+                numerics.learn(base, assignment)
+
+    def _build(self, side: Side, revision: Revision, failures: Failures) -> Workspace | None:
+        try:
+            workspace = self.builder.build(revision)
+        except BuildError as error:
+            party = Party.SETUP if self._is_own_fault(side, error) else Party.RUNNER
+            failures.append((side, failed_process(BUILD, error.finished, self.spec.triage, party)))
+            return None
+        if self.device is not None:
+            variables = fingerprint.device_variables(self.device)
+            workspace = replace(workspace, extra=tuple(variables.items()))
+        self.fingerprints[side] = self.fingerprints[side].model_copy(
+            update={"software": fingerprint.software(workspace)}
+        )
+        return workspace
+
+    def _is_own_fault(self, side: Side, error: BuildError) -> bool:
+        """False if a set-up failed that the change did not touch: blame the network or machine."""
+        head, base, key = self.spec.head, self.spec.base, self.builder.setup_key
+        if side == "base" or error.step == "build" or not (base and head.environment.key):
+            return True
+        return key(head) != key(base)
