@@ -62,7 +62,9 @@ def faults():
         "a second file under one run is dropped": {
             "dashboard.api.uploads._key": lambda files, given: given.run or key(files, given)
         },
-        "one timeout of base excuses a hang": {"ulpgate.messages.results.Cause.is_telling": True},
+        "one timeout of base excuses a hang": {
+            "ulpgate.messages.results.Cause.is_distinctive": True
+        },
         "a substitute base excuses": excusing(Excuse.NOT_THE_BASE),
         "a dropped base is kept": {"dashboard.jobs.planner._replan_outdated": lambda *_: None},
         "a late upload becomes the head": {

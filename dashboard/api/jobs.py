@@ -7,7 +7,7 @@ from ninja import Body, Router
 
 from dashboard.api.auth import JobToken, RunnerToken
 from dashboard.jobs import leases, runner_results, runners
-from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, ResultBatch
+from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, ResultChunk
 
 router = Router(auth=JobToken())
 _HIDDEN: dict[str, Any] = {"include_in_schema": False}
@@ -34,7 +34,7 @@ def heartbeat(request: Any, job_id: int, beat: Body[Heartbeat]) -> None:
 
 
 @router.post("/jobs/{int:job_id}/results", **_HIDDEN)
-def results(request: Any, job_id: int, batch: Body[ResultBatch]) -> None:
+def results(request: Any, job_id: int, batch: Body[ResultChunk]) -> None:
     runner_results.store_batch(request.auth, batch)
 
 

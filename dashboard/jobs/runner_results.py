@@ -9,10 +9,10 @@ from dashboard.jobs.models import Job
 from dashboard.results import artifacts, ingest
 from dashboard.results.models import Artifact, Result, Run
 from ulpgate.errors import InputError
-from ulpgate.service.protocol import Diagnosis, ResultBatch
+from ulpgate.service.protocol import Diagnosis, ResultChunk
 
 
-def store_batch(job: Job, batch: ResultBatch) -> None:
+def store_batch(job: Job, batch: ResultChunk) -> None:
     trial = job.trial
     commit = trial.head if batch.side == "head" else trial.base
     if commit is None or job.purpose != Job.Purpose.TEST:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dashboard.results.models import Result, Run
 from ulpgate.messages.results import Outcome
-from ulpgate.stats.rows import Floats
+from ulpgate.stats.robust import Floats
 
 Place = tuple[int, int]
 """A case's id, and a metric's index in its layout."""

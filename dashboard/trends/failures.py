@@ -41,7 +41,7 @@ def find(stretch: SeriesWindow, by_case: dict[int, Failed]) -> list[Change]:
     found = {}
     for case, failed in by_case.items():
         streaks = [[*each] for is_bad, each in groupby(failed, failed.__getitem__) if is_bad]
-        shortest = change_points.SHORTEST if len(streaks) >= FLAKY_STREAKS else 1
+        shortest = change_points.MIN_SEGMENT if len(streaks) >= FLAKY_STREAKS else 1
         for first, *rest in streaks:
             if first and 1 + len(rest) >= shortest:
                 good = max((index for index in failed if index < first), default=None)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
-from ulpgate.stats import rows
+from ulpgate.stats import robust
 
 NEAR = 2
 """Steps in one series that are placed within so many measurements of each other are the same."""
@@ -91,7 +91,7 @@ class Change(models.Model):
     def fraction(self) -> float | None:
         if self.before is None or self.after is None:
             return None
-        return rows.change(self.before, self.after)
+        return robust.change(self.before, self.after)
 
     @property
     def suspects(self) -> int:

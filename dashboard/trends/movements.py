@@ -15,8 +15,8 @@ from dashboard.trends.stretch import SeriesWindow
 from ulpgate.config.sections import PerformanceSuite, ReportedSuite
 from ulpgate.judge.baseline import GROWTH
 from ulpgate.messages.results import BUDGET_USED
-from ulpgate.stats import change_points, rows
-from ulpgate.stats.rows import Floats
+from ulpgate.stats import change_points, robust
+from ulpgate.stats.robust import Floats
 
 JUMP, RECENT_JUMPS = 0.1, 10
 """The least jump that is worth a paired measurement, and how far back one is looked for."""
@@ -67,7 +67,7 @@ class _Series:
 
     @cached_property
     def noise(self) -> float:
-        return float(rows.noise(self.values[None])[0])
+        return float(robust.noise(self.values[None])[0])
 
     def movements(self) -> Iterator[Change]:
         steps = {step.index: step for step in change_points.steps(self.values, self.min_effect)}
@@ -76,7 +76,7 @@ class _Series:
             jumps = (jump for jump in self._jumps() if jump.index not in steps)
             found += [self._step(jump, is_tentative=True) for jump in jumps]
         if creep := change_points.creep(self.values, self.min_effect):
-            before = float(np.median(self.values[creep.index :][: change_points.SHORTEST]))
+            before = float(np.median(self.values[creep.index :][: change_points.MIN_SEGMENT]))
             after = before + abs(before) * creep.change
             found.append(self._change(Change.Kind.CREEP, creep.index, -1, before, after))
         least = LEAST.get(self.column.name, (0, 0))[1]
@@ -87,8 +87,8 @@ class _Series:
         values, count = self._without_false_alarms(), len(self.values)
         least = change_points.CANDIDATE * self.noise if count > RECENT_JUMPS else 0
         for at in range(max(1, count - RECENT_JUMPS), count):
-            before = median(values[max(at - change_points.SHORTEST, 0) : at])
-            after = median(values[at : at + change_points.SHORTEST])
+            before = median(values[max(at - change_points.MIN_SEGMENT, 0) : at])
+            after = median(values[at : at + change_points.MIN_SEGMENT])
             is_sudden = self._is_jump(values[at - 1], values[at], least)
             if is_sudden and self._is_jump(before, after, least):
                 yield change_points.Step(at, before, after)

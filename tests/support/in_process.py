@@ -10,7 +10,7 @@ from dashboard.jobs.models import Job
 from dashboard.projects.registration import add_project
 from tests.support import payloads
 from ulpgate.messages.results import CaseResult, Cause, Fingerprint
-from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, Lease, ResultBatch
+from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, Lease, ResultChunk
 
 
 def settle():
@@ -89,7 +89,7 @@ class ScriptedRunner:
 
     def report(self, lease, side, *results, attempt=1, software=None):
         fingerprint = Fingerprint(hardware=self.hello.hardware, software=software or {})
-        batch = ResultBatch(side=side, attempt=attempt, fingerprint=fingerprint, results=results)
+        batch = ResultChunk(side=side, attempt=attempt, fingerprint=fingerprint, results=results)
         return self.post(f"jobs/{lease.job}/results", lease.token, batch).status_code
 
     def end(self, lease, how="done", error=""):

@@ -22,38 +22,38 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show what an upload of these files would store. Nothing is sent."""
-    report = read(arguments.load(files), format=format, exit_code=exit_code, better=better)
+    upload = read(arguments.load(files), format=format, exit_code=exit_code, better=better)
     if as_json:
-        print_json(_as_json(report))
+        print_json(_as_json(upload))
     else:
-        _show(report)
+        _show(upload)
 
 
-def _as_json(report: ParsedUpload) -> dict[str, Any]:
+def _as_json(upload: ParsedUpload) -> dict[str, Any]:
     def dump(result: CaseResult) -> dict[str, Any]:
         return result.model_dump(mode="json", include={"case", "outcome", "metrics", "cause"})
 
-    coverage = report.coverage
+    coverage = upload.coverage
     return {
-        "format": report.format,
-        "results": [dump(result) for result in report.results],
-        "earlier": [dump(result) for result in report.earlier],
+        "format": upload.format,
+        "results": [dump(result) for result in upload.results],
+        "earlier": [dump(result) for result in upload.earlier],
         "coverage": coverage
         and {"files": len(coverage.files), "lines": coverage.lines, "covered": coverage.covered},
-        "notes": report.notes,
+        "notes": upload.notes,
     }
 
 
-def _show(report: ParsedUpload) -> None:
-    results = sorted(report.results, key=lambda result: not result.outcome.is_failure)
+def _show(upload: ParsedUpload) -> None:
+    results = sorted(upload.results, key=lambda result: not result.outcome.is_failure)
     print_table(("outcome", "case", "detail"), results, _row)
     counts = Counter(result.outcome for result in results)
     totals = [f"{count} {outcome}" for outcome, count in counts.items()]
-    if coverage := report.coverage:
+    if coverage := upload.coverage:
         share = coverage.covered / coverage.lines
         totals.append(f"{coverage.covered} of {coverage.lines} lines covered ({share:.2%})")
-    output.print(f"{report.format}: {', '.join(totals)}", soft_wrap=True)
-    for note in report.notes:
+    output.print(f"{upload.format}: {', '.join(totals)}", soft_wrap=True)
+    for note in upload.notes:
         output.print(f"note: {printable(note)}", style="yellow", soft_wrap=True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ulpgate.config.sections import TriageRule
 from ulpgate.importers import inner_failures
-from ulpgate.importers.rows import Row
+from ulpgate.importers.raw_results import RawResult
 from ulpgate.messages.base import MAX_LINE, digest, storable
 from ulpgate.messages.results import RUN_CASE, Category, Cause, Reach
 from ulpgate.messages.upload_limits import MAX_LOG, MAX_TRIAGED
@@ -44,25 +44,25 @@ class Explainer:
     rules: Sequence[TriageRule]
     _known: dict[tuple[str, int | None], Cause] = field(default_factory=dict)
 
-    def explain(self, row: Row) -> tuple[Cause, str]:
+    def explain(self, raw: RawResult) -> tuple[Cause, str]:
         """The cause, and the log that its line number counts in."""
-        cause = self._triage(row.log, row.exit_code)
-        if row.message and not cause.signature and cause.category is Category.UNKNOWN:
-            cause = _stated(row.message, cause)
-        cause = blame(cause, row.log, is_whole_run=row.case == RUN_CASE)
+        cause = self._triage(raw.log, raw.exit_code)
+        if raw.message and not cause.signature and cause.category is Category.UNKNOWN:
+            cause = _stated(raw.message, cause)
+        cause = blame(cause, raw.log, is_whole_run=raw.case == RUN_CASE)
         # A crash ends its process, in whatever order the results were then written.
         is_crash = cause.category is Category.CRASH or cause.summary.startswith("panic:")
-        is_fatal = is_crash and row.reach is Reach.NONE
-        gap = _gap(cause.line or "", row.log)
+        is_fatal = is_crash and raw.reach is Reach.NONE
+        gap = _gap(cause.line or "", raw.log)
         known = {
-            "reach": Reach.OWN_GROUP if is_fatal else row.reach,
-            "untested": row.untested,
-            "parts": inner_failures.of(row),
+            "reach": Reach.OWN_GROUP if is_fatal else raw.reach,
+            "untested": raw.untested,
+            "parts": inner_failures.of(raw),
             "size": cause.size or gap,
             "gap": gap,
         }
         cause = cause.model_copy(update=known)
-        log = "\n".join(filter(None, (row.log or row.message, row.output)))
+        log = "\n".join(filter(None, (raw.log or raw.message, raw.output)))
         return _keep_around(cause, storable(log))
 
     def _triage(self, log: str, exit_code: int | None) -> Cause:

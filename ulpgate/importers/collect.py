@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from ulpgate.importers import reach, units
 from ulpgate.importers.causes import Explainer
-from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.results import Better, CaseResult, Cause, Metric, Outcome, Reach
@@ -24,33 +24,35 @@ class Collector:
     better: Better | None
     explainer: Explainer
     exit_code: int | None = None
-    cases: dict[str, list[Row]] = field(default_factory=dict)
-    earlier: list[Row] = field(default_factory=list)
+    cases: dict[str, list[RawResult]] = field(default_factory=dict)
+    earlier: list[RawResult] = field(default_factory=list)
     coverage: list[LineCoverage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     count: int = 0
     files: int = 0
 
-    def add(self, source: UploadedFile, items: Iterable[Item], prefix: str) -> bool:
+    def add(self, file: UploadedFile, items: Iterable[Item], prefix: str) -> bool:
         """Take in all of a file or none of it, and say whether it held any result."""
-        rows, coverage = [], []
+        raw_results, coverage = [], []
         for item in items:
-            if isinstance(item, Row):
-                self._check(source, item)
-                rows.append(item)
+            if isinstance(item, RawResult):
+                self._check(file, item)
+                raw_results.append(item)
             elif isinstance(item, str):
-                self.note(f"{source.name}: {item}")
+                self.note(f"{file.name}: {item}")
             elif item.lines:
                 coverage.append(item)
-        for row in reach.with_reach(rows) if self.exit_code in reach.ORDERLY_EXITS else rows:
-            case = unicodedata.normalize("NFC", storable(prefix + row.case.strip()))
-            if row.earlier:
-                self.earlier.append(replace(row, case=case))
+        for raw in (
+            reach.with_reach(raw_results) if self.exit_code in reach.ORDERLY_EXITS else raw_results
+        ):
+            case = unicodedata.normalize("NFC", storable(prefix + raw.case.strip()))
+            if raw.earlier:
+                self.earlier.append(replace(raw, case=case))
             else:
-                self.cases.setdefault(case, []).append(row)
+                self.cases.setdefault(case, []).append(raw)
         self.coverage += coverage
-        self.files += bool(rows)
-        return bool(rows or coverage)
+        self.files += bool(raw_results)
+        return bool(raw_results or coverage)
 
     def note(self, note: str) -> None:
         if len(self.notes) < MAX_NOTES and (line := storable(note)) not in self.notes:
@@ -60,48 +62,48 @@ class Collector:
         for case in list(self.cases):
             yield self.result(case, self._merge(self.cases.pop(case)))
 
-    def result(self, case: str, row: Row) -> CaseResult:
-        lost = [measure for measure in row.measures if not _is_finite(measure)]
-        if row.outcome is Outcome.PASSED and (judged := [one for one in lost if one.gated]):
-            row = Row(case, Outcome.ERROR, message=f"{judged[0].name} is not a finite number")
+    def result(self, case: str, raw: RawResult) -> CaseResult:
+        lost = [measure for measure in raw.measures if not _is_finite(measure)]
+        if raw.outcome is Outcome.PASSED and (judged := [one for one in lost if one.gated]):
+            raw = RawResult(case, Outcome.ERROR, message=f"{judged[0].name} is not a finite number")
         elif lost:
             self.note(f"{shorten(lost[0].name, 80)} is not a finite number, and was left out")
 
         # A name's first figure wins.
-        kept = {one.name: one for one in reversed(row.measures) if one not in lost}
+        kept = {one.name: one for one in reversed(raw.measures) if one not in lost}
         metrics = tuple(map(self._metric, reversed(kept.values())))
-        if row.outcome.is_failure:
-            cause, log = self.explainer.explain(row)
-            return CaseResult(case=case, outcome=row.outcome, metrics=metrics, cause=cause, log=log)
-        if row.outcome is Outcome.SKIPPED and row.message:
-            return CaseResult(case=case, outcome=row.outcome, cause=Cause(line=row.message))
-        return CaseResult(case=case, outcome=row.outcome, metrics=metrics)
+        if raw.outcome.is_failure:
+            cause, log = self.explainer.explain(raw)
+            return CaseResult(case=case, outcome=raw.outcome, metrics=metrics, cause=cause, log=log)
+        if raw.outcome is Outcome.SKIPPED and raw.message:
+            return CaseResult(case=case, outcome=raw.outcome, cause=Cause(line=raw.message))
+        return CaseResult(case=case, outcome=raw.outcome, metrics=metrics)
 
-    def _check(self, source: UploadedFile, row: Row) -> None:
+    def _check(self, file: UploadedFile, raw: RawResult) -> None:
         self.count += 1
         if self.count > MAX_CASES:
-            raise source.too_large(f"more than {MAX_CASES:,} results; upload them in parts")
-        if not row.case.strip():
-            raise source.fault(f"result {self.count} has no name")
-        if len(row.measures) > MAX_METRICS:
-            raise source.too_large(f"{shorten(row.case, 80)!r} has over {MAX_METRICS} metrics")
-        if not all(measure.name for measure in row.measures):
-            raise source.fault(f"a metric of {shorten(row.case, 80)!r} has no name")
+            raise file.too_large(f"more than {MAX_CASES:,} results; upload them in parts")
+        if not raw.case.strip():
+            raise file.fault(f"result {self.count} has no name")
+        if len(raw.measures) > MAX_METRICS:
+            raise file.too_large(f"{shorten(raw.case, 80)!r} has over {MAX_METRICS} metrics")
+        if not all(measure.name for measure in raw.measures):
+            raise file.fault(f"a metric of {shorten(raw.case, 80)!r} has no name")
 
-    def _merge(self, rows: list[Row]) -> Row:
+    def _merge(self, raw_results: list[RawResult]) -> RawResult:
         """A name that comes again is one case: its worst outcome, or else its middle timing."""
-        if len(rows) == 1:
-            return rows[0]
-        outcome = min((row.outcome for row in rows), key=_WORST_FIRST.index)
+        if len(raw_results) == 1:
+            return raw_results[0]
+        outcome = min((raw.outcome for raw in raw_results), key=_WORST_FIRST.index)
         if outcome.is_failure:
-            failures = [row for row in rows if row.outcome.is_failure]
-            log = "\n".join(dict.fromkeys(row.log for row in failures))
-            checks = sum(row.failed_checks for row in failures)
-            widest = min((row.reach for row in failures), key=list(Reach).index)
+            failures = [raw for raw in raw_results if raw.outcome.is_failure]
+            log = "\n".join(dict.fromkeys(raw.log for raw in failures))
+            checks = sum(raw.failed_checks for raw in failures)
+            widest = min((raw.reach for raw in failures), key=list(Reach).index)
             return replace(
                 failures[0], outcome=outcome, log=log, reach=widest, failed_checks=checks
             )
-        alike = [row for row in rows if row.outcome is outcome]
+        alike = [raw for raw in raw_results if raw.outcome is outcome]
         if any(measure.gated for measure in alike[0].measures):
             self.note("a benchmark's name comes more than once; its middle value counts")
         return replace(alike[0], measures=_middles(alike))
@@ -124,10 +126,10 @@ class Collector:
         return None
 
 
-def _middles(rows: list[Row]) -> tuple[Measure, ...]:
+def _middles(raw_results: list[RawResult]) -> tuple[Measure, ...]:
     repeats = defaultdict(list)
-    for row in rows:
-        for measure in row.measures:
+    for raw in raw_results:
+        for measure in raw.measures:
             repeats[measure.name].append(measure)
     return tuple(
         sorted(same, key=lambda one: one.value * units.normalise(one.unit)[1])[len(same) // 2]

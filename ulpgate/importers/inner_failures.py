@@ -2,7 +2,7 @@
 
 import re
 
-from ulpgate.importers.rows import Row
+from ulpgate.importers.raw_results import RawResult
 from ulpgate.messages.base import digest
 
 MOST = 500
@@ -19,14 +19,14 @@ _STARTED = re.compile(r"^\[ RUN      \] (\S++)", re.MULTILINE)
 _ENDED = re.compile(r"^\[ +(?:OK|FAILED|SKIPPED) +\] ([^\s,]++)", re.MULTILINE)
 
 
-def of(row: Row) -> tuple[str, ...]:
+def of(raw: RawResult) -> tuple[str, ...]:
     """Base excuses a case only if it has every one of these too."""
-    named = {found[found.lastindex or 0] for found in _FAILED.finditer(row.log)}
-    named.update(_STATEMENT.findall(row.log)[:1])
-    unfinished = {name.rstrip(",") for name in _STARTED.findall(row.log)} - {
-        *_ENDED.findall(row.log)
+    named = {found[found.lastindex or 0] for found in _FAILED.finditer(raw.log)}
+    named.update(_STATEMENT.findall(raw.log)[:1])
+    unfinished = {name.rstrip(",") for name in _STARTED.findall(raw.log)} - {
+        *_ENDED.findall(raw.log)
     }
-    count = max([row.failed_checks, *map(int, _COUNTED.findall(row.log)[-1:])])
+    count = max([raw.failed_checks, *map(int, _COUNTED.findall(raw.log)[-1:])])
     places = sorted(digest(name)[:6] for name in (*named, *(f"in {each}" for each in unfinished)))
-    is_killed = row.exit_code is not None and not 0 <= row.exit_code < 124
+    is_killed = raw.exit_code is not None and not 0 <= raw.exit_code < 124
     return (*map(str, range(min(count, MOST))), *places[:MOST], *["died"] * is_killed)

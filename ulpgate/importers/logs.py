@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ulpgate.importers.rows import Row
+from ulpgate.importers.raw_results import RawResult
 
 NUMBER = r"(?P<value>[-+]?(?:\d{1,40}(?:[.,]\d{0,40})?(?:e[-+]?\d{1,3})?|nan|inf)(?![\d.,]\d))"
 TIME = rf"{NUMBER} ?(?P<unit>[nuµμm]?s)"
@@ -35,12 +35,12 @@ def runs(text: str, *openings: str) -> Iterator[str]:
     return iter([text])
 
 
-def numbered(rows: Iterable[Row]) -> Iterator[Row]:
+def numbered(raw_results: Iterable[RawResult]) -> Iterator[RawResult]:
     """Runs in one log that share a name may differ in flags, so they stay separate cases."""
     seen: Counter[str] = Counter()
-    for row in rows:
-        seen[row.case] += 1
-        yield row if seen[row.case] == 1 else replace(row, case=f"{row.case}#{seen[row.case]}")
+    for raw in raw_results:
+        seen[raw.case] += 1
+        yield raw if seen[raw.case] == 1 else replace(raw, case=f"{raw.case}#{seen[raw.case]}")
 
 
 def model_name(path: str) -> str:

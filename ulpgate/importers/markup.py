@@ -8,7 +8,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.upload_limits import MAX_CASES, MAX_DEPTH
 
 CHUNK = 2**20
@@ -43,16 +43,16 @@ class XmlElement:
         return "".join(self.pieces).strip()
 
 
-def root_tag(source: UploadedFile) -> str:
-    found = _ROOT.match(source.text[:CHUNK])
+def root_tag(file: UploadedFile) -> str:
+    found = _ROOT.match(file.text[:CHUNK])
     return found[1].lower() if found else ""
 
 
-def elements(source: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
+def elements(file: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
     """Each outermost element that has one of the tags, with its children and its ancestors."""
-    source.limit("<=", "tags and attributes")
-    text = _CONTROL.sub(" ", _DECLARATION.sub(r"\1", source.plain))
-    collector = _Collector(source, tags)
+    file.limit("<=", "tags and attributes")
+    text = _CONTROL.sub(" ", _DECLARATION.sub(r"\1", file.plain))
+    collector = _Collector(file, tags)
     try:
         for start in range(0, len(text), CHUNK):
             collector.parser.feed(text[start : start + CHUNK])
@@ -61,15 +61,15 @@ def elements(source: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement
     except ParseError as error:
         line, column = error.position
         cause = f"not well-formed XML at column {column + 1}: {ErrorString(error.code)}"
-        raise source.fault(cause, line) from None
+        raise file.fault(cause, line) from None
     except DefusedXmlException:
-        raise source.fault("XML entities are not allowed", collector.line) from None
+        raise file.fault("XML entities are not allowed", collector.line) from None
     yield from collector.take()
 
 
 class _Collector:
-    def __init__(self, source: UploadedFile, tags: Collection[str]) -> None:
-        self.source = source
+    def __init__(self, file: UploadedFile, tags: Collection[str]) -> None:
+        self.file = file
         self.tags = tags
         self.open: list[XmlElement] = []
         self.wanted: XmlElement | None = None
@@ -90,14 +90,14 @@ class _Collector:
         element = XmlElement(tag.rpartition("}")[2].lower(), attributes, self.line, parent)
         self.open.append(element)
         if len(self.open) > MAX_DEPTH:
-            raise self.source.too_large(f"nested more than {MAX_DEPTH} deep", element.line)
+            raise self.file.too_large(f"nested more than {MAX_DEPTH} deep", element.line)
         if self.wanted is None:
             self.wanted = element if element.tag in self.tags else None
         elif parent is self.wanted:
             element.parent = None  # A cycle would leave the freeing to the garbage collector.
             self.wanted.children.append(element)
             if len(self.wanted.children) > MAX_CASES:
-                raise self.source.too_large(f"over {MAX_CASES:,} children", self.wanted.line)
+                raise self.file.too_large(f"over {MAX_CASES:,} children", self.wanted.line)
         elif parent:
             element.pieces = parent.pieces
             element.pieces.append("\n")

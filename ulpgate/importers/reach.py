@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ulpgate.importers.rows import Row
+from ulpgate.importers.raw_results import RawResult
 from ulpgate.messages.results import Outcome, Reach, group_of
 
 ORDERLY_EXITS = (None, 0, 1, 8, 100)
@@ -21,18 +21,20 @@ def stops_early(text: str) -> bool:
     return bool(_STOPS_EARLY.search(text))
 
 
-def with_reach(rows: Sequence[Row]) -> list[Row]:
+def with_reach(raw_results: Sequence[RawResult]) -> list[RawResult]:
     """A runner that stops at a failure leaves it last in the file, or last in its package."""
-    if not any(row.outcome.is_failure for row in rows):
-        return list(rows)
-    ran = [row for row in rows if row.outcome is not Outcome.SKIPPED and not row.earlier]
-    last_of = {group_of(row.case): row for row in ran}
+    if not any(raw.outcome.is_failure for raw in raw_results):
+        return list(raw_results)
+    ran = [raw for raw in raw_results if raw.outcome is not Outcome.SKIPPED and not raw.earlier]
+    last_of = {group_of(raw.case): raw for raw in ran}
 
-    def reach(row: Row) -> Reach:
-        if row.untested or row.earlier or row is ran[-1]:
+    def reach(raw: RawResult) -> Reach:
+        if raw.untested or raw.earlier or raw is ran[-1]:
             return Reach.ANY
-        if (group := group_of(row.case)) == group_of(ran[-1].case):
+        if (group := group_of(raw.case)) == group_of(ran[-1].case):
             return Reach.LATER_GROUPS
-        return Reach.OWN_GROUP if row is last_of[group] else Reach.NONE
+        return Reach.OWN_GROUP if raw is last_of[group] else Reach.NONE
 
-    return [replace(row, reach=reach(row)) if row.outcome.is_failure else row for row in rows]
+    return [
+        replace(raw, reach=reach(raw)) if raw.outcome.is_failure else raw for raw in raw_results
+    ]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ulpgate.errors import InputError
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import shorten
 from ulpgate.wording import count
 
@@ -24,13 +24,13 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 @dataclass(frozen=True)
 class Record:
-    source: UploadedFile
+    file: UploadedFile
     line: int
     delimiter: str
     cells: dict[str, str]
 
     def fault(self, cause: str) -> InputError:
-        return self.source.fault(cause, self.line)
+        return self.file.fault(cause, self.line)
 
     def word(self, column: str) -> str:
         """A cell that is part of a name, without what a spreadsheet adds to a whole number."""
@@ -60,44 +60,44 @@ class Record:
             raise self.fault(f"{column}: {shorten(cell, 40)!r} is not a number") from None
 
 
-def find_header(source: UploadedFile, columns: Collection[str]) -> tuple[int, str] | None:
+def find_header(file: UploadedFile, columns: Collection[str]) -> tuple[int, str] | None:
     """How many lines stand above the header that has these columns, and its delimiter."""
-    for above, line in enumerate(source.plain[: 2**16].split("\n")[:_TITLE_LINES]):
+    for above, line in enumerate(file.plain[: 2**16].split("\n")[:_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             if set(map(_column, line.split(delimiter))).issuperset(columns):
                 return above, delimiter
     return None
 
 
-def records(source: UploadedFile, columns: Collection[str]) -> Iterator[Record]:
+def records(file: UploadedFile, columns: Collection[str]) -> Iterator[Record]:
     """The rows under the header, which may come again where a run was appended."""
-    if not (found := find_header(source, columns)):
-        raise source.fault(f"no header with the columns {' and '.join(columns)}", line=1)
+    if not (found := find_header(file, columns)):
+        raise file.fault(f"no header with the columns {' and '.join(columns)}", line=1)
     above, delimiter = found
-    source.limit(f"\n{delimiter}", "cells")
-    body = io.StringIO(source.plain.split("\n", above)[-1])
+    file.limit(f"\n{delimiter}", "cells")
+    body = io.StringIO(file.plain.split("\n", above)[-1])
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=False)
     header: list[str] = []
     try:
-        for row in reader:
-            line, cells = above + reader.line_num, [cell.strip() for cell in row]
+        for fields in reader:
+            line, cells = above + reader.line_num, [cell.strip() for cell in fields]
             if set(names := [_column(cell) for cell in cells]).issuperset(columns):
-                header = _header(source, line, names)
+                header = _header(file, line, names)
             elif any(cells) and not cells[0].startswith(("#", "```")):
                 if len(cells) < len(header) or any(cells[len(header) :]):
                     cause = f"{count(len(cells), 'cell')}, but the header has {len(header)}"
-                    raise source.fault(cause, line)
-                yield Record(source, line, delimiter, dict(zip(header, cells, strict=False)))
+                    raise file.fault(cause, line)
+                yield Record(file, line, delimiter, dict(zip(header, cells, strict=False)))
     except csv.Error as error:
-        raise source.fault(f"not valid CSV: {error}", above + reader.line_num) from None
+        raise file.fault(f"not valid CSV: {error}", above + reader.line_num) from None
 
 
-def _header(source: UploadedFile, line: int, names: list[str]) -> list[str]:
+def _header(file: UploadedFile, line: int, names: list[str]) -> list[str]:
     while not names[-1]:
         names.pop()
     named = [name for name in names if name]
     if len(set(named)) < len(named):
-        raise source.fault("the header names a column twice", line)
+        raise file.fault("the header names a column twice", line)
     return names
 
 

@@ -37,7 +37,7 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
         return
     may_be_unreached = _unreached(suite)
     run = deciding(suite.head.get(RUN_CASE, ()))
-    way_out = advice.RUN_AGAIN if run and cause_of(run).may_be_machines else advice.MEND_STOP
+    way_out = advice.RUN_AGAIN if run and cause_of(run).may_be_machine_fault else advice.MEND_STOP
     skipped = {name for name, each in suite.head.items() if _is_skipped(each)}
     is_now_skipped = _inside(skipped - base.attempts.keys())
     measured = {name for name, _, _ in base.record.metrics}

@@ -9,7 +9,7 @@ from ulpgate.judge.attempts import Attempts, cause_of, evidence_of, failures, pa
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.evidence import OutputDiff, Problem
 from ulpgate.messages.results import BUILD, RUN_CASE, Better, CaseResult, Cause
-from ulpgate.stats.rows import Values
+from ulpgate.stats.robust import Values
 
 GROWTH = 1.5
 """An error this many times base's is worse. Twelve healthy ONNX Runtime releases gave 1.14."""
@@ -120,7 +120,7 @@ class Baseline:
         if self.comparability is Comparability.STAND_IN and not self._lasted(name, failure):
             return Excuse.NOT_THE_BASE, ""
         is_repeated = (name, cause.identity) in self.record.repeated
-        is_known = is_conclusive(alike) and (cause.is_telling or len(alike) > 1)
+        is_known = is_conclusive(alike) and (cause.is_distinctive or len(alike) > 1)
         return Excuse.GRANTED if is_known or is_repeated else Excuse.UNCONFIRMED, ""
 
     def _lasted(self, name: str, failure: CaseResult) -> bool:
@@ -137,12 +137,12 @@ class Baseline:
 
 def is_conclusive(failed: Sequence[CaseResult]) -> bool:
     """Whether these failures of one case show a fault in the code, and not an accident."""
-    return len(failed) > 1 or all(cause_of(each).is_telling for each in failed)
+    return len(failed) > 1 or all(cause_of(each).is_distinctive for each in failed)
 
 
 def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:
     """Whether so many complete runs of base, with these failures, can stand for a new one."""
-    return runs >= (1 if all(cause.is_telling for cause in causes) else 2)
+    return runs >= (1 if all(cause.is_distinctive for cause in causes) else 2)
 
 
 def _growth(head: CaseResult, base: CaseResult) -> str:

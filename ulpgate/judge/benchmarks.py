@@ -93,7 +93,7 @@ def _gated(attempts: Attempts) -> dict[MetricKey, MetricHistory]:
 
 def _ending_at_its_best(metric: MetricHistory, later: MetricHistory | None) -> MetricHistory:
     """The real base may have mended a stand-in's loss, unless the branch still has that."""
-    near = [*metric.values[-1:], *later.values] if later else metric.values[-history.FEWEST :]
+    near = [*metric.values[-1:], *later.values] if later else metric.values[-history.MIN_HISTORY :]
     pick = np.fmin if metric.better is Better.LOWER else np.fmax
     best = pick.reduce(np.array(near, float), initial=np.nan)
     return MetricHistory(metric.better, [*metric.values, best])
@@ -108,7 +108,7 @@ def _excused_by_a_spike(
     without_base = {
         key: replace(each, history=each.history[:-1])
         for key, each in timings.items()
-        if len(each.history) > history.FEWEST and len(suite.base.attempts.get(key[0], ())) == 1
+        if len(each.history) > history.MIN_HISTORY and len(suite.base.attempts.get(key[0], ())) == 1
     }
     for (name, metric, _), judgement in _judge_timings(without_base, settings):
         if judgement.is_gross:

@@ -118,4 +118,4 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
 
 def _is_doubtful(attempts: Sequence[CaseResult]) -> bool:
     """Whether a case's failures can only be judged by what the branch has seen of it."""
-    return any(passes(attempts) or not cause_of(each).is_telling for each in failures(attempts))
+    return any(passes(attempts) or not cause_of(each).is_distinctive for each in failures(attempts))

@@ -35,7 +35,7 @@ class Subject:
         )
 
     def failure(self, kind: Kind, cause: Cause, preface: str = "", **more: Any) -> Finding:
-        if kind is Kind.NO_SIGNAL and cause.may_be_machines:
+        if kind is Kind.NO_SIGNAL and cause.may_be_machine_fault:
             more.setdefault("advice", advice.RUN_AGAIN)
         return self.finding(
             kind,

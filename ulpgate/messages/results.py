@@ -102,12 +102,12 @@ class Cause(Message):
         return self.signature or self.category
 
     @property
-    def may_be_machines(self) -> bool:
+    def may_be_machine_fault(self) -> bool:
         """Whether running again may well clear it."""
         return self.transient or self.party is Party.RUNNER
 
     @property
-    def is_telling(self) -> bool:
+    def is_distinctive(self) -> bool:
         """Whether a failure that looks alike is very likely the same fault."""
         is_timeout = self.category is Category.TIMEOUT or _TIMEOUT.search(self.line or "")
         return bool(self.signature) and not (self.transient or is_timeout)

@@ -76,7 +76,7 @@ class Heartbeat(Message):
     activity: Line = ""
 
 
-class ResultBatch(Message):
+class ResultChunk(Message):
     """Some of a job's results. Sending one twice changes nothing."""
 
     side: Literal["base", "head"]

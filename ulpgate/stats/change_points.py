@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ulpgate.stats import rows
-from ulpgate.stats.rows import Floats, Values
+from ulpgate.stats import robust
+from ulpgate.stats.robust import Floats, Values
 
-SHORTEST = 3
+MIN_SEGMENT = 3
 """A level lasts at least this many values. Anything shorter is a spike."""
 WINDOW = 15
 """The most values that are compared on each side of a step."""
@@ -37,7 +37,7 @@ class Step:
     @property
     def change(self) -> float | None:
         """As a fraction. None from a level of zero."""
-        return rows.change(self.before, self.after)
+        return robust.change(self.before, self.after)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def band(values: Values, min_effect: float = 0.02) -> Band:
         low, high = level - width * line.size, level + width * line.size
     else:
         low, high = level * np.exp(-width), level * np.exp(width)
-    return Band(rows.optional(level), rows.optional(low), rows.optional(high))
+    return Band(robust.optional(level), robust.optional(low), robust.optional(high))
 
 
 def thin(values: Values, limit: int) -> list[int]:
@@ -133,12 +133,12 @@ class _Line:
         numbers = np.asarray(given, dtype=float)
         indices = np.flatnonzero(np.isfinite(numbers))
         values = numbers[indices]
-        size = None if (values > 0).all() else float(rows.usual_size(values[None])[0])
+        size = None if (values > 0).all() else float(robust.usual_size(values[None])[0])
         scaled = values / size if size else np.log(values)
-        if len(values) < SHORTEST:
+        if len(values) < MIN_SEGMENT:
             return cls(indices, values, scaled, 0.0, size)
-        noise = float(rows.noise(scaled[None])[0])
-        middle = _running_median(scaled, 2 * SHORTEST - 1)
+        noise = float(robust.noise(scaled[None])[0])
+        middle = _running_median(scaled, 2 * MIN_SEGMENT - 1)
         calm = np.clip(scaled, middle - BAND * noise, middle + BAND * noise)
         return cls(indices, values, calm, noise, size)
 
@@ -169,10 +169,10 @@ def _candidates(line: _Line, limit: float) -> list[int]:
     least = max(CANDIDATE * line.noise, limit / 2, 1e-9)
     while pending:
         start, end = pending.pop()
-        if (size := end - start) < 2 * SHORTEST:
+        if (size := end - start) < 2 * MIN_SEGMENT:
             continue
         part = line.calm[start:end]
-        left = np.arange(SHORTEST, size - SHORTEST + 1)
+        left = np.arange(MIN_SEGMENT, size - MIN_SEGMENT + 1)
         sums = np.cumsum(part - part.mean())[left - 1]
         scores = np.abs(sums) * np.sqrt(size / (left * (size - left)))
         if scores.max() < least:
@@ -191,7 +191,7 @@ def _sides(values: Floats, start: int, edge: int, end: int) -> tuple[list[float]
 
 
 def _jump(before: Sequence[float], after: Sequence[float]) -> float:
-    return median(after[:SHORTEST]) - median(before[-SHORTEST:])
+    return median(after[:MIN_SEGMENT]) - median(before[-MIN_SEGMENT:])
 
 
 def _strength(before: Sequence[float], after: Sequence[float], noise: float, limit: float) -> float:
@@ -212,7 +212,7 @@ def _strength(before: Sequence[float], after: Sequence[float], noise: float, lim
 def _best_place(values: Floats, start: int, edge: int, end: int) -> int:
     """The edge nearby that leaves the values closest to the levels on its two sides."""
     before, after = map(median, _sides(values, start, edge, end))
-    first, last = max(start + SHORTEST, edge - WINDOW), min(end - SHORTEST, edge + WINDOW)
+    first, last = max(start + MIN_SEGMENT, edge - WINDOW), min(end - MIN_SEGMENT, edge + WINDOW)
     near = values[first - 1 : last]
     return first + int(np.cumsum(np.abs(near - before) - np.abs(near - after)).argmin())
 
@@ -220,5 +220,5 @@ def _best_place(values: Floats, start: int, edge: int, end: int) -> int:
 def _running_median(values: Floats, width: int) -> Floats:
     """Near the ends the window stays whole, so that a spike there is outvoted too."""
     width = min(width, len(values))
-    medians = rows.median(sliding_window_view(values, width))
+    medians = robust.median(sliding_window_view(values, width))
     return medians[np.clip(np.arange(len(values)) - width // 2, 0, len(medians) - 1)]

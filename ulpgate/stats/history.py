@@ -17,12 +17,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ulpgate.messages.results import Better
-from ulpgate.stats import rows
-from ulpgate.stats.rows import Floats, Values
+from ulpgate.stats import robust
+from ulpgate.stats.robust import Floats, Values
 
 LOOK_BACK = 100
 """How many commits of history are read."""
-FEWEST = 5
+MIN_HISTORY = 5
 """With fewer values than this, nothing is judged. The level is the median of as many."""
 ENOUGH = 30
 """With fewer values than this, the margin is wider in proportion."""
@@ -85,7 +85,7 @@ class Judgement:
         """From the level to the value, as a fraction. Positive is higher, whichever is better."""
         if self.level is None or self.value is None:
             return None
-        return rows.change(self.level, self.value)
+        return robust.change(self.level, self.value)
 
 
 def judge_timings(
@@ -125,14 +125,14 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     suite = _SeriesTable.of(series)
     history, runs = suite.costs()
     limit = math.log1p(min_effect)
-    repeated = rows.count(runs) > 1
+    repeated = robust.count(runs) > 1
     conclusive = np.where(repeated, MARGIN, MARGIN_FOR_ONE_RUN)
 
     views = _Views.of(history, runs)
     loss = views.test(limit, conclusive if once else MARGIN)
     gain = views.mirrored().test(limit, conclusive)
     gross = loss.bad & (_most_reach(views.raw.runs) > views.raw.fence(0, MARGIN) + math.log(GROSS))
-    known = (rows.count(history) >= FEWEST) & (rows.count(runs) > 0)
+    known = (robust.count(history) >= MIN_HISTORY) & (robust.count(runs) > 0)
     states = np.select(
         [~known, loss.bad & (repeated | once), loss.bad, gain.bad],
         [
@@ -144,7 +144,7 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
         SeriesState.UNCHANGED,
     )
     moved = known & ((loss.bad & loss.suite_moved) | (gain.bad & gain.suite_moved))
-    level = rows.median(rows.without_gaps(suite.history)[:, -FEWEST:])
+    level = robust.median(robust.without_gaps(suite.history)[:, -MIN_HISTORY:])
     with np.errstate(over="ignore"):
         detectable = np.where(suite.is_positive, np.expm1(loss.fence), loss.fence)
     return suite.judgements(states, level, np.where(known, detectable, np.nan), moved, gross)
@@ -160,13 +160,13 @@ def judge_fixed(
     if not series:
         return []
     suite = _SeriesTable.of(series)
-    level = rows.without_gaps(suite.history)[:, -1]
+    level = robust.without_gaps(suite.history)[:, -1]
     with np.errstate(over="ignore"):
         losses = suite.sign[:, None] * (suite.runs - level[:, None])
     inverse = np.where(suite.sign > 0, 1, 1 / (1 + threshold)) if as_time else 1
     allowed = threshold * inverse * np.abs(level) * (1 + 1e-9)  # Exactly that is not over it.
     bad, good = _most_reach(losses) > allowed, _most_reach(-losses) > allowed
-    runs = rows.count(losses)
+    runs = robust.count(losses)
     states = np.select(
         [runs == 0, bad & ((runs > 1) | once), bad, good],
         [
@@ -195,8 +195,8 @@ class _SeriesTable:
     def of(cls, series: Sequence[Series]) -> Self:
         most_runs = max(1, *(len(each.values) for each in series))
         return cls(
-            rows.table([each.history for each in series], LOOK_BACK),
-            rows.table([each.values[::-1] for each in series], most_runs)[:, ::-1],
+            robust.table([each.history for each in series], LOOK_BACK),
+            robust.table([each.values[::-1] for each in series], most_runs)[:, ::-1],
             np.array([1.0 if each.better is Better.LOWER else -1.0 for each in series]),
         )
 
@@ -209,22 +209,22 @@ class _SeriesTable:
         values = np.hstack([self.history, self.runs])
         positive = self.is_positive
         values[positive] = np.log(values[positive])
-        values[~positive] /= rows.usual_size(values[~positive])[:, None]
+        values[~positive] /= robust.usual_size(values[~positive])[:, None]
         values *= self.sign[:, None]
         return values[:, :LOOK_BACK], values[:, LOOK_BACK:]
 
     def has_just_gained(self) -> Flags:
         """Whether the last few values, too few to set the level, are far better than all before."""
-        costs = rows.without_gaps(self.costs()[0])
+        costs = robust.without_gaps(self.costs()[0])
         gained = np.zeros(len(costs), bool)
-        for few in range(1, FEWEST):
+        for few in range(1, MIN_HISTORY):
             best_before = np.fmin.reduce(costs[:, :-few], axis=1)
             gained |= costs[:, -few:].max(axis=1) + math.log(GROSS) < best_before
         return gained & self.is_positive
 
     def has_recovered(self) -> Flags:
         """Whether the only far worse values are one unbroken run: a regression, since mended."""
-        costs = rows.without_gaps(self.costs()[0])[:, -2 * RECENT :]
+        costs = robust.without_gaps(self.costs()[0])[:, -2 * RECENT :]
         is_worse = costs > costs[:, -1:] + math.log1p(WITHOUT_HISTORY)
         edges = np.count_nonzero(np.diff(is_worse, axis=1), axis=1)
         return np.asarray((edges <= 2) & is_worse.any(axis=1) & self.is_positive)
@@ -242,7 +242,7 @@ class _SeriesTable:
             map(
                 Judgement,
                 map(SeriesState, states.tolist()),
-                *map(rows.optional, (level, value, detectable)),
+                *map(robust.optional, (level, value, detectable)),
                 moved.tolist(),
                 gross.tolist(),
             )
@@ -259,11 +259,11 @@ class _View:
 
     @classmethod
     def of(cls, history: Floats, runs: Floats) -> Self:
-        history = rows.without_gaps(history)
-        level = rows.median(history[:, -FEWEST:])[:, None]
+        history = robust.without_gaps(history)
+        level = robust.median(history[:, -MIN_HISTORY:])[:, None]
         # A short history has shown less of what it can do.
-        doubt = np.maximum(1, ENOUGH / np.maximum(rows.count(history), 1))
-        return cls(history[:, -2 * RECENT :] - level, runs - level, rows.noise(history) * doubt)
+        doubt = np.maximum(1, ENOUGH / np.maximum(robust.count(history), 1))
+        return cls(history[:, -2 * RECENT :] - level, runs - level, robust.noise(history) * doubt)
 
     def mirrored(self) -> "_View":
         return _View(-self.recent, -self.runs, self.noise)
@@ -289,15 +289,15 @@ class _Views:
     @classmethod
     def of(cls, history: Floats, runs: Floats) -> Self:
         raw = _View.of(history, runs)
-        before = _suite_shift(history - rows.median(history[:, -RECENT:])[:, None])
+        before = _suite_shift(history - robust.median(history[:, -RECENT:])[:, None])
         apart = history - before
-        level = rows.median(rows.without_gaps(apart)[:, -FEWEST:])
+        level = robust.median(robust.without_gaps(apart)[:, -MIN_HISTORY:])
         now = _suite_shift(runs - level[:, None])
         suite = _View.of(before[None], now[None])
 
         steadied = _View.of(apart, runs - now)
-        helps = (steadied.noise < raw.noise) & (rows.count(steadied.runs) == rows.count(runs))
-        helps &= rows.count(apart) >= FEWEST
+        helps = (steadied.noise < raw.noise) & (robust.count(steadied.runs) == robust.count(runs))
+        helps &= robust.count(apart) >= MIN_HISTORY
         steadied = _View(
             np.where(helps[:, None], steadied.recent, raw.recent),
             np.where(helps[:, None], steadied.runs, raw.runs),
@@ -321,9 +321,9 @@ class _Views:
 
 def _suite_shift(deviations: Floats) -> Floats:
     """The median benchmark's deviation on each run. NaN for a run that left most of them out."""
-    measured = np.count_nonzero(rows.count(deviations))
-    enough = rows.count(deviations.T) >= max(SMALLEST_SUITE, measured / 2)
-    return np.where(enough, rows.median(deviations.T), np.nan)
+    measured = np.count_nonzero(robust.count(deviations))
+    enough = robust.count(deviations.T) >= max(SMALLEST_SUITE, measured / 2)
+    return np.where(enough, robust.median(deviations.T), np.nan)
 
 
 def _worst_lately(history: Floats, noise: Floats) -> Floats:
@@ -332,16 +332,16 @@ def _worst_lately(history: Floats, noise: Floats) -> Floats:
     worst_since = np.fmax.accumulate(newest_first[:, :RECENT], axis=1)
     best_before = sliding_window_view(newest_first[:, 1:], SETTLED, axis=1)[:, :RECENT].min(axis=2)
     stepped = best_before > worst_since
-    stepped[:, : FEWEST - 1] = False
+    stepped[:, : MIN_HISTORY - 1] = False
     age = np.where(stepped.any(axis=1), stepped.argmax(axis=1), RECENT)
     recent = np.where(np.arange(RECENT) <= age[:, None], newest_first[:, :RECENT], np.nan)
 
     worst = np.fmax.reduce(recent, axis=1)
-    second = rows.ranked(recent, rows.count(recent) - 2)
+    second = robust.ranked(recent, robust.count(recent) - 2)
     # Base's own value is never taken for a spike, since it may be the first of a new level.
     return np.fmax(np.minimum(worst, second + WILD_SPIKE * noise), recent[:, 0])
 
 
 def _most_reach(runs: Floats) -> Floats:
     """The highest value that more than half of the runs reach."""
-    return rows.ranked(runs, (rows.count(runs) - 1) // 2)
+    return robust.ranked(runs, (robust.count(runs) - 1) // 2)

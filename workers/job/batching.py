@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.results import CaseResult, Fingerprint, Written
-from ulpgate.service.protocol import ResultBatch
+from ulpgate.service.protocol import ResultChunk
 from workers.checks.assignment import Output
 from workers.job.preparation import Side
 
@@ -17,24 +17,24 @@ BATCH_LOG_CHARACTERS = 8 * 2**20
 
 def batches(
     outputs: Iterable[tuple[Side, Output]], fingerprints: Mapping[Side, Fingerprint]
-) -> Iterator[ResultBatch]:
+) -> Iterator[ResultChunk]:
     """A case's second result is its retry, and goes in a batch of the second attempt."""
     attempts = Counter[tuple[Side, str]]()
     waiting: defaultdict[tuple[Side, int], list[CaseResult]] = defaultdict(list)
 
-    def flush() -> Iterator[ResultBatch]:
+    def flush() -> Iterator[ResultChunk]:
         for side, attempt in sorted(waiting):
             results = tuple(waiting.pop((side, attempt)))
-            yield ResultBatch(
+            yield ResultChunk(
                 side=side, attempt=attempt, fingerprint=fingerprints[side], results=results
             )
 
     due, logged = 0.0, 0
     for side, output in outputs:
         if isinstance(output, LineCoverage):
-            yield ResultBatch(side=side, fingerprint=fingerprints[side], coverage=output)
+            yield ResultChunk(side=side, fingerprint=fingerprints[side], coverage=output)
         elif isinstance(output, Written):
-            yield ResultBatch(side=side, fingerprint=fingerprints[side], written=output)
+            yield ResultChunk(side=side, fingerprint=fingerprints[side], written=output)
         else:
             attempts[side, output.case] += 1
             results = waiting[side, attempts[side, output.case]]

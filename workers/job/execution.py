@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ulpgate.messages.results import CaseResult, Party
 from ulpgate.planning.git import Repository
-from ulpgate.service.protocol import Diagnosis, JobSpec, ResultBatch
+from ulpgate.service.protocol import Diagnosis, JobSpec, ResultChunk
 from workers.checks.assignment import Output
 from workers.checks.checker import Checker
 from workers.diagnose import locate
@@ -29,7 +29,7 @@ class Execution:
         self._suite = module_for(spec.settings)
         self._preparation = Preparation(spec, repository, announce, device)
 
-    def test(self) -> Iterator[ResultBatch]:
+    def test(self) -> Iterator[ResultChunk]:
         return batches(self._outputs(), self._preparation.fingerprints)
 
     def locate(self) -> Iterator[Diagnosis]:

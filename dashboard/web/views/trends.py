@@ -25,7 +25,7 @@ from dashboard.web.trend_chart import Chart, Overlay
 from dashboard.web.trend_series import MetricSeries
 from ulpgate.messages.base import storable
 from ulpgate.messages.results import DURATION
-from ulpgate.stats import rows
+from ulpgate.stats import robust
 
 PAGE_SIZE = 25
 RECENT_COMMITS = 50
@@ -48,7 +48,7 @@ class TrendRow:
 
     @property
     def change(self) -> float | None:
-        return rows.change(self.values[0], self.values[-1]) if len(self.values) > 1 else None
+        return robust.change(self.values[0], self.values[-1]) if len(self.values) > 1 else None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult
+from ulpgate.importers.uploaded_file import Shape, UploadedFile
 from ulpgate.messages.results import Outcome
 
 
@@ -19,18 +19,20 @@ class ActionEntry(Shape):
 ActionFile = Annotated[list[ActionEntry], Field(fail_fast=True)]
 
 
-def detect(source: UploadedFile) -> bool:
-    match source.json:
+def detect(file: UploadedFile) -> bool:
+    match file.json:
         case [{"name": _, "value": _} | {"name": _, "unit": _}, *_]:
             return True
     return False
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    entries = source.json_as(ActionFile)
+def read(file: UploadedFile) -> Iterator[Item]:
+    entries = file.json_as(ActionFile)
     units: dict[str, str] = {}
     for entry in entries:
         # One name may come again for another quantity, such as its memory after its time.
         is_first = units.setdefault(entry.name, entry.unit) == entry.unit
         case = entry.name if is_first else f"{entry.name} ({entry.unit})"
-        yield Row(case, Outcome.PASSED, (Measure("value", entry.value, entry.unit, gated=True),))
+        yield RawResult(
+            case, Outcome.PASSED, (Measure("value", entry.value, entry.unit, gated=True),)
+        )

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult
+from ulpgate.importers.uploaded_file import Shape, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 # The file has no units. These are those of Bencher's built-in measures (measure/built_in.rs).
@@ -32,21 +32,21 @@ class Value(Shape):
 Measures = Annotated[dict[str, Value], Field(fail_fast=True)]
 
 
-def detect(source: UploadedFile) -> bool:
-    return isinstance(source.json, dict) and any(
+def detect(file: UploadedFile) -> bool:
+    return isinstance(file.json, dict) and any(
         isinstance(measure, dict) and "value" in measure
-        for measures in source.json.values()
+        for measures in file.json.values()
         if isinstance(measures, dict)
         for measure in measures.values()
     )
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    for case, values in source.json_as(dict[str, Measures]).items():
+def read(file: UploadedFile) -> Iterator[Item]:
+    for case, values in file.json_as(dict[str, Measures]).items():
         if measures := tuple(_measure(name, entry.value) for name, entry in values.items()):
-            yield Row(case, Outcome.PASSED, measures)
+            yield RawResult(case, Outcome.PASSED, measures)
         else:
-            yield Row(case, Outcome.ERROR, message="the benchmark has no measures")
+            yield RawResult(case, Outcome.ERROR, message="the benchmark has no measures")
 
 
 def _measure(name: str, value: float) -> Measure:

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import Shape, UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import Shape, UploadedFile
 from ulpgate.messages.results import Outcome
 
 _RATES = {"items_per_second": "/s", "bytes_per_second": "B/s"}
@@ -43,20 +43,20 @@ class GoogleFile(Shape):
     benchmarks: list[GoogleRun] = Field(fail_fast=True)
 
 
-def detect(source: UploadedFile) -> bool:
-    return isinstance(source.json, dict) and isinstance(source.json.get("benchmarks"), list)
+def detect(file: UploadedFile) -> bool:
+    return isinstance(file.json, dict) and isinstance(file.json.get("benchmarks"), list)
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
+def read(file: UploadedFile) -> Iterator[Item]:
     cases: defaultdict[str, defaultdict[str, list[GoogleRun]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for run in source.json_as(GoogleFile).benchmarks:
+    for run in file.json_as(GoogleFile).benchmarks:
         case, statistic = _identity(run)
         if statistic not in ("BigO", "RMS"):  # These fit a curve, and time nothing.
             cases[case][statistic].append(run)
     for case, runs in cases.items():
-        yield _row(case, runs[""] or runs["median"] or runs["mean"])
+        yield _result(case, runs[""] or runs["median"] or runs["mean"])
 
 
 def _identity(run: GoogleRun) -> tuple[str, str]:
@@ -67,11 +67,13 @@ def _identity(run: GoogleRun) -> tuple[str, str]:
     return run.run_name or run.name.removesuffix(f"_{run.aggregate_name}"), run.aggregate_name
 
 
-def _row(case: str, runs: list[GoogleRun]) -> Row:
+def _result(case: str, runs: list[GoogleRun]) -> RawResult:
     if broken := next((run for run in runs if run.error_occurred), None):
-        return Row(case, Outcome.ERROR, log=broken.error_message, message=broken.error_message)
+        return RawResult(
+            case, Outcome.ERROR, log=broken.error_message, message=broken.error_message
+        )
     if runs and all(run.skipped for run in runs):
-        return Row(case, Outcome.SKIPPED, message=runs[0].skip_message)
+        return RawResult(case, Outcome.SKIPPED, message=runs[0].skip_message)
     repeats = defaultdict(list)
     for run in runs:
         for measure in () if run.skipped else _measures(run):

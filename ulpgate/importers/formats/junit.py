@@ -7,8 +7,8 @@ from dataclasses import replace
 from ulpgate.importers.causes import says_nothing
 from ulpgate.importers.logs import last_line
 from ulpgate.importers.markup import XmlElement, elements, root_tag
-from ulpgate.importers.rows import Item, Measure, Row, cost, cut_short
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, cost, cut_short
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import MAX_NAME
 from ulpgate.messages.results import Outcome
 
@@ -57,65 +57,65 @@ _FIXTURE_FAILED = "failed on setup with"
 _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 
-def detect(source: UploadedFile) -> bool:
-    return root_tag(source) in ("testsuites", "testsuite", "testrun", "testcase")
+def detect(file: UploadedFile) -> bool:
+    return root_tag(file) in ("testsuites", "testsuite", "testrun", "testcase")
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
+def read(file: UploadedFile) -> Iterator[Item]:
     """pytest reports a broken fixture once for each test that needs it. If it stops one test, that
     is the test's own failure. If it stops several, they are untested.
     """
     first_stopped: dict[str, str] = {}
-    for row in _all_rows(source):
-        if row.message.startswith(_FIXTURE_FAILED):
-            test = row.case.partition("[")[0]
-            row = replace(row, untested=first_stopped.setdefault(row.message, test) != test)
-        yield row
+    for raw in _all_results(file):
+        if raw.message.startswith(_FIXTURE_FAILED):
+            test = raw.case.partition("[")[0]
+            raw = replace(raw, untested=first_stopped.setdefault(raw.message, test) != test)
+        yield raw
 
 
-def _all_rows(source: UploadedFile) -> Iterator[Row]:
+def _all_results(file: UploadedFile) -> Iterator[RawResult]:
     # Bazel writes a test's log after it, as the output of a suite that holds that test alone.
     alone: XmlElement | None = None
-    for element in elements(source, ("testcase", "error", "failure", "system-out")):
+    for element in elements(file, ("testcase", "error", "failure", "system-out")):
         if alone:
             if element.tag == "system-out" and element.parent is alone.parent:
                 alone.children.append(element)
-            yield from _rows(alone)
+            yield from _results(alone)
             alone = None
         if element.tag == "testcase" and element.parent and element.parent.get("tests") == "1":
             alone = element
         elif element.tag != "system-out":
-            yield from _rows(element)
+            yield from _results(element)
     if alone:
-        yield from _rows(alone)
+        yield from _results(alone)
 
 
-def _rows(element: XmlElement) -> Iterator[Row]:
+def _results(element: XmlElement) -> Iterator[RawResult]:
     if element.tag != "testcase":  # The suite itself failed, outside any of its cases.
-        row = _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
-        yield replace(row, untested=True)
+        raw = _attempt(_suite_name(element) or "suite", Outcome.ERROR, [element])
+        yield replace(raw, untested=True)
         return
-    row = _case(element)
-    if row.outcome.is_failure:
-        said = "\n".join([row.case, *(child.get("message") for child in element.children)])
-        said += f"\n{row.message}"
+    raw = _case(element)
+    if raw.outcome.is_failure:
+        said = "\n".join([raw.case, *(child.get("message") for child in element.children)])
+        said += f"\n{raw.message}"
         checks = sum(child.tag in ("error", "failure") for child in element.children)
         # With no name, it is the set-up of a whole class, as GoogleTest and Surefire report that.
         is_untested = not element.get("name") or bool(_NOT_LOADED.search(said))
-        yield replace(row, untested=is_untested, failed_checks=checks or 1)
-    elif element.get("name") or (row.outcome is Outcome.SKIPPED and element.get("classname")):
-        yield row
+        yield replace(raw, untested=is_untested, failed_checks=checks or 1)
+    elif element.get("name") or (raw.outcome is Outcome.SKIPPED and element.get("classname")):
+        yield raw
     elif element.attributes.keys() <= {"time"}:  # What an interrupted pytest leaves.
         yield cut_short("a test was interrupted")
     for child in element.children:
         if child.tag in _RETRIES:
-            yield _attempt(row.case, _RETRIES[child.tag], [child], earlier=True)
+            yield _attempt(raw.case, _RETRIES[child.tag], [child], earlier=True)
 
 
-def _case(element: XmlElement) -> Row:
+def _case(element: XmlElement) -> RawResult:
     name, outcome = _name(element), _outcome(element)
     if outcome is Outcome.PASSED:
-        return Row(name, outcome, _duration(element))
+        return RawResult(name, outcome, _duration(element))
 
     reasons = [child for child in element.children if child.tag in _VERDICTS]
     reasons = [child for child in reasons if child.tag != "skipped"] or reasons
@@ -125,17 +125,19 @@ def _case(element: XmlElement) -> Row:
     said = reasons[0].get("message") if reasons else ""
     if outcome is Outcome.SKIPPED:
         if element.get("status") == "notrun" and said.startswith(_CTEST_NOT_RUN):
-            return Row(name, Outcome.ERROR, log=output, message=said)
-        return Row(name, outcome, message=said or (reasons[0].text if reasons else ""))
+            return RawResult(name, Outcome.ERROR, log=output, message=said)
+        return RawResult(name, outcome, message=said or (reasons[0].text if reasons else ""))
     if (exited := _EXIT_CODE.fullmatch(said)) and not any(child.text for child in reasons):
         code: int | None = int(exited[1])
-        return Row(name, outcome, _duration(element), output, last_line(output), exit_code=code)
+        return RawResult(
+            name, outcome, _duration(element), output, last_line(output), exit_code=code
+        )
     if output or said in _CTEST_ENDINGS:
         is_ctest = element.get("status") == "fail" and not any(child.text for child in reasons)
         if is_ctest or (says_nothing(said) and not any(child.text for child in reasons)):
             code = _CTEST_ENDINGS.get(said)
             message = said if code else last_line(output)
-            return Row(name, outcome, _duration(element), output, message, exit_code=code)
+            return RawResult(name, outcome, _duration(element), output, message, exit_code=code)
     return _attempt(name, outcome, reasons, _duration(element), output)
 
 
@@ -146,12 +148,12 @@ def _attempt(
     measures: tuple[Measure, ...] = (),
     output: str = "",
     earlier: bool = False,
-) -> Row:
+) -> RawResult:
     log = "\n".join(map(_reason_text, reasons))
     message = reasons[0].get("message") if reasons else ""
     if reasons and says_nothing(message):
         message = reasons[0].text or message
-    return Row(name, outcome, measures, log, message, output, earlier=earlier)
+    return RawResult(name, outcome, measures, log, message, output, earlier=earlier)
 
 
 def _reason_text(reason: XmlElement) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.formats.migraphx_perf import OPENINGS, model
-from ulpgate.importers.rows import Item, Measure, Row, cost
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, cost
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _CHECKER_VERDICT = "(?:PASSED: MIGraphX meets|FAILED: MIGraphX is not within) tolerance.*"
@@ -22,13 +22,13 @@ _LOGGER = re.compile(r"^.{0,100}?\[(?:ERROR|WARN|INFO)\] \[[\w./]{1,200}:\d+\] "
 _ERRORS = {"rms_error": r"RMS Error:|^error:", "max_error": "Max diff(?:erence)?:"}
 
 
-def detect(source: UploadedFile) -> bool:
-    return any(logs.search(pattern, source.plain) for pattern in (_PASSED, _FAILED))
+def detect(file: UploadedFile) -> bool:
+    return any(logs.search(pattern, file.plain) for pattern in (_PASSED, _FAILED))
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    checks = (check for run in logs.runs(source.plain, *OPENINGS) for check in _checks(run))
-    return logs.numbered(map(_row, checks))
+def read(file: UploadedFile) -> Iterator[Item]:
+    checks = (check for run in logs.runs(file.plain, *OPENINGS) for check in _checks(run))
+    return logs.numbered(map(_result, checks))
 
 
 def without_logger(log: str) -> str:
@@ -53,10 +53,10 @@ def _checks(text: str) -> Iterator[str]:
         yield text
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     name, log = model(log) or "accuracy", without_logger(log)
     if logs.search(_FAILED, log) or logs.search("(?-i:FAILED): ", log):
-        return Row(name, Outcome.FAILED, tuple(errors(log)), log, "not within tolerance")
+        return RawResult(name, Outcome.FAILED, tuple(errors(log)), log, "not within tolerance")
     if logs.search(_PASSED, log):
-        return Row(name, Outcome.PASSED)
-    return Row(name, Outcome.ERROR, log=log, message="the check gave no verdict")
+        return RawResult(name, Outcome.PASSED)
+    return RawResult(name, Outcome.ERROR, log=log, message="the check gave no verdict")

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import UploadedFile
 
 OPENINGS = (r"Running \[ MIGraphX Version", "Reading: ")
 _RATE = rf"(?-i:Rate): {NUMBER} ?(?:inferences)?/sec"
 
 
-def detect(source: UploadedFile) -> bool:
+def detect(file: UploadedFile) -> bool:
     marks = (_RATE, r"Running \[ MIGraphX Version.{0,500}? (?:perf|time)\b")
-    return any(logs.search(mark, source.plain) for mark in marks)
+    return any(logs.search(mark, file.plain) for mark in marks)
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    return logs.numbered(map(_row, logs.runs(source.plain, *OPENINGS, "Batch size: ", _RATE)))
+def read(file: UploadedFile) -> Iterator[Item]:
+    return logs.numbered(map(_result, logs.runs(file.plain, *OPENINGS, "Batch size: ", _RATE)))
 
 
 def model(log: str) -> str:
@@ -25,7 +25,7 @@ def model(log: str) -> str:
     return logs.model_name(found[1]) if found else ""
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     return benchmark(model(log) or "perf", _measures(log), log)
 
 

@@ -6,8 +6,8 @@ from itertools import chain, pairwise
 
 from ulpgate.importers import logs
 from ulpgate.importers.formats.migraphx_accuracy import errors, without_logger
-from ulpgate.importers.rows import Item, Row, cost, cut_short
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, RawResult, cost, cut_short
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _MARKER = re.compile(r"\[ {0,4}(RUN|COMPLETE|FAILED|SKIPPED|ERROR|=+) {0,4}\] (?<=[ =]\] )(.*)")
@@ -15,13 +15,13 @@ _ENDING = re.compile(r"(?P<name>.*?) \((?P<value>\d{1,20}(?:\.\d+)?(?:e[-+]\d\d)
 _NOT_FOUND = re.compile(r"Test case '(.*)' not found")
 
 
-def detect(source: UploadedFile) -> bool:
+def detect(file: UploadedFile) -> bool:
     # GoogleTest's marker has its spaces after the word.
-    return "[   RUN    ] " in source.plain or "[ COMPLETE ] " in source.plain
+    return "[   RUN    ] " in file.plain or "[ COMPLETE ] " in file.plain
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    text = source.plain
+def read(file: UploadedFile) -> Iterator[Item]:
+    text = file.plain
     running: dict[str, str] = {}  # name: what it has printed
     finished = False
     last, tail = "", ""  # The test that the last marker started, and what follows that marker.
@@ -39,9 +39,9 @@ def read(source: UploadedFile) -> Iterator[Item]:
         elif mark == "SKIPPED":
             name, _, reason = rest.partition(": ")
             if running.pop(name, None) is not None:
-                yield Row(name, Outcome.SKIPPED, message=reason)
+                yield RawResult(name, Outcome.SKIPPED, message=reason)
         elif mark == "ERROR" and (absent := _NOT_FOUND.match(rest)):
-            yield Row(absent[1], Outcome.ERROR, message=rest, survived=True)
+            yield RawResult(absent[1], Outcome.ERROR, message=rest, survived=True)
         elif mark.startswith("="):
             finished = True
         # The closing list names the failures again, but with no time.
@@ -60,16 +60,16 @@ def _is_the_runners(marker: re.Match[str]) -> bool:
     return marker[1] != "ERROR" or marker[2].startswith("Test case '")
 
 
-def _ended(mark: str, ending: re.Match[str], log: str) -> Row:
+def _ended(mark: str, ending: re.Match[str], log: str) -> RawResult:
     name, duration = ending["name"], cost("duration", logs.value(ending), "ms")
     if mark == "COMPLETE":
-        return Row(name, Outcome.PASSED, (duration,))
+        return RawResult(name, Outcome.PASSED, (duration,))
     log = without_logger(log.rpartition("\n")[0])  # The last line is only the CI's prefix.
     assertion = logs.search(r"FAILED: .*", log)
     message = assertion[0] if assertion else ending.string[ending.end() :]
-    return Row(name, Outcome.FAILED, (duration, *errors(log)), log, message)
+    return RawResult(name, Outcome.FAILED, (duration, *errors(log)), log, message)
 
 
-def _unfinished(name: str, log: str, survived: bool) -> Row:
+def _unfinished(name: str, log: str, survived: bool) -> RawResult:
     message = "the test started and never finished"
-    return Row(name, Outcome.ERROR, log=log, message=message, survived=survived)
+    return RawResult(name, Outcome.ERROR, log=log, message=message, survived=survived)

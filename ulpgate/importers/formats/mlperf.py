@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _TITLE = "MLPerf Results Summary"
@@ -26,24 +26,26 @@ _UNMET = r"\b(\w{1,20} \w{1,20}) satisfied ?: ?NO\b"
 _STATISTIC = r"(?:(?P<word>min|max|mean)|(?P<rank>\d\d\.\d\d) percentile)"
 
 
-def detect(source: UploadedFile) -> bool:
-    return any(logs.search(mark, source.plain) for mark in (_TITLE, _CLOSING))
+def detect(file: UploadedFile) -> bool:
+    return any(logs.search(mark, file.plain) for mark in (_TITLE, _CLOSING))
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    return logs.numbered(map(_row, logs.runs(source.plain, _TITLE)))
+def read(file: UploadedFile) -> Iterator[Item]:
+    return logs.numbered(map(_result, logs.runs(file.plain, _TITLE)))
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     scenario = logs.search(r"Scenario ?: ?(\w.*)", log)
     name = "".join(scenario[1].split()) if scenario else "mlperf"
     validity = logs.search(r"Result is ?: ?(\w+)", log)
     errors = logs.search(r"\b\d{1,9} errors? encountered", log)
     if not scenario and not errors and logs.search(_CLOSING, log):
-        return Row(name, Outcome.SKIPPED, message="an accuracy run, whose summary has no figures")
+        return RawResult(
+            name, Outcome.SKIPPED, message="an accuracy run, whose summary has no figures"
+        )
     if not validity:
         message = errors[0] if errors else "the summary does not say that the result is valid"
-        return Row(name, Outcome.ERROR, message=message, output=log)
+        return RawResult(name, Outcome.ERROR, message=message, output=log)
 
     measures = tuple(_measures(log, name))
     if validity[1].upper() == "VALID":
@@ -51,7 +53,7 @@ def _row(log: str) -> Row:
     unmet = [found[1] for found in logs.matches(_UNMET, log)]
     message = f"the result is {validity[1]}; not satisfied: {', '.join(unmet) or 'see the log'}"
     shown = tuple(measure._replace(gated=False) for measure in measures)
-    return Row(name, Outcome.FAILED, shown, message=message, output=log)
+    return RawResult(name, Outcome.FAILED, shown, message=message, output=log)
 
 
 def _measures(log: str, scenario: str) -> Iterator[Measure]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ulpgate.importers.rows import Item, Measure, Row
-from ulpgate.importers.source import Shape, UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult
+from ulpgate.importers.uploaded_file import Shape, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 
@@ -29,12 +29,12 @@ class NativeFile(Shape):
     results: list[NativeResult] = Field(fail_fast=True)
 
 
-def detect(source: UploadedFile) -> bool:
-    return isinstance(source.json, dict) and isinstance(source.json.get("results"), list)
+def detect(file: UploadedFile) -> bool:
+    return isinstance(file.json, dict) and isinstance(file.json.get("results"), list)
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    for result in source.json_as(NativeFile).results:
+def read(file: UploadedFile) -> Iterator[Item]:
+    for result in file.json_as(NativeFile).results:
         first_is_judged = all(figure.gated is None for figure in result.metrics)
         measures = tuple(
             Measure(
@@ -47,4 +47,4 @@ def read(source: UploadedFile) -> Iterator[Item]:
             for index, figure in enumerate(result.metrics)
         )
         log = result.log or result.message
-        yield Row(result.case, result.outcome, measures, log, result.message)
+        yield RawResult(result.case, result.outcome, measures, log, result.message)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import UploadedFile
 
 _THROUGHPUT = rf"Throughput: ?{NUMBER} FPS"
 # Before 2022 there was one line, `Latency:`, which held the median.
@@ -13,17 +13,17 @@ _STATISTIC = rf"\b(median|average|avg|min|max|latency|(\d{{1,3}}) percentile): ?
 _NAMES = {"average": "mean", "avg": "mean", "latency": "median"}
 
 
-def detect(source: UploadedFile) -> bool:
+def detect(file: UploadedFile) -> bool:
     marks = (r"\[Step \d+/11\] (?:Parsing and validating|Loading|Dumping statistics)", _THROUGHPUT)
-    return any(logs.search(mark, source.plain) for mark in marks)
+    return any(logs.search(mark, file.plain) for mark in marks)
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
+def read(file: UploadedFile) -> Iterator[Item]:
     openings = (r"\[Step 1/11\]", r"Count: \d+ iterations")
-    return logs.numbered(map(_row, logs.runs(source.plain, *openings)))
+    return logs.numbered(map(_result, logs.runs(file.plain, *openings)))
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     return benchmark("benchmark_app", _measures(log), log)
 
 

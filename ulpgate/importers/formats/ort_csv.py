@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
 from ulpgate.importers.table import Record, find_header, records
+from ulpgate.importers.uploaded_file import UploadedFile
 
 _HEADER = ("model_name", "engine")
 # What tells one row from another, and how the case's name writes it. A version is not among
@@ -25,23 +25,23 @@ _IDENTITY = {
 _SHAPE_COLUMN = re.compile(r"b\d+(?:_s\d+)?")
 
 
-def detect(source: UploadedFile) -> bool:
-    return any(find_header(source, columns) for columns in (_HEADER, ["average_latency_ms"]))
+def detect(file: UploadedFile) -> bool:
+    return any(find_header(file, columns) for columns in (_HEADER, ["average_latency_ms"]))
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    latest: dict[str, Row] = {}
+def read(file: UploadedFile) -> Iterator[Item]:
+    latest: dict[str, RawResult] = {}
     count = 0
-    for record in records(source, _HEADER):
-        for row in _detail(record) if "batch_size" in record.cells else _summary(record):
-            latest[row.case] = row
+    for record in records(file, _HEADER):
+        for raw in _detail(record) if "batch_size" in record.cells else _summary(record):
+            latest[raw.case] = raw
             count += 1
     yield from latest.values()
     if count > len(latest):
         yield "runs were appended to the file; only the last row of each case counts"
 
 
-def _detail(record: Record) -> Iterator[Row]:
+def _detail(record: Record) -> Iterator[RawResult]:
     if "average_latency_ms" not in record.cells:
         raise record.fault("the header has no average_latency_ms")
     batch, sequence = record.word("batch_size"), record.word("sequence_length")
@@ -68,7 +68,7 @@ def _sharpen(mean: float, qps: float | None, record: Record) -> float:
     return exact if abs(exact - mean) <= 0.005 else mean
 
 
-def _summary(record: Record) -> Iterator[Row]:
+def _summary(record: Record) -> Iterator[RawResult]:
     for column in filter(_SHAPE_COLUMN.fullmatch, record.cells):
         if (mean := record.number(column)) is not None:
             yield benchmark(_name(record, column), [cost("latency_mean", mean, "ms", gated=True)])

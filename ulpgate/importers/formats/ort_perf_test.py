@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import UploadedFile
 
 _OPENING = "Session creation time cost"
 _MEAN = rf"Average (?:inference )?time cost(?: total)?: ?{TIME}"
@@ -18,23 +18,23 @@ _SAMPLE = re.compile(
 )
 
 
-def detect(source: UploadedFile) -> bool:
-    first = _SAMPLE.match(source.plain)
+def detect(file: UploadedFile) -> bool:
+    first = _SAMPLE.match(file.plain)
     is_result_file = bool(first and first[4] == "0" and "." in first[2])
-    return is_result_file or any(logs.search(mark, source.plain) for mark in (_MEAN, _OPENING))
+    return is_result_file or any(logs.search(mark, file.plain) for mark in (_MEAN, _OPENING))
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    if _SAMPLE.match(source.plain):
-        return _result_file(source)
-    return logs.numbered(map(_row, logs.runs(source.plain, _OPENING, _MEAN)))
+def read(file: UploadedFile) -> Iterator[Item]:
+    if _SAMPLE.match(file.plain):
+        return _result_file(file)
+    return logs.numbered(map(_result, logs.runs(file.plain, _OPENING, _MEAN)))
 
 
-def _result_file(source: UploadedFile) -> Iterator[Row]:
-    source.limit("\n", "lines")
+def _result_file(file: UploadedFile) -> Iterator[RawResult]:
+    file.limit("\n", "lines")
     runs: dict[str, list[float]] = {}
     peaks = {}
-    for sample in _SAMPLE.finditer(source.plain):
+    for sample in _SAMPLE.finditer(file.plain):
         model = sample[1].strip() or "perf_test"
         if sample[4] == "0" or model not in runs:  # The file is appended to; the last run counts.
             runs[model] = []
@@ -45,7 +45,7 @@ def _result_file(source: UploadedFile) -> Iterator[Row]:
         yield benchmark(model, [mean, cost("peak_memory", peaks[model], "B")])
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     return benchmark("perf_test", _measures(log), log)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import AliasChoices, Field
 
-from ulpgate.importers.rows import Item, benchmark, cost
-from ulpgate.importers.source import Shape, UploadedFile
+from ulpgate.importers.raw_results import Item, benchmark, cost
+from ulpgate.importers.uploaded_file import Shape, UploadedFile
 
 
 class Stats(Shape):
@@ -26,15 +26,15 @@ class PytestFile(Shape):
     benchmarks: list[Benchmark] = Field(fail_fast=True)
 
 
-def detect(source: UploadedFile) -> bool:
-    match source.json:
+def detect(file: UploadedFile) -> bool:
+    match file.json:
         case {"benchmarks": [{"stats": dict()}, *_]} | {"benchmarks": list(), "machine_info": _}:
             return True
     return False
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    for entry in source.json_as(PytestFile).benchmarks:
+def read(file: UploadedFile) -> Iterator[Item]:
+    for entry in file.json_as(PytestFile).benchmarks:
         judged = "mean" if entry.stats.median is None else "median"
         times = entry.stats.model_dump(exclude_none=True).items()
         yield benchmark(entry.name, (cost(name, time, "s", name == judged) for name, time in times))

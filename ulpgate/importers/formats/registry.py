@@ -24,8 +24,8 @@ from ulpgate.importers.formats import (
     trtexec,
 )
 from ulpgate.importers.markup import root_tag
-from ulpgate.importers.rows import Item
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import shorten
 
 
@@ -83,21 +83,21 @@ def named(name: str) -> Format:
     raise InputError(f"unknown format {shorten(name, 40)!r}; choose from {', '.join(FORMATS)}")
 
 
-def detect(source: UploadedFile) -> Format:
-    if format := next((format for format in _STRUCTURED if format.detect(source)), None):
+def detect(file: UploadedFile) -> Format:
+    if format := next((format for format in _STRUCTURED if format.detect(file)), None):
         return format
-    if source.json is not None or (root_tag(source) and source.text.rstrip().endswith(">")):
+    if file.json is not None or (root_tag(file) and file.text.rstrip().endswith(">")):
         return LOG
-    return next((format for format in (*_TABLES, *PRINTED) if format.detect(source)), LOG)
+    return next((format for format in (*_TABLES, *PRINTED) if format.detect(file)), LOG)
 
 
-def looks_like_data(source: UploadedFile) -> bool:
+def looks_like_data(file: UploadedFile) -> bool:
     """Whether a file of no known format holds results all the same, and is no plain log."""
-    if source.name.removesuffix(".gz").endswith(".log"):
+    if file.name.removesuffix(".gz").endswith(".log"):
         return False
-    if _DATA_NAME.search(source.name) or _BENCHMARK_TABLE.search(source.text):
+    if _DATA_NAME.search(file.name) or _BENCHMARK_TABLE.search(file.text):
         return True
-    text = source.text.strip()
+    text = file.text.strip()
     if text[:1] + text[-1:] in ("{}", "<>") or (text[:1] == "[" and text[1:].lstrip()[:1] == "{"):
         return True
     lines = text[:10_000].splitlines()[:10]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.rows import Item, Measure, Row, benchmark, cost, rate
-from ulpgate.importers.source import UploadedFile
+from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.results import Outcome
 
 _SUMMARY = "=== Performance summary ==="
@@ -18,23 +18,23 @@ _SECTIONS = {
 _STATISTIC = rf"(?:(min|max|mean|median)|percentile\(([\d.]{{1,6}})%\)) ?[=:] ?{TIME}"
 
 
-def detect(source: UploadedFile) -> bool:
+def detect(file: UploadedFile) -> bool:
     marks = (r"&&&& \w+ TensorRT\.trtexec", _SUMMARY, r"\[I\] Host Latency")
-    return any(logs.search(mark, source.plain) for mark in marks)
+    return any(logs.search(mark, file.plain) for mark in marks)
 
 
-def read(source: UploadedFile) -> Iterator[Item]:
-    return logs.numbered(map(_row, logs.runs(source.plain, "&&&& RUNNING", _SUMMARY)))
+def read(file: UploadedFile) -> Iterator[Item]:
+    return logs.numbered(map(_result, logs.runs(file.plain, "&&&& RUNNING", _SUMMARY)))
 
 
-def _row(log: str) -> Row:
+def _result(log: str) -> RawResult:
     model = logs.search(_MODEL, log)
     name = logs.model_name(model[1]) if model else "trtexec"
     if logs.search("&&&& FAILED", log):
-        return Row(name, Outcome.ERROR, log=log, message="trtexec failed")
+        return RawResult(name, Outcome.ERROR, log=log, message="trtexec failed")
     measures = tuple(_measures(log))
     if not measures and logs.search("&&&& PASSED", log):
-        return Row(name, Outcome.SKIPPED, message="trtexec passed, but reported no timing")
+        return RawResult(name, Outcome.SKIPPED, message="trtexec passed, but reported no timing")
     return benchmark(name, measures, log)
 
 

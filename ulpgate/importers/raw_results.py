@@ -19,7 +19,7 @@ class Measure(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class RawResult:
     case: str
     outcome: Outcome
     measures: tuple[Measure, ...] = ()
@@ -40,12 +40,12 @@ class Row:
     failed_checks: int = 1
 
 
-Item = Row | LineCoverage | str
+Item = RawResult | LineCoverage | str
 """A format's `read` yields these. A string is a note for the uploader."""
 
 
-def cut_short(sign: str, log: str = "") -> Row:
-    return Row(RUN_CASE, Outcome.ERROR, log=log, message=f"the run was cut short: {sign}")
+def cut_short(sign: str, log: str = "") -> RawResult:
+    return RawResult(RUN_CASE, Outcome.ERROR, log=log, message=f"the run was cut short: {sign}")
 
 
 def cost(name: str, value: float, unit: str, gated: bool = False) -> Measure:
@@ -56,11 +56,11 @@ def rate(name: str, value: float, unit: str = "/s", gated: bool = False) -> Meas
     return Measure(name, value, unit, Better.HIGHER, gated)
 
 
-def benchmark(case: str, measures: Iterable[Measure], log: str = "") -> Row:
+def benchmark(case: str, measures: Iterable[Measure], log: str = "") -> RawResult:
     """A timing tool's result. Such tools write 0, or nothing, where they measured nothing."""
     measures = tuple(measures)
     judged = next((measure for measure in measures if measure.gated), None)
     if judged and judged.value > 0:
-        return Row(case, Outcome.PASSED, measures)
+        return RawResult(case, Outcome.PASSED, measures)
     message = f"{judged.name} is {judged.value:g}" if judged else "the run reported no timing"
-    return Row(case, Outcome.ERROR, log=log, message=message)
+    return RawResult(case, Outcome.ERROR, log=log, message=message)

@@ -103,11 +103,11 @@ def _text(data: bytes) -> str:
     return data.decode("cp1252", errors="replace") if is_legacy else text
 
 
-def _gunzip(source: UploadedFile, data: bytes, most: int) -> bytes:
+def _gunzip(file: UploadedFile, data: bytes, most: int) -> bytes:
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
     except (OSError, EOFError, zlib.error) as error:
-        raise source.fault(f"damaged gzip: {error}") from None
+        raise file.fault(f"damaged gzip: {error}") from None
 
 
 def _archive_kind(data: bytes) -> str | None:

@@ -10,8 +10,8 @@ from ulpgate.importers.causes import Explainer
 from ulpgate.importers.collect import Collector
 from ulpgate.importers.formats import registry
 from ulpgate.importers.formats.registry import LOG, Format
-from ulpgate.importers.rows import Item, Row, cut_short
-from ulpgate.importers.source import UploadedFile, unpack
+from ulpgate.importers.raw_results import Item, RawResult, cut_short
+from ulpgate.importers.uploaded_file import UploadedFile, unpack
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.file_names import labels
 from ulpgate.messages.results import RUN_CASE, Better, CaseResult, Category, Outcome, Written
@@ -44,7 +44,7 @@ def read(
 ) -> ParsedUpload:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
     forced = registry.named(format) if format else None
-    parts = [_Part(source, forced or _detect(source, exit_code)) for source in unpack(files)]
+    parts = [_Part(file, forced or _detect(file, exit_code)) for file in unpack(files)]
     collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
     by_exit_code = bool(exit_code) or (forced is LOG and exit_code == 0)
@@ -58,15 +58,15 @@ def read(
     results = list(collector.results())
     if by_exit_code and not _is_explained(exit_code or 0, results, parts):
         outcome = Outcome.ERROR if exit_code else Outcome.PASSED
-        row = Row(RUN_CASE, outcome, log=_log(parts), exit_code=exit_code)
+        raw = RawResult(RUN_CASE, outcome, log=_log(parts), exit_code=exit_code)
         results = [result for result in results if result.case != RUN_CASE]
-        results.append(collector.result(RUN_CASE, row))
+        results.append(collector.result(RUN_CASE, raw))
     elif reach.stops_early(_log(parts)):
         results += stopped_run(results)
     return ParsedUpload(
         format="+".join(sorted({part.format.name for part in parts} - {LOG.name})) or LOG.name,
         results=tuple(results),
-        earlier=tuple(collector.result(row.case, row) for row in collector.earlier),
+        earlier=tuple(collector.result(raw.case, raw) for raw in collector.earlier),
         coverage=_merged(collector.coverage),
         notes=tuple(collector.notes),
         written=Written(files=collector.files, exit_code=exit_code),
@@ -78,13 +78,13 @@ def stopped_run(results: Sequence[CaseResult]) -> list[CaseResult]:
     failed = [result.case for result in results if result.outcome.is_failure]
     if not failed or RUN_CASE in failed:
         return []
-    row = cut_short("it stops at a failure, and leaves the other tests out")
-    return [Collector(None, Explainer(())).result(RUN_CASE, row)]
+    raw = cut_short("it stops at a failure, and leaves the other tests out")
+    return [Collector(None, Explainer(())).result(RUN_CASE, raw)]
 
 
 @dataclass
 class _Part:
-    source: UploadedFile
+    file: UploadedFile
     format: Format
     has_results: bool = False
     is_broken: bool = False
@@ -92,9 +92,9 @@ class _Part:
     """Whether it is a log that ends in a case's error."""
 
 
-def _detect(source: UploadedFile, exit_code: int | None) -> Format:
+def _detect(file: UploadedFile, exit_code: int | None) -> Format:
     try:
-        return registry.detect(source)
+        return registry.detect(file)
     except InputError as error:
         if not exit_code or isinstance(error, TooLargeError):
             raise
@@ -102,23 +102,23 @@ def _detect(source: UploadedFile, exit_code: int | None) -> Format:
 
 
 def _take(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:
-    items = part.format.read(part.source)
+    items = part.format.read(part.file)
     if exit_code and part.format in registry.PRINTED:
         items = _ended_by(exit_code, part, items)
     try:
-        part.has_results = collector.add(part.source, items, prefix)
+        part.has_results = collector.add(part.file, items, prefix)
     except InputError as error:
         if not exit_code or isinstance(error, TooLargeError):
             raise
         part.is_broken = True  # A run that died leaves its file half written.
         collector.note(str(error))
     if not (part.has_results or part.is_broken or part.format is LOG):
-        collector.note(f"{part.source.name}: holds no results")
+        collector.note(f"{part.file.name}: holds no results")
 
 
 def _ended_by(exit_code: int, part: _Part, items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
-        if isinstance(item, Row):
+        if isinstance(item, RawResult):
             part.shows_death = item.outcome is Outcome.ERROR and not item.survived
             item = replace(item, exit_code=exit_code) if part.shows_death else item
         yield item
@@ -127,7 +127,7 @@ def _ended_by(exit_code: int, part: _Part, items: Iterable[Item]) -> Iterator[It
 def _prefixes(parts: Sequence[_Part]) -> list[str]:
     if sum(not part.format.names_cases for part in parts) < 2:
         return [""] * len(parts)
-    named = zip(parts, labels([part.source.name for part in parts]), strict=True)
+    named = zip(parts, labels([part.file.name for part in parts]), strict=True)
     return ["" if part.format.names_cases else f"{label}/" for part, label in named]
 
 
@@ -138,20 +138,20 @@ def _refuse_silence(parts: Sequence[_Part], exit_code: int | None) -> None:
     has_results = any(part.has_results for part in parts)
     for part in parts:
         if not has_results or (part.format is LOG and exit_code is None):
-            raise part.source.fault(_why_empty(part))
+            raise part.file.fault(_why_empty(part))
 
 
 def _pass_over_logs(parts: Sequence[_Part], collector: Collector) -> None:
     """Results that cannot be read must not vanish beside those that can."""
-    for source in (part.source for part in parts if part.format is LOG):
-        if registry.looks_like_data(source):
-            problem = "not in a known format" if source.text.strip() else "the file is empty"
-            raise source.fault(f"{problem}, so its results would be lost; convert or leave it out")
-        collector.note(f"{source.name}: read as a plain log, with no results")
+    for file in (part.file for part in parts if part.format is LOG):
+        if registry.looks_like_data(file):
+            problem = "not in a known format" if file.text.strip() else "the file is empty"
+            raise file.fault(f"{problem}, so its results would be lost; convert or leave it out")
+        collector.note(f"{file.name}: read as a plain log, with no results")
 
 
 def _why_empty(part: _Part) -> str:
-    if not part.source.text.strip():
+    if not part.file.text.strip():
         return "the file is empty"
     if part.format is LOG:
         return "not in a known format; if it is the log of a failed run, give its exit code"
@@ -176,7 +176,7 @@ def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence
 def _log(parts: Sequence[_Part]) -> str:
     logs = [part for part in parts if part.format is LOG]
     printed = [part for part in parts if part.format in registry.PRINTED]
-    return "\n".join(part.source.text for part in logs or printed)
+    return "\n".join(part.file.text for part in logs or printed)
 
 
 def _merged(shards: Sequence[LineCoverage]) -> LineCoverage | None:

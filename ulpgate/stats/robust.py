@@ -13,12 +13,12 @@ Values = Sequence[float | None] | Floats
 
 def table(series: Sequence[Values], width: int) -> Floats:
     """The last `width` values of each series, lined up at their ends."""
-    rows = np.full((len(series), width), np.nan)
-    for row, values in zip(rows, series, strict=True):
+    matrix = np.full((len(series), width), np.nan)
+    for row, values in zip(matrix, series, strict=True):
         if count := min(len(values), width):
             row[-count:] = values[-count:]
-    rows[np.isinf(rows)] = np.nan
-    return rows
+    matrix[np.isinf(matrix)] = np.nan
+    return matrix
 
 
 def optional(numbers: Floats) -> list[float | None]:
@@ -31,39 +31,39 @@ def change(before: float, after: float) -> float | None:
     return fraction if math.isfinite(fraction) else None
 
 
-def count(rows: Floats) -> NDArray[np.intp]:
-    return np.asarray(np.count_nonzero(~np.isnan(rows), axis=1))
+def count(matrix: Floats) -> NDArray[np.intp]:
+    return np.asarray(np.count_nonzero(~np.isnan(matrix), axis=1))
 
 
-def without_gaps(rows: Floats) -> Floats:
+def without_gaps(matrix: Floats) -> Floats:
     """Each row's values moved together at its end."""
-    return np.take_along_axis(rows, np.argsort(~np.isnan(rows), axis=1, kind="stable"), axis=1)
+    return np.take_along_axis(matrix, np.argsort(~np.isnan(matrix), axis=1, kind="stable"), axis=1)
 
 
-def ranked(rows: Floats, rank: NDArray[np.intp]) -> Floats:
+def ranked(matrix: Floats, rank: NDArray[np.intp]) -> Floats:
     """Each row's value of that rank, where 0 is the least. NaN for an empty row."""
-    return np.sort(rows, axis=1)[np.arange(len(rows)), np.maximum(rank, 0)]
+    return np.sort(matrix, axis=1)[np.arange(len(matrix)), np.maximum(rank, 0)]
 
 
-def median(rows: Floats) -> Floats:
+def median(matrix: Floats) -> Floats:
     """Like numpy.nanmedian, but quick on many short rows, and silent on an empty one."""
-    ordered, every, size = np.sort(rows, axis=1), np.arange(len(rows)), count(rows)
+    ordered, every, size = np.sort(matrix, axis=1), np.arange(len(matrix)), count(matrix)
     return np.asarray(ordered[every, (size - 1) // 2] / 2 + ordered[every, size // 2] / 2)
 
 
-def noise(rows: Floats) -> Floats:
+def noise(matrix: Floats) -> Floats:
     """A standard deviation from the jumps between neighbours, which a step or spike leaves be.
 
     It rests on their 90th percentile, 2.326 deviations of normal noise, so that it takes in a
     second mode. The two largest jumps, which one spike makes, never count.
     """
-    jumps = np.abs(np.diff(rows, axis=1))
+    jumps = np.abs(np.diff(matrix, axis=1))
     last = count(jumps) - 1
     rank = np.maximum(np.minimum(last * 9 // 10, last - 2), (last + 1) // 2)
     return ranked(jumps, rank) / 2.326
 
 
-def usual_size(rows: Floats) -> Floats:
+def usual_size(matrix: Floats) -> Floats:
     """What stands for 100% in a series that has no logarithm, since it reaches zero."""
-    typical, largest = median(np.abs(rows)), np.fmax.reduce(np.abs(rows), axis=1)
+    typical, largest = median(np.abs(matrix)), np.fmax.reduce(np.abs(matrix), axis=1)
     return np.select([typical > largest * 1e-12, largest > 0], [typical, largest], 1)
