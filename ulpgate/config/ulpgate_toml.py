@@ -1,6 +1,5 @@
 """Reads ulpgate.toml, and says in one line what is wrong with it."""
 
-import codecs
 import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ulpgate.config.sections import FILE_NAME, Config, Section
+from ulpgate.encoding import encoding_of
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten
 
@@ -20,7 +20,8 @@ def parse(content: bytes) -> Config:
     if len(content) > MAX_BYTES:
         raise InputError(f"{FILE_NAME}: larger than {MAX_BYTES // 2**20} MiB")
     try:
-        return Config.model_validate(tomllib.loads(_decode(content)))
+        text = content.decode(encoding_of(content)).replace("\r\n", "\n").replace("\r", "\n")
+        return Config.model_validate(tomllib.loads(text))
     except ValidationError as error:
         problem = _explain(_most_telling(error.errors()))
     except UnicodeDecodeError as error:
@@ -30,12 +31,6 @@ def parse(content: bytes) -> Config:
     except ValueError as error:
         problem = f"not valid TOML: {error}"
     raise InputError(shorten(f"{FILE_NAME}: {' '.join(problem.split())}", 400))
-
-
-def _decode(content: bytes) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _most_telling(faults: list[ErrorDetails]) -> ErrorDetails:

@@ -12,17 +12,16 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from ulpgate.encoding import decode
 from ulpgate.errors import InputError, explain
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.upload_limits import MAX_BYTES, MAX_FILES, MAX_ITEMS, TooLargeError
-from ulpgate.triage import decode
 
 T = TypeVar("T")
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 # A log's first line may open with a bracket too: `[Step 1/11]`, `[2026-03-02 …]`.
 _JSON_START = re.compile(r"\s*+(?:\{\s*+[\"}]|\[\s*+[\[{\]])")
-_UNICODE_SIGNS = re.compile(rb"\0|\xef\xbb\xbf|\xef\xbf\xbd")
 _ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -92,15 +91,7 @@ def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[UploadedFile]:
             raise blank.too_large(f"the upload is over {limit} unpacked; send it in parts")
         if kind := _archive_kind(data):
             raise blank.fault(f"a {kind} archive; send the files in it, plain or gzipped")
-        yield UploadedFile(blank.name, _text(data).lstrip("\N{BYTE ORDER MARK}"))
-
-
-def _text(data: bytes) -> str:
-    text = decode(data)
-    rest = text.replace("\N{REPLACEMENT CHARACTER}", "")
-    # Bytes that are never valid UTF-8 come from Windows, or from XML declared as Latin-1.
-    is_legacy = len(rest) < len(text) and rest.isascii() and not _UNICODE_SIGNS.search(data)
-    return data.decode("cp1252", errors="replace") if is_legacy else text
+        yield UploadedFile(blank.name, decode(data).lstrip("\N{BYTE ORDER MARK}"))
 
 
 def _gunzip(file: UploadedFile, data: bytes, most: int) -> bytes:

@@ -14,10 +14,9 @@ from ulpgate.triage.figures import memory_note, mismatch_in
 from ulpgate.triage.machine import blame
 from ulpgate.triage.rulebook import LineRole, compiled
 from ulpgate.triage.signature import signature
-from ulpgate.triage.text import decode
 from ulpgate.triage.weigh import WeighedLine, weigh
 
-__all__ = ["blame", "decode", "triage"]
+__all__ = ["blame", "triage"]
 
 # How many lines after the cause can give its figures or its stack.
 DETAIL = 20

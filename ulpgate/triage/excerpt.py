@@ -15,8 +15,9 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from ulpgate.config.sections import TriageRule
+from ulpgate.encoding import encoding_of
 from ulpgate.triage.rulebook import LineRole, built_in_rules, compiled, finder
-from ulpgate.triage.text import bare, encoding_of
+from ulpgate.triage.text import bare
 
 BLOCK = 16 << 10
 END_BLOCKS = 16

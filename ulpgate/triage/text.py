@@ -1,6 +1,5 @@
-"""Turns a log's bytes into text, and a line into what its program wrote."""
+"""Strips a log's line of colour codes, and of the timestamp or prefix that CI put before it."""
 
-import codecs
 import re
 
 # Colours and cursor moves, titles and links, then the two-character sequences.
@@ -23,32 +22,6 @@ _PREFIXES = (
     r"[\w.-]{1,60}[-_]\d+ +\| ",  # Docker Compose
 )
 _PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}){{1,3}}")
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(start: bytes) -> str:
-    """The encoding of a log that starts with these bytes."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero in every other byte.
-    even, odd = start[0:1024:2], start[1:1024:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0) * 4:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 > odd.count(0) * 4:
-        return "utf-16-be"
-    return "utf-8-sig"
-
-
-def decode(data: bytes) -> str:
-    """Any bytes as text that can be stored. NULs go: they are UTF-16 appended to UTF-8."""
-    return data.decode(encoding_of(data), errors="replace").replace("\0", "")
 
 
 def plain(text: str) -> str:

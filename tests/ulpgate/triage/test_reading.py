@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ulpgate.config.sections import TriageRule
+from ulpgate.encoding import decode
 from ulpgate.errors import InputError
 from ulpgate.messages.results import Category
-from ulpgate.triage import decode, triage
+from ulpgate.triage import triage
 from ulpgate.triage.rulebook import LineRole, built_in_rules
 
 CAUSE = "RuntimeError: CUDA out of memory"
