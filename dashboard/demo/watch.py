@@ -10,8 +10,8 @@ from rich.text import Text
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project
-from dashboard.trends import bisection, lines, scanning
-from dashboard.trends.models import Change
+from dashboard.trends import bisection, case_series, scanning
+from dashboard.trends.models import Shift
 from ulpgate.cli.console import progress
 from ulpgate.messages.verdict import Progress as SuiteProgress
 from ulpgate.messages.verdict import State
@@ -56,7 +56,7 @@ def report(project: Project) -> dict[str, Any]:
         pulls.append({"number": trial.pull.number, "branch": trial.pull.source_branch, **verdict})
     changes = [
         {
-            "case": lines.id_of(each.case),
+            "case": case_series.id_of(each.case),
             "kind": each.kind,
             "commit": each.first_bad.sha,
             "subject": each.first_bad.subject,
@@ -71,17 +71,18 @@ def _is_searching(project: Project) -> bool:
     return project.pk in scanning.behind() or bisection.is_busy(project)
 
 
-def _changes(project: Project) -> QuerySet[Change]:
-    return Change.objects.filter(project=project).open().order_by("first_bad__position", "pk")
+def _changes(project: Project) -> QuerySet[Shift]:
+    return Shift.objects.filter(project=project).open().order_by("first_bad__position", "pk")
 
 
-def _change_line(change: Change) -> Text:
+def _change_line(change: Shift) -> Text:
     what = "fails"
     if change.metric:
         what = f"{change.metric.replace('_', ' ')} {percent(change.fraction or 0, signed=True)}"
     where = "since" if change.suspects == 1 else f"within the {change.suspects} commits up to"
     commit = f"{change.first_bad.short} “{change.first_bad.subject}”"
-    return Text.assemble(("main ", "bold"), f"{lines.id_of(change.case)} {what} {where} {commit}")
+    case = case_series.id_of(change.case)
+    return Text.assemble(("main ", "bold"), f"{case} {what} {where} {commit}")
 
 
 def _is_final(trial: Trial) -> bool:

@@ -1,1 +1,1 @@
-"""What has happened along the tracked branches, and at which commit."""
+"""Finds regressions and new failures on tracked branches, and bisects for their commits."""

@@ -1,19 +1,19 @@
-"""What one probe's results say of its commit: before the change, after it, or neither."""
+"""Classifies the commit of one bisection step as good, bad, skipped or unclear."""
 
 import math
 from dataclasses import dataclass
 
 from dashboard.trends import metrics
-from dashboard.trends.models import Change, Probe
+from dashboard.trends.models import BisectStep, Shift
 from ulpgate import wording
 from ulpgate.judge.attempts import Attempts, cause_of, deciding, has_signal
 from ulpgate.messages.evidence import Comparison
 from ulpgate.messages.results import BUILD, CaseResult, Outcome
 
-Answer = Probe.Answer
+Answer = BisectStep.Answer
 
 HALF = 0.5
-"""A commit is after a step if it shows this much of it."""
+"""A commit is bad if it shows at least this share of the regression."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class StepReading:
     """The metric on the last good commit, and on this one."""
 
 
-def read(change: Change, base: Attempts, head: Attempts, is_confirmed: bool) -> StepReading:
-    name = change.case.name
+def read(shift: Shift, base: Attempts, head: Attempts, is_confirmed: bool) -> StepReading:
+    name = shift.case.name
     if BUILD in base:
         return StepReading(Answer.UNCLEAR, "the last good commit does not build")
     if build := deciding(head.get(BUILD, ())):
@@ -42,28 +42,31 @@ def read(change: Change, base: Attempts, head: Attempts, is_confirmed: bool) -> 
         return StepReading(Answer.UNCLEAR, cause_of(after).summary)
     if before is None or before.outcome is not Outcome.PASSED:
         return StepReading(Answer.UNCLEAR, "the last good commit did not pass this time")
-    if change.kind == Change.Kind.FAILURE:
-        return _failure(change, after)
+    if shift.kind == Shift.Kind.FAILURE:
+        return _failure(shift, after)
     if after.outcome.is_failure:
         return StepReading(Answer.SKIPPED, f"fails: {cause_of(after).summary}")
     comparisons = after.evidence.comparisons if after.evidence else ()
-    if pairing := next((each for each in comparisons if each.metric == change.metric), None):
-        return _paired(change, pairing, is_confirmed)
-    return _unpaired(change, before, after)
+    if pairing := next((each for each in comparisons if each.metric == shift.metric), None):
+        return _paired(shift, pairing, is_confirmed)
+    return _unpaired(shift, before, after)
 
 
-def _failure(change: Change, result: CaseResult) -> StepReading:
+def _failure(shift: Shift, result: CaseResult) -> StepReading:
     if result.outcome is Outcome.PASSED:
         return StepReading(Answer.GOOD, "passes")
     cause = cause_of(result)
-    if change.signature and cause.signature and not cause.signature.startswith(change.signature):
+    if shift.signature and cause.signature and not cause.signature.startswith(shift.signature):
         return StepReading(Answer.SKIPPED, f"fails for another cause: {cause.summary}")
     return StepReading(Answer.BAD, "fails")
 
 
-def _paired(change: Change, pairing: Comparison, is_confirmed: bool) -> StepReading:
-    """Until a step is confirmed its size is a guess, so any confirmed loss confirms it."""
-    halfway = math.pow(1 + abs(change.fraction or 0), HALF)
+def _paired(shift: Shift, pairing: Comparison, is_confirmed: bool) -> StepReading:
+    """Judge a paired timing against half of the regression, on a logarithmic scale.
+
+    The regression's size is a guess until one step has confirmed it, so any loss counts until then.
+    """
+    halfway = math.pow(1 + abs(shift.fraction or 0), HALF)
     ratio, low, high = (
         wording.percent(each - 1, signed=True)
         for each in (pairing.ratio, pairing.low, pairing.high)
@@ -76,11 +79,11 @@ def _paired(change: Change, pairing: Comparison, is_confirmed: bool) -> StepRead
     return StepReading(Answer.GOOD, note)
 
 
-def _unpaired(change: Change, base: CaseResult, head: CaseResult) -> StepReading:
-    before, after = base.metric(change.metric), head.metric(change.metric)
+def _unpaired(shift: Shift, base: CaseResult, head: CaseResult) -> StepReading:
+    before, after = base.metric(shift.metric), head.metric(shift.metric)
     if not (before and after):
-        return StepReading(Answer.SKIPPED, f"gave no {change.metric}")
-    share = (after.value - before.value) / ((change.after or 0) - (change.before or 0))
+        return StepReading(Answer.SKIPPED, f"gave no {shift.metric}")
+    share = (after.value - before.value) / ((shift.after or 0) - (shift.before or 0))
     note = " to ".join(metrics.quantity(m.value, m.name, m.unit) for m in (before, after))
     return StepReading(
         Answer.BAD if share >= HALF else Answer.GOOD, note, (before.value, after.value)

@@ -1,4 +1,4 @@
-"""Has runners confirm each change, and then halve the commits that it may have come with."""
+"""Has runners confirm each shift, and then bisect the commits that may have caused it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.jobs import probes
+from dashboard.jobs import bisect_trials
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Commit, Project
@@ -16,62 +16,63 @@ from dashboard.results import reading
 from dashboard.results.models import Result, Run
 from dashboard.results.series import SeriesKey
 from dashboard.trends import answers
-from dashboard.trends.models import LARGEST_FIRST, Change, Probe, Scan
+from dashboard.trends.models import LARGEST_FIRST, BisectStep, Scan, Shift
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.results import BUILD
 
-Answer, Search = Probe.Answer, Change.Search
+Answer, Search = BisectStep.Answer, Shift.Search
 
-MOST_PROBES = 20
+MOST_STEPS = 20
 TRIES = 2
 """How often a commit is measured while its answer is unclear."""
 MOST_IN_RANGE = 3
-"""How many of a suite's changes between the same two commits are searched."""
-DAILY_PROBES, DAILY_FALSE_ALARMS = 100, 5
-"""A project starts no search past the first, and none for a mere jump past the second."""
+"""How many of a suite's shifts between the same two commits are searched."""
+DAILY_STEPS, DAILY_FALSE_ALARMS = 100, 5
+"""Per project. No search starts past the first limit, and no tentative one past the second."""
 
 
 def advance() -> None:
-    unfinished = Change.objects.filter(search__in=[Search.WAITING, Search.RUNNING])
+    """Read the answer of every finished step, and start the steps that come next."""
+    unfinished = Shift.objects.filter(search__in=[Search.WAITING, Search.RUNNING])
     for project in Project.objects.filter(pk__in=unfinished.values("project")):
-        running = project.changes.filter(search=Search.RUNNING)
+        running = project.shifts.filter(search=Search.RUNNING)
         is_answered = ~Exists(
-            Job.objects.filter(trial__probe__change=OuterRef("pk"), status__in=Job.UNFINISHED)
+            Job.objects.filter(trial__bisect_step__shift=OuterRef("pk"), status__in=Job.UNFINISHED)
         )
         if not (running.filter(is_answered).exists() or _startable(project).exists()):
             continue
-        if mirror.is_lost(project):  # The search would give up, for a mirror that is on its way.
+        if mirror.is_lost(project):  # Wait for the new mirror, or the search would give up.
             continue
         with transaction.atomic():
             project.lock()
-            for change in running.filter(is_answered):
-                _take_answer(change)
+            for shift in running.filter(is_answered):
+                _take_answer(shift)
             while waiting := _startable(project).first():
                 _start(waiting)
 
 
 def is_busy(project: Project) -> bool:
-    return _startable(project).exists() or project.changes.filter(search=Search.RUNNING).exists()
+    return _startable(project).exists() or project.shifts.filter(search=Search.RUNNING).exists()
 
 
-def _startable(project: Project) -> QuerySet[Change]:
-    """One at a time on a target: the surest, then the newest, then the largest."""
-    today = Probe.objects.filter(
-        change__project=project, trial__created_at__gt=timezone.now() - timedelta(days=1)
+def _startable(project: Project) -> QuerySet[Shift]:
+    """The shifts whose target has no search running: surest first, then newest, then largest."""
+    today = BisectStep.objects.filter(
+        shift__project=project, trial__created_at__gt=timezone.now() - timedelta(days=1)
     )
-    if today.count() >= DAILY_PROBES:
-        return Change.objects.none()
-    busy = project.changes.filter(search=Search.RUNNING).values("target")
-    waiting = project.changes.filter(search=Search.WAITING).exclude(target__in=busy)
-    false_alarms = today.filter(change__is_tentative=True).exclude(change__search=Search.RUNNING)
-    if false_alarms.values("change").distinct().count() >= DAILY_FALSE_ALARMS:
+    if today.count() >= DAILY_STEPS:
+        return Shift.objects.none()
+    busy = project.shifts.filter(search=Search.RUNNING).values("target")
+    waiting = project.shifts.filter(search=Search.WAITING).exclude(target__in=busy)
+    false_alarms = today.filter(shift__is_tentative=True).exclude(shift__search=Search.RUNNING)
+    if false_alarms.values("shift").distinct().count() >= DAILY_FALSE_ALARMS:
         waiting = waiting.filter(is_tentative=False)
     ready = waiting.filter(_is_settled())
     return ready.order_by("is_tentative", "-seen_at__position", LARGEST_FIRST, "pk")
 
 
 def _is_settled() -> Q:
-    """Whether nothing that the branch has run, or is about to, could narrow a change's range."""
+    """Matches a shift if no unfinished job or unscanned run could still narrow its range."""
     between = Commit.objects.filter(
         project=OuterRef(OuterRef("project")),
         branch=OuterRef(OuterRef("branch")),
@@ -93,117 +94,113 @@ def _is_settled() -> Q:
     return Q(~Exists(upcoming), ~Exists(unscanned))
 
 
-def _start(change: Change) -> None:
-    others = _in_same_range(change).filter(case__suite=change.case.suite_id)
-    if others.filter(probes__isnull=False).distinct().count() >= MOST_IN_RANGE:
+def _start(shift: Shift) -> None:
+    others = _in_same_range(shift).filter(case__suite=shift.case.suite_id)
+    if others.filter(bisect_steps__isnull=False).distinct().count() >= MOST_IN_RANGE:
         note = f"only {MOST_IN_RANGE} of a suite's changes between two commits are searched"
         others.filter(search=Search.WAITING).update(search=Search.GAVE_UP, note=note)
     else:
-        _probe(change, change.first_bad)
+        _measure(shift, shift.first_bad)
 
 
-def _in_same_range(change: Change) -> QuerySet[Change]:
-    return Change.objects.filter(
-        unseen_at=change.unseen_at_id,
-        seen_at=change.seen_at_id,
-        target=change.target,
-        hardware_key=change.hardware_key,
+def _in_same_range(shift: Shift) -> QuerySet[Shift]:
+    return Shift.objects.filter(
+        unseen_at=shift.unseen_at_id,
+        seen_at=shift.seen_at_id,
+        target=shift.target,
+        hardware_key=shift.hardware_key,
     )
 
 
-def _probe(change: Change, commit: Commit) -> None:
-    stream = SeriesKey(change.case.suite.name, change.target, change.hardware_key)
+def _measure(shift: Shift, commit: Commit) -> None:
+    key = SeriesKey(shift.case.suite.name, shift.target, shift.hardware_key)
     try:
-        trial = probes.start(stream, change.case.name, change.last_good, commit, change.seen_at)
+        trial = bisect_trials.start(key, shift.case.name, shift.last_good, commit, shift.seen_at)
     except UlpgateError as error:
-        _end(change, Search.GAVE_UP, str(error))
+        _end(shift, Search.GAVE_UP, str(error))
         return
-    change.probes.create(trial=trial)
-    change.search = Search.RUNNING
-    change.save()
+    shift.bisect_steps.create(trial=trial)
+    shift.search = Search.RUNNING
+    shift.save()
 
 
-def _take_answer(change: Change) -> None:
-    *earlier, probe = change.probes.select_related("trial__head", "trial__base")
-    job = probe.trial.jobs.get()
+def _take_answer(shift: Shift) -> None:
+    *earlier, step = shift.bisect_steps.select_related("trial__head", "trial__base")
+    job = step.trial.jobs.get()
     if job.status != Job.Status.DONE:
-        _end(change, Search.GAVE_UP, job.note or "its job was cancelled")
+        _end(shift, Search.GAVE_UP, job.note or "its job was cancelled")
         return
     base, head = (
         reading.attempts(
             list(commit.runs.filter(recipe=job.recipe).values_list("pk", flat=True)),
-            [change.case.name, BUILD],
+            [shift.case.name, BUILD],
         )
-        for commit in (change.last_good, probe.trial.head)
+        for commit in (shift.last_good, step.trial.head)
     )
     is_confirmed = any(each.answer == Answer.BAD for each in earlier)
-    said = answers.read(change, base, head, is_confirmed)
-    probe.answer, probe.note = said.answer, said.note
-    probe.save()
+    found = answers.read(shift, base, head, is_confirmed)
+    step.answer, step.note = found.answer, found.note
+    step.save()
 
-    if said.answer == Answer.BAD:
-        change.first_bad, change.is_tentative = probe.trial.head, False
-        change.before, change.after = said.levels or (None, None)
-    elif said.answer == Answer.GOOD and probe.trial.head != change.first_bad:
-        change.last_good = probe.trial.head
-    _go_on(change, [*earlier, probe])
+    if found.answer == Answer.BAD:
+        shift.first_bad, shift.is_tentative = step.trial.head, False
+        shift.before, shift.after = found.levels or (None, None)
+    elif found.answer == Answer.GOOD and step.trial.head != shift.first_bad:
+        shift.last_good = step.trial.head
+    _measure_next_or_end(shift, [*earlier, step])
 
 
-def _go_on(change: Change, done: Sequence[Probe]) -> None:
+def _measure_next_or_end(shift: Shift, done: Sequence[BisectStep]) -> None:
     last = done[-1]
-    shown = next((each.trial for each in reversed(done) if each.answer == Answer.BAD), None)
+    last_bad = next((each.trial for each in reversed(done) if each.answer == Answer.BAD), None)
     unclear = Counter(each.trial.head_id for each in done if each.answer == Answer.UNCLEAR)
-    spent = {each.trial.head_id for each in done if each.answer == Answer.SKIPPED}
-    spent |= {commit for commit, count in unclear.items() if count >= TRIES}
+    untestable = {each.trial.head_id for each in done if each.answer == Answer.SKIPPED}
+    untestable |= {commit for commit, count in unclear.items() if count >= TRIES}
 
-    if shown is None:
+    if last_bad is None:
         if last.answer == Answer.GOOD:
-            _end(change, Search.DISMISSED, f"measured again: {last.note}")
-        elif spent:
-            _end(change, Search.GAVE_UP, last.note)
+            _end(shift, Search.DISMISSED, f"measured again: {last.note}")
+        elif untestable:
+            _end(shift, Search.GAVE_UP, last.note)
         else:
-            _probe(change, change.first_bad)
+            _measure(shift, shift.first_bad)
         return
 
-    between = history.up_to(change.first_bad).filter(position__gt=change.last_good.position or 0)
-    untried = list(between.exclude(pk__in=[change.first_bad_id, *spent]))
-    # Each good commit may have lost a little, so a step's last two are set side by side too.
-    is_shown = change.kind == Change.Kind.FAILURE or shown.base_id == change.last_good_id
-    was_doubted = last.trial.head_id == change.first_bad_id and last.answer == Answer.GOOD
-    if len(done) >= MOST_PROBES:
-        _end(change, Search.DONE, f"stopped after {MOST_PROBES} measurements" if untried else "")
+    between = history.up_to(shift.first_bad).filter(position__gt=shift.last_good.position or 0)
+    untried = list(between.exclude(pk__in=[shift.first_bad_id, *untestable]))
+    # Small losses on good commits add up, so the last good and first bad are also timed as a pair.
+    is_isolated = shift.kind == Shift.Kind.FAILURE or last_bad.base_id == shift.last_good_id
+    is_contradicted = last.trial.head_id == shift.first_bad_id and last.answer == Answer.GOOD
+    if len(done) >= MOST_STEPS:
+        _end(shift, Search.DONE, f"stopped after {MOST_STEPS} measurements" if untried else "")
     elif untried:
-        _probe(change, untried[len(untried) // 2])
-    elif was_doubted and shown.base:
-        change.last_good = shown.base
-        _end(change, Search.DONE, "no one commit accounts for most of it")
-    elif not is_shown and change.first_bad_id not in spent:
-        _probe(change, change.first_bad)
+        _measure(shift, untried[len(untried) // 2])
+    elif is_contradicted and last_bad.base:
+        shift.last_good = last_bad.base
+        _end(shift, Search.DONE, "no one commit accounts for most of it")
+    elif not is_isolated and shift.first_bad_id not in untestable:
+        _measure(shift, shift.first_bad)
     else:
-        _end(change, Search.DONE, "the others could not be tested" if change.suspects > 1 else "")
+        _end(shift, Search.DONE, "the others could not be tested" if shift.suspects > 1 else "")
 
 
-def _end(change: Change, search: Change.Search, note: str) -> None:
-    change.search, change.note = search, note
-    change.save()
-    if search == Search.DISMISSED and change.metric:  # The next value now reads otherwise.
-        Scan.objects.filter(project=change.project_id).update(stamp="", streams={})
-    if search == Search.DONE and change.signature and not _is_mismatch(change):
-        same_cause = _in_same_range(change).filter(
-            signature=change.signature, search=Search.WAITING
-        )
+def _end(shift: Shift, search: Shift.Search, note: str) -> None:
+    shift.search, shift.note = search, note
+    shift.save()
+    if search == Search.DISMISSED and shift.metric:  # Rescan: it may hide a real jump.
+        Scan.objects.filter(project=shift.project_id).update(stamp="", series_stamps={})
+    if search == Search.DONE and shift.signature and not _is_mismatch(shift):
+        same_cause = _in_same_range(shift).filter(signature=shift.signature, search=Search.WAITING)
         same_cause.update(
             search=search,
-            last_good=change.last_good,
-            first_bad=change.first_bad,
-            note=f"has the same cause as {change.case.name}, which was bisected",
+            last_good=shift.last_good,
+            first_bad=shift.first_bad,
+            note=f"has the same cause as {shift.case.name}, which was bisected",
         )
 
 
-def _is_mismatch(change: Change) -> bool:
-    """All wrong answers look alike, so the commit that made one wrong need not explain another."""
-    failure = Result.objects.filter(
-        case=change.case_id, signature=change.signature, signature__gt=""
-    )
+def _is_mismatch(shift: Shift) -> bool:
+    """Whether the failure is a wrong answer. Those share a signature, whatever their causes."""
+    failure = Result.objects.filter(case=shift.case_id, signature=shift.signature, signature__gt="")
     cause = failure.values_list("cause", flat=True).first()
     return bool(cause and cause.per_case)

@@ -1,4 +1,4 @@
-"""Sets any two commits' results side by side, and has the gate's own judge read them."""
+"""Gathers any two commits' results, so that the gate's judge can compare them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,10 +24,10 @@ UNPAIRED = "the two were not timed side by side, so a difference in speed is sho
 
 
 class Sides:
-    """The runs that stand for each commit in one suite, on one target."""
+    """The runs of base and of head that are compared, for one suite on one target."""
 
     def __init__(self, on_base: Sequence[Run], on_head: Sequence[Run]) -> None:
-        """The last two that are most alike: timed together, by one recipe, or on one hardware."""
+        """Choose the latest, most alike pair: by hardware first, then job, then recipe."""
         pairs = [(base, head) for head in on_head for base in on_base]
         base, head = max(reversed(pairs), key=lambda pair: _likeness(*pair), default=(None, None))
         self.base = _attempts_like(base or next(reversed(on_base), None), on_base)
@@ -93,7 +93,7 @@ def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -
 def _runs(commit: Commit) -> defaultdict[tuple[str, str], list[Run]]:
     runs = commit.runs.select_related("suite", "machine").order_by("pk")
     found = defaultdict(list)
-    # On a tracked branch, what is not trusted is a stranger's upload or a step of a bisection.
+    # An untrusted run on a tracked branch is a pull request's upload or a bisection step.
     for run in runs.filter(trusted=True) if commit.branch else runs:
         found[run.suite.name, run.target].append(run)
     return found
@@ -115,7 +115,7 @@ def _attempts_like(chosen: Run | None, runs: Sequence[Run]) -> list[Run]:
 
 
 def _without_pairing(result: CaseResult) -> CaseResult:
-    """A pairing is about the base that it was measured with."""
+    """Drop the paired comparisons, which hold only against the base of the same job."""
     if not (result.evidence and result.evidence.comparisons):
         return result
     evidence = result.evidence.model_copy(update={"comparisons": (), "operators": ()})

@@ -1,4 +1,4 @@
-"""Which of a case's numbers are drawn first, and which are watched for changes."""
+"""Which of a case's numbers are drawn first, and which are watched for regressions."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ MEMORY = ("peak_memory", "device_memory")
 
 @dataclass(frozen=True)
 class Column:
-    """One metric, and where a case's results keep it."""
+    """One metric of a case, with its index in the packed values of a result."""
 
     index: int
     name: str
@@ -36,6 +36,6 @@ def quantity(value: float, name: str, unit: str) -> str:
 
 
 def columns(layout: Layout) -> list[Column]:
-    """The most telling first."""
+    """Gated metrics first, then the other watched ones. Duration comes last among its equals."""
     found = [Column(index, *entry) for index, entry in enumerate(layout)]
     return sorted(found, key=lambda c: (not c.gated, not c.is_watched, c.name == DURATION))

@@ -1,4 +1,4 @@
-"""The changes found on tracked branches, and how far the search for each has come."""
+"""The shifts found on tracked branches, and the steps of their bisections."""
 
 from django.db import models
 from django.db.models import F, Q
@@ -11,53 +11,54 @@ from dashboard.results.models import Case
 from ulpgate.stats import robust
 
 NEAR = 2
-"""Steps in one series that are placed within so many measurements of each other are the same."""
+"""Two steps in one series are the same step if they are at most this many measurements apart."""
 LARGEST_FIRST = Abs((F("after") - F("before")) / NullIf("before", 0.0)).desc(nulls_first=True)
-"""An order of changes, in which failures lead."""
+"""Orders shifts by relative size, with failures first."""
+IS_OPEN = Q(is_loss=True, fixed_in=None, acknowledged_at=None)
 
 
 class Scan(models.Model):
-    """What detection last saw of a project."""
+    """The state of a project at its last scan for shifts."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="scan")
     stamp = models.CharField(max_length=16, blank=True)
-    """Of all its tracked commits' places and revisions."""
-    streams = models.JSONField(default=dict)
-    """The stamp of each stream's recent runs, so that an unchanged one is not read again."""
+    """A digest of its measured commits and their revisions."""
+    series_stamps = models.JSONField(default=dict)
+    """A digest of each series' runs, so that an unchanged series is not read again."""
     started_at = models.DateTimeField(default=timezone.now)
     behind_since = models.DateTimeField(null=True)
     rests_until = models.DateTimeField(default=timezone.now)
 
 
-class ChangeQuerySet(models.QuerySet["Change"]):
-    def believed(self) -> "ChangeQuerySet":
-        """Without those that a second measurement has yet to show, or did not show."""
-        doubted = Q(is_tentative=True) | Q(search=Change.Search.DISMISSED)
+class ShiftQuerySet(models.QuerySet["Shift"]):
+    def believed(self) -> "ShiftQuerySet":
+        """Leave out the tentative, the dismissed, and those whose commit has left its branch."""
+        doubted = Q(is_tentative=True) | Q(search=Shift.Search.DISMISSED)
         return self.exclude(doubted).filter(first_bad__position__isnull=False)
 
-    def open(self) -> "ChangeQuerySet":
-        return self.believed().filter(is_loss=True, mended=None, acknowledged_at=None)
+    def open(self) -> "ShiftQuerySet":
+        return self.believed().filter(IS_OPEN)
 
 
-class Change(models.Model):
-    """A step, a creep or a new failure in one case, on one target and one kind of hardware."""
+class Shift(models.Model):
+    """A regression, improvement or new failure of one case, on one branch, target and hardware."""
 
     class Kind(models.TextChoices):
         FAILURE = "failure"
-        STEP = "step"
-        CREEP = "creep"
+        STEP = "step"  # a sudden, lasting change of level
+        CREEP = "creep"  # a slow drift
 
     class Search(models.TextChoices):
-        NONE = ""  # nothing that our runners could measure would settle it
+        NONE = ""  # not to be bisected
         WAITING = "waiting"
         RUNNING = "running"
         DONE = "done"
         DISMISSED = "dismissed"
         GAVE_UP = "gave_up"
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="changes")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="shifts")
     branch = models.CharField(max_length=255)
-    case = models.ForeignKey(Case, models.CASCADE, related_name="changes")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="shifts")
     target = models.CharField(max_length=64)
     hardware_key = models.CharField(max_length=16, blank=True)
     kind = models.CharField(max_length=8, choices=Kind)
@@ -67,17 +68,17 @@ class Change(models.Model):
     after = models.FloatField(null=True)
     is_loss = models.BooleanField(default=True)
     is_tentative = models.BooleanField(default=False)
-    """A jump between two measurements, which only a paired one can tell from noise."""
+    """Seen only as a jump between two commits. A paired measurement must tell it from noise."""
     signature = models.CharField(max_length=64, blank=True)
     cause = models.TextField(blank=True)
 
     unseen_at = models.ForeignKey(Commit, models.CASCADE, related_name="+")
     seen_at = models.ForeignKey(Commit, models.CASCADE, related_name="+")
-    """The measured commits on its two sides."""
+    """The last measured commit without it, and the first with it."""
     last_good = models.ForeignKey(Commit, models.CASCADE, related_name="+")
     first_bad = models.ForeignKey(Commit, models.CASCADE, related_name="+")
     """The same two, until bisection brings them closer."""
-    mended = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
+    fixed_in = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
 
     search = models.CharField(max_length=10, choices=Search, blank=True, db_index=True)
     note = models.TextField(blank=True)
@@ -85,7 +86,7 @@ class Change(models.Model):
     acknowledged_by = models.CharField(max_length=255, blank=True)
     acknowledged_at = models.DateTimeField(null=True)
 
-    objects = ChangeQuerySet.as_manager()
+    objects = ShiftQuerySet.as_manager()
 
     @property
     def fraction(self) -> float | None:
@@ -95,11 +96,11 @@ class Change(models.Model):
 
     @property
     def suspects(self) -> int:
-        """How many commits it may have come with."""
+        """How many commits may have caused it."""
         return (self.first_bad.position or 0) - (self.last_good.position or 0)
 
 
-class Probe(models.Model):
+class BisectStep(models.Model):
     """One step of a bisection: a commit, measured beside the last good one."""
 
     class Answer(models.TextChoices):
@@ -108,8 +109,8 @@ class Probe(models.Model):
         SKIPPED = "skipped"  # the commit cannot be tested
         UNCLEAR = "unclear"  # another try may tell
 
-    change = models.ForeignKey(Change, models.CASCADE, related_name="probes")
-    trial = models.OneToOneField(Trial, models.CASCADE, related_name="probe")
+    shift = models.ForeignKey(Shift, models.CASCADE, related_name="bisect_steps")
+    trial = models.OneToOneField(Trial, models.CASCADE, related_name="bisect_step")
     answer = models.CharField(max_length=8, choices=Answer, blank=True)
     note = models.TextField(blank=True)
 

@@ -1,4 +1,4 @@
-"""Finds the steps, jumps and creep in a stretch's watched metrics."""
+"""Finds the steps, jumps and creep in a window's watched metrics."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ import numpy as np
 from dashboard.results import matrix, packing
 from dashboard.trends import metrics
 from dashboard.trends.metrics import Column
-from dashboard.trends.models import Change
-from dashboard.trends.stretch import SeriesWindow
+from dashboard.trends.models import Shift
+from dashboard.trends.window import SeriesWindow
 from ulpgate.config.sections import PerformanceSuite, ReportedSuite
 from ulpgate.judge.baseline import GROWTH
 from ulpgate.messages.results import BUDGET_USED
@@ -19,36 +19,36 @@ from ulpgate.stats import change_points, robust
 from ulpgate.stats.robust import Floats
 
 JUMP, RECENT_JUMPS = 0.1, 10
-"""The least jump that is worth a paired measurement, and how far back one is looked for."""
+"""The smallest relative jump worth a paired measurement, and how many values back to look."""
 STEADY = 8
-"""With no pairing, a step is bisected only if it is this many times the noise."""
+"""A step in a reported metric is bisected only if it is this many times the noise."""
 LEAST = {BUDGET_USED: (GROWTH - 1, 0.05)} | dict.fromkeys(metrics.MEMORY, (0.1, 16 * 2**20))
-"""For some metrics, the smallest change that matters: as a fraction, and in their own unit."""
+"""For some metrics, the smallest difference that matters: as a fraction, and in their own unit."""
 
 
-def find(stretch: SeriesWindow) -> Iterator[Change]:
+def find(window: SeriesWindow) -> Iterator[Shift]:
     watched = [
         (case, column)
-        for case, text in stretch.cases.values_list("pk", packing.layout_text("metrics"))
+        for case, text in window.cases.values_list("pk", packing.layout_text("metrics"))
         for column in metrics.columns(packing.layout(text))
         if column.is_watched
     ]
     if not watched:
         return
-    table = np.full((len(watched), len(stretch.commits)), np.nan)
-    measured = matrix.columns(list(stretch.runs), [(case, c.index) for case, c in watched])
-    for index, values in zip(stretch.runs.values(), measured, strict=True):
+    table = np.full((len(watched), len(window.commits)), np.nan)
+    measured = matrix.columns(list(window.runs), [(case, c.index) for case, c in watched])
+    for index, values in zip(window.runs.values(), measured, strict=True):
         np.copyto(table[:, index], values, where=~np.isnan(values))
     for (case, column), row in zip(watched, table, strict=True):
         if len(indices := np.flatnonzero(np.isfinite(row))) > 1:
-            yield from _Series(stretch, case, column, indices.tolist(), row[indices]).movements()
+            yield from _Values(window, case, column, indices.tolist(), row[indices]).movements()
 
 
 @dataclass(frozen=True)
-class _Series:
+class _Values:
     """One metric's values, without their gaps."""
 
-    stretch: SeriesWindow
+    window: SeriesWindow
     case: int
     column: Column
     indices: list[int]
@@ -56,20 +56,20 @@ class _Series:
 
     @property
     def min_effect(self) -> float:
-        settings = self.stretch.settings
+        settings = self.window.settings
         asked = settings.min_effect if isinstance(settings, PerformanceSuite | ReportedSuite) else 0
         return max(asked / 100, LEAST.get(self.column.name, (0, 0))[0])
 
     @property
     def is_repeatable(self) -> bool:
-        """Whether running two commits once more tells them apart, on any machine."""
-        return not self.stretch.settings.traits.is_reported
+        """Whether we measure it ourselves, so that running two commits again tells them apart."""
+        return not self.window.settings.traits.is_reported
 
     @cached_property
     def noise(self) -> float:
         return float(robust.noise(self.values[None])[0])
 
-    def movements(self) -> Iterator[Change]:
+    def movements(self) -> Iterator[Shift]:
         steps = {step.index: step for step in change_points.steps(self.values, self.min_effect)}
         found = [self._step(step) for step in steps.values()]
         if self.is_repeatable:
@@ -78,12 +78,12 @@ class _Series:
         if creep := change_points.creep(self.values, self.min_effect):
             before = float(np.median(self.values[creep.index :][: change_points.MIN_SEGMENT]))
             after = before + abs(before) * creep.change
-            found.append(self._change(Change.Kind.CREEP, creep.index, -1, before, after))
+            found.append(self._shift(Shift.Kind.CREEP, creep.index, -1, before, after))
         least = LEAST.get(self.column.name, (0, 0))[1]
         return (each for each in found if abs((each.after or 0) - (each.before or 0)) > least)
 
     def _jumps(self) -> Iterator[change_points.Step]:
-        """Losses between neighbours, that the values on either side do not give the lie to."""
+        """Losses between two adjacent values that the medians on both sides confirm."""
         values, count = self._without_false_alarms(), len(self.values)
         least = change_points.CANDIDATE * self.noise if count > RECENT_JUMPS else 0
         for at in range(max(1, count - RECENT_JUMPS), count):
@@ -94,12 +94,12 @@ class _Series:
                 yield change_points.Step(at, before, after)
 
     def _without_false_alarms(self) -> list[float]:
-        """A value that proved to be noise would hide a real loss just after it."""
+        """Replace each value that proved to be noise by the one before, or it would hide a loss."""
         values = self.values.tolist()
-        commits = (self.stretch.commits[index].pk for index in self.indices)
+        commits = (self.window.commits[index].pk for index in self.indices)
         return [
             values[max(at - 1, 0)]
-            if (self.case, self.column.name, commit) in self.stretch.dismissed
+            if (self.case, self.column.name, commit) in self.window.dismissed
             else values[at]
             for at, commit in enumerate(commits)
         ]
@@ -108,18 +108,16 @@ class _Series:
         is_large = abs(after - before) > max(least, abs(before) * max(JUMP, self.min_effect))
         return is_large and self.column.is_loss(before, after)
 
-    def _step(self, step: change_points.Step, is_tentative: bool = False) -> Change:
-        found = self._change(Change.Kind.STEP, step.index - 1, step.index, step.before, step.after)
-        is_clear = self.stretch.is_ours and abs(step.after - step.before) > STEADY * self.noise
+    def _step(self, step: change_points.Step, is_tentative: bool = False) -> Shift:
+        found = self._shift(Shift.Kind.STEP, step.index - 1, step.index, step.before, step.after)
+        is_clear = self.window.can_bisect and abs(step.after - step.before) > STEADY * self.noise
         if found.is_loss and (self.is_repeatable or is_clear):
-            found.search = Change.Search.WAITING
+            found.search = Shift.Search.WAITING
         found.is_tentative = is_tentative
         return found
 
-    def _change(
-        self, kind: Change.Kind, start: int, end: int, before: float, after: float
-    ) -> Change:
-        return self.stretch.change(
+    def _shift(self, kind: Shift.Kind, start: int, end: int, before: float, after: float) -> Shift:
+        return self.window.shift(
             self.case,
             kind,
             self.indices[start],

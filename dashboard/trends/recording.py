@@ -1,4 +1,4 @@
-"""Brings the stored changes in line with what a scan found, and keeps what is known of each."""
+"""Merges the shifts that a scan found into the stored ones, keeping their bisections."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -12,118 +12,119 @@ from dashboard.jobs.models import Job
 from dashboard.projects.models import Commit
 from dashboard.trends import failures, movements
 from dashboard.trends.failures import Failed
-from dashboard.trends.models import NEAR, Change
-from dashboard.trends.stretch import SeriesWindow
+from dashboard.trends.models import NEAR, Shift
+from dashboard.trends.window import SeriesWindow
 from ulpgate.stats import change_points
 
-Search = Change.Search
+Search = Shift.Search
 
 _UNSEARCHED = (Search.NONE, Search.WAITING)
-_FOUND = (
-    *("unseen_at_id", "seen_at_id", "last_good_id", "first_bad_id", "mended_id"),
+_SCANNED_FIELDS = (
+    *("unseen_at_id", "seen_at_id", "last_good_id", "first_bad_id", "fixed_in_id"),
     *("before", "after", "is_tentative", "signature", "cause", "search"),
 )
 
 
-def record(stretch: SeriesWindow) -> None:
-    standing = _stored(stretch).filter(kind=Change.Kind.FAILURE, mended=None)
-    outcomes = failures.outcomes(stretch, list(standing.values_list("case", flat=True)))
-    found = [*failures.find(stretch, outcomes), *movements.find(stretch)]
+def record(window: SeriesWindow) -> None:
+    unfixed = _stored(window).filter(kind=Shift.Kind.FAILURE, fixed_in=None)
+    outcomes = failures.outcomes(window, list(unfixed.values_list("case", flat=True)))
+    found = [*failures.find(window, outcomes), *movements.find(window)]
     for each in found:
-        _note_mending(each, stretch, outcomes)
+        _mark_if_fixed(each, window, outcomes)
 
     with transaction.atomic():
-        stretch.project.lock()
-        rewritten = _stored(stretch).filter(seen_at__position=None)
-        trials.cancel(Job.objects.filter(trial__probe__change__in=rewritten))
+        window.project.lock()
+        rewritten = _stored(window).filter(seen_at__position=None)
+        trials.cancel(Job.objects.filter(trial__bisect_step__shift__in=rewritten))
         rewritten.delete()
-        known = list(_stored(stretch).select_related("seen_at", "first_bad"))
-        matched = _merge(stretch, known, found)
-        gone = [each.pk for each in known if each.pk not in matched and _is_stale(each, stretch)]
+        known = list(_stored(window).select_related("seen_at", "first_bad"))
+        matched = _merge(window, known, found)
+        gone = [each.pk for each in known if each.pk not in matched and _is_stale(each, window)]
         for each in known:
-            if _note_mending(each, stretch, outcomes):
-                each.save(update_fields=["mended", "search"])
-        Change.objects.filter(pk__in=gone).delete()
+            if _mark_if_fixed(each, window, outcomes):
+                each.save(update_fields=["fixed_in", "search"])
+        Shift.objects.filter(pk__in=gone).delete()
 
 
-def _stored(stretch: SeriesWindow) -> QuerySet[Change]:
-    return stretch.project.changes.filter(
-        branch=stretch.branch,
-        case__suite__name=stretch.stream.suite,
-        target=stretch.stream.target,
-        hardware_key=stretch.stream.hardware_key or "",
+def _stored(window: SeriesWindow) -> QuerySet[Shift]:
+    return window.project.shifts.filter(
+        branch=window.branch,
+        case__suite__name=window.key.suite,
+        target=window.key.target,
+        hardware_key=window.key.hardware_key or "",
     )
 
 
-def _merge(stretch: SeriesWindow, known: Sequence[Change], found: Iterable[Change]) -> set[int]:
-    """Add what is new, update what was known, and say which of the known were found again."""
-    by_series = defaultdict(list)
+def _merge(window: SeriesWindow, known: Sequence[Shift], found: Iterable[Shift]) -> set[int]:
+    """Store the new shifts and update the known. Returns the ids of those found again."""
+    alike = defaultdict(list)
     for each in known:
-        by_series[_series(each)].append(each)
-    positions = [*map(_place, stretch.commits)]
+        alike[_identity(each)].append(each)
+    positions = [*map(_position, window.commits)]
     new, matched = [], set()
     for each in found:
-        if (same := _same(each, by_series[_series(each)], positions)) is None:
+        if (same := _same(each, alike[_identity(each)], positions)) is None:
             new.append(each)
             continue
-        is_final = same.kind == Change.Kind.CREEP and same.acknowledged_at
+        is_final = same.kind == Shift.Kind.CREEP and same.acknowledged_at
         if same.search in _UNSEARCHED and same.pk not in matched and not is_final:
-            _update(same, {key: getattr(each, key) for key in _FOUND})
+            _update(same, {key: getattr(each, key) for key in _SCANNED_FIELDS})
         elif same.is_tentative and not each.is_tentative:
             _update(same, {"is_tentative": False})
         matched.add(same.pk)
-    Change.objects.bulk_create(new, batch_size=200)
+    Shift.objects.bulk_create(new, batch_size=200)
     return matched
 
 
-def _update(change: Change, fields: dict[str, object]) -> None:
-    if differing := [key for key, value in fields.items() if getattr(change, key) != value]:
+def _update(shift: Shift, fields: dict[str, object]) -> None:
+    if differing := [key for key, value in fields.items() if getattr(shift, key) != value]:
         for key in differing:
-            setattr(change, key, fields[key])
-        change.save(update_fields=differing)
+            setattr(shift, key, fields[key])
+        shift.save(update_fields=differing)
 
 
-def _series(change: Change) -> tuple[object, ...]:
-    return change.case_id, change.kind, change.metric, change.unit, change.is_loss
+def _identity(shift: Shift) -> tuple[object, ...]:
+    return shift.case_id, shift.kind, shift.metric, shift.unit, shift.is_loss
 
 
-def _same(found: Change, alike: Sequence[Change], positions: Sequence[int]) -> Change | None:
-    start, end = _place(found.unseen_at), _place(found.seen_at)
-    within = [each for each in alike if start < _place(each.first_bad) <= end]
-    if found.kind == Change.Kind.CREEP:
-        # One that was acknowledged is news again once it has doubled.
+def _same(found: Shift, alike: Sequence[Shift], positions: Sequence[int]) -> Shift | None:
+    """The stored shift that is the same as this newly found one, if there is one."""
+    start, end = _position(found.unseen_at), _position(found.seen_at)
+    within = [each for each in alike if start < _position(each.first_bad) <= end]
+    if found.kind == Shift.Kind.CREEP:
+        # An acknowledged creep is reported again once it has doubled.
         size = abs(found.fraction or 0)
         covering = (e for e in within if not e.acknowledged_at or size < 2 * abs(e.fraction or 0))
         return next(covering, None)
-    if within or found.kind == Change.Kind.FAILURE or found.is_tentative:
+    if within or found.kind == Shift.Kind.FAILURE or found.is_tentative:
         return next(iter(within), None)
-    # Later values can move a step a little. A dismissal there says nothing of this place.
+    # Later values can move a step a little. One dismissed nearby does not rule out this one.
     index = bisect_left(positions, end)
     for each in alike:
-        is_near = abs(bisect_left(positions, _place(each.first_bad)) - index) <= NEAR
+        is_near = abs(bisect_left(positions, _position(each.first_bad)) - index) <= NEAR
         if is_near and each.search != Search.DISMISSED and not each.is_tentative:
             return each
     return None
 
 
-def _is_stale(change: Change, stretch: SeriesWindow) -> bool:
-    """Whether nothing but a scan spoke for it, and this scan would have found it again."""
-    in_view = not stretch.is_cut or _place(change.seen_at) > _place(
-        stretch.commits[change_points.WINDOW]
+def _is_stale(shift: Shift, window: SeriesWindow) -> bool:
+    """Whether to delete a shift not found again: it is in view, unsearched and unacknowledged."""
+    in_view = not window.is_full or _position(shift.seen_at) > _position(
+        window.commits[change_points.WINDOW]
     )
-    return in_view and change.search in _UNSEARCHED and not change.acknowledged_at
+    return in_view and shift.search in _UNSEARCHED and not shift.acknowledged_at
 
 
-def _note_mending(change: Change, stretch: SeriesWindow, outcomes: dict[int, Failed]) -> bool:
-    if change.kind != Change.Kind.FAILURE or change.mended_id:
+def _mark_if_fixed(shift: Shift, window: SeriesWindow, outcomes: dict[int, Failed]) -> bool:
+    if shift.kind != Shift.Kind.FAILURE or shift.fixed_in_id:
         return False
-    for index, has_failed in outcomes.get(change.case_id, {}).items():
-        if not has_failed and _place(stretch.commits[index]) >= _place(change.seen_at):
-            change.mended = stretch.commits[index]
-            change.search = Search.NONE if change.search == Search.WAITING else change.search
+    for index, has_failed in outcomes.get(shift.case_id, {}).items():
+        if not has_failed and _position(window.commits[index]) >= _position(shift.seen_at):
+            shift.fixed_in = window.commits[index]
+            shift.search = Search.NONE if shift.search == Search.WAITING else shift.search
             return True
     return False
 
 
-def _place(commit: Commit) -> int:
+def _position(commit: Commit) -> int:
     return commit.position or 0

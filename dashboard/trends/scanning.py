@@ -1,4 +1,4 @@
-"""Decides when to look for changes: after new results, once they pause, and never for long."""
+"""Schedules the scans for shifts: debounced after new results, and limited in CPU time."""
 
 import logging
 from datetime import timedelta
@@ -13,14 +13,14 @@ from dashboard.results.models import Run
 from dashboard.results.series import SeriesKey
 from dashboard.trends import recording
 from dashboard.trends.models import Scan
-from dashboard.trends.stretch import SeriesWindow
+from dashboard.trends.window import SeriesWindow
 from ulpgate.messages.base import digest
 
 log = logging.getLogger(__name__)
 
 QUIET = timedelta(seconds=2)
 LONGEST_WAIT = timedelta(minutes=10)
-"""Results that never pause are looked at this often."""
+"""If results never pause, a project is still scanned this often."""
 REST = 9
 """After a scan, a project rests this many times as long, so it takes a tenth of a core at most."""
 
@@ -43,7 +43,7 @@ def catch_up() -> None:
             scan.save(update_fields=["behind_since"])
         if _is_due(scan):
             scan.started_at = timezone.now()
-            scan.streams = _scan(scan.project, scan.streams)
+            scan.series_stamps = _scan(scan.project, scan.series_stamps)
             scan.stamp, scan.behind_since = stamp, None
             scan.rests_until = timezone.now() + REST * (timezone.now() - scan.started_at)
             scan.save()
@@ -61,10 +61,11 @@ def _is_due(scan: Scan) -> bool:
 
 
 def _scan(project: Project, scanned: dict[str, str]) -> dict[str, str]:
+    """Scan each series whose stamp has changed, and return the new stamps."""
     runs = Run.objects.filter(suite__project=project, commit__position__isnull=False, trusted=True)
-    streams = runs.values_list("commit__branch", "suite__name", "target", "machine__hardware_key")
+    series = runs.values_list("commit__branch", "suite__name", "target", "machine__hardware_key")
     stamps = {}
-    for branch, suite, target, hardware_key, *state in streams.annotate(
+    for branch, suite, target, hardware_key, *state in series.annotate(
         Count("pk"),
         Max("pk"),
         Sum("commit__position"),
@@ -79,7 +80,7 @@ def _scan(project: Project, scanned: dict[str, str]) -> dict[str, str]:
             recording.record(
                 SeriesWindow.read(project, branch, SeriesKey(suite, target, hardware_key))
             )
-        except Exception:  # One suite's fault must not hide the others' changes.
+        except Exception:  # One suite's fault must not hide the others' shifts.
             if not connection.is_usable():
                 raise
             log.exception("could not look for changes in %s of %s", suite, project)

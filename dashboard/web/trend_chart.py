@@ -9,10 +9,10 @@ from typing import Any
 
 from dashboard.projects import links
 from dashboard.projects.models import Commit, Project
-from dashboard.trends import lines
-from dashboard.trends.lines import CaseSeries, Point
+from dashboard.trends import case_series
+from dashboard.trends.case_series import CaseSeries, Point
 from dashboard.trends.metrics import Column
-from dashboard.trends.models import Change
+from dashboard.trends.models import Shift
 from dashboard.web.figures import Figure
 from dashboard.web.trend_series import Mark, MetricSeries
 from ulpgate import wording
@@ -56,9 +56,9 @@ class Chart:
         column: Column | None,
         overlays: Sequence[Overlay] = (),
     ) -> "Chart":
-        fingerprints = lines.fingerprints(found)
-        known = Change.objects.filter(case__in={line.case for line in found}, branch=branch)
-        known = known.exclude(kind=Change.Kind.CREEP).select_related("first_bad")
+        fingerprints = case_series.fingerprints(found)
+        known = Shift.objects.filter(case__in={line.case for line in found}, branch=branch)
+        known = known.exclude(kind=Shift.Kind.CREEP).select_related("first_bad")
         marked = list(known.order_by("first_bad__position"))
         return cls(
             project, column, MetricSeries.all_of(found, column, fingerprints, marked), overlays

@@ -9,8 +9,8 @@ from django.http import HttpResponse
 
 from dashboard.projects.models import Commit
 from dashboard.results.models import Case
-from dashboard.trends import lines, metrics
-from dashboard.trends.lines import CaseSeries
+from dashboard.trends import case_series, metrics
+from dashboard.trends.case_series import CaseSeries
 from dashboard.web.trend_series import MetricSeries
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
@@ -27,7 +27,7 @@ def download(case: Case, found: Sequence[CaseSeries]) -> HttpResponse:
     measured = Commit.objects.filter(pk__in={p.commit for line in found for p in line.points})
     described = measured.values_list("pk", "sha", "committed_at", "subject")
     commits = {pk: (sha, date, subject) for pk, sha, date, subject in described}
-    for series in MetricSeries.all_of(found, None, lines.fingerprints(found)):
+    for series in MetricSeries.all_of(found, None, case_series.fingerprints(found)):
         for point in series.line.points:
             sha, date, subject = commits[point.commit]
             texts = (sha, date.isoformat(), subject, series.label, point.outcome)

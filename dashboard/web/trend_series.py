@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from dashboard.trends.lines import CaseSeries, Point
+from dashboard.trends.case_series import CaseSeries, Point
 from dashboard.trends.metrics import Column
-from dashboard.trends.models import NEAR, Change
+from dashboard.trends.models import NEAR, Shift
 from ulpgate import wording
 from ulpgate.messages.base import shorten
 from ulpgate.messages.results import Fingerprint
@@ -32,7 +32,7 @@ class MetricSeries:
     column: Column | None
     label: str
     fingerprints: Mapping[int, Fingerprint]
-    found: Sequence[Change]
+    found: Sequence[Shift]
 
     @classmethod
     def all_of(
@@ -40,7 +40,7 @@ class MetricSeries:
         found: Sequence[CaseSeries],
         column: Column | None,
         fingerprints: Mapping[int, Fingerprint],
-        marked: Sequence[Change] = (),
+        marked: Sequence[Shift] = (),
     ) -> list["MetricSeries"]:
         return [
             cls(line, column, label, fingerprints, _changes_on(line, column, marked))
@@ -69,7 +69,7 @@ class MetricSeries:
         marks = [
             Mark(each.first_bad.position or 0, each.first_bad_id, _change_text(each))
             for each in self.found
-            if each.search != Change.Search.DISMISSED and not each.is_tentative
+            if each.search != Shift.Search.DISMISSED and not each.is_tentative
         ]
         recorded = {each.seen_at_id for each in self.found if each.metric and not each.is_tentative}
         for step in change_points.steps(self.values):
@@ -115,7 +115,7 @@ def _labels(found: Sequence[CaseSeries], fingerprints: Mapping[int, Fingerprint]
         yield f"{line.target} ({shorten(', '.join(apart), 40)})" if apart else line.target
 
 
-def _changes_on(line: CaseSeries, column: Column | None, marked: Sequence[Change]) -> list[Change]:
+def _changes_on(line: CaseSeries, column: Column | None, marked: Sequence[Shift]) -> list[Shift]:
     return [
         each
         for each in marked
@@ -125,8 +125,8 @@ def _changes_on(line: CaseSeries, column: Column | None, marked: Sequence[Change
     ]
 
 
-def _change_text(change: Change) -> str:
-    return "began to fail" if change.kind == Change.Kind.FAILURE else _step_text(change.fraction)
+def _change_text(change: Shift) -> str:
+    return "began to fail" if change.kind == Shift.Kind.FAILURE else _step_text(change.fraction)
 
 
 def _step_text(fraction: float | None) -> str:

@@ -10,7 +10,7 @@ from dashboard.gate import reproduce
 from dashboard.projects.models import Project
 from dashboard.results import diagnoses, reading
 from dashboard.results.models import Artifact, Result
-from dashboard.trends import changes
+from dashboard.trends import shifts
 from dashboard.web import figures, hardware
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
@@ -67,7 +67,7 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponseB
         row=row,
         findings=findings,
         command=reproduce.command(judged.trial, subject),
-        since=changes.since(project, case_id, target) if fails_on_base else None,
+        since=shifts.since(project, case_id, target) if fails_on_base else None,
         diagnosis=diagnosis,
         layers=diagnosis and figures.layers(diagnosis.located.layers),
         attempts=[

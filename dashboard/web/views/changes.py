@@ -13,8 +13,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.projects.models import Commit, Project, Role
-from dashboard.trends import changes as recorded
-from dashboard.trends.models import LARGEST_FIRST, Change, ChangeQuerySet, Probe
+from dashboard.trends import shifts
+from dashboard.trends.models import IS_OPEN, LARGEST_FIRST, BisectStep, Shift, ShiftQuerySet
 from dashboard.web import actor
 from dashboard.web.guard import asked, number, page, project_view
 from dashboard.web.views.trends import branches
@@ -28,8 +28,7 @@ SHOWS = {
     "dismissed": "Dismissed as noise",
 }
 _ORDER = (LARGEST_FIRST, "pk")
-_IS_CREEP = Q(kind=Change.Kind.CREEP)
-_IS_OPEN = Q(is_loss=True, mended=None, acknowledged_at=None)
+_IS_CREEP = Q(kind=Shift.Kind.CREEP)
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class CommitGroup:
 
     commit: Commit
     is_creep: bool
-    changes: list[Change]
+    shifts: list[Shift]
     total: int
     unread: int
     newest: int
@@ -46,23 +45,23 @@ class CommitGroup:
 
     @property
     def is_placed(self) -> bool:
-        return all(change.suspects == 1 for change in self.changes)
+        return all(shift.suspects == 1 for shift in self.shifts)
 
     @property
     def hidden(self) -> int:
-        return self.total - len(self.changes)
+        return self.total - len(self.shifts)
 
 
 @project_view()
 def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
     show, sha = asked(request, "show"), asked(request, "commit")
     branch = asked(request, "branch", project.default_branch)
-    on_branch = Change.objects.filter(project=project, branch=branch)
+    on_branch = Shift.objects.filter(project=project, branch=branch)
     shown = _shown(on_branch, show).annotate(is_creep=_IS_CREEP)
     shown = shown.filter(first_bad__sha=sha) if sha else shown
     heads = (
         shown.values_list("first_bad", "is_creep")
-        .annotate(total=Count("pk"), unread=Count("pk", filter=_IS_OPEN), newest=Max("pk"))
+        .annotate(total=Count("pk"), unread=Count("pk", filter=IS_OPEN), newest=Max("pk"))
         .order_by("-first_bad__position", "is_creep")
     )
     if sha:
@@ -73,7 +72,7 @@ def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
         rank = Window(RowNumber(), partition_by=["first_bad", "is_creep"], order_by=_ORDER)
         within = shown.filter(first_bad__in=[commit for commit, *_ in paged]).annotate(rank=rank)
         groups = _groups(list(paged), list(_detailed(within.filter(rank__lte=ROWS))))
-    searches = on_branch.filter(search__in=[Change.Search.WAITING, Change.Search.RUNNING])
+    searches = on_branch.filter(search__in=[Shift.Search.WAITING, Shift.Search.RUNNING])
     return page(
         request,
         project,
@@ -97,35 +96,35 @@ def acknowledge(request: HttpRequest, project: Project) -> HttpResponseBase:
     commit, newest = (number(request.POST.get(key, "")) for key in ("commit", "newest"))
     kind = _IS_CREEP if request.POST.get("creep") else ~_IS_CREEP
     which = kind & Q(first_bad=commit, pk__lte=newest)
-    if done := recorded.acknowledge(project, actor.of(request), which):
+    if done := shifts.acknowledge(project, actor.of(request), which):
         messages.success(request, f"Acknowledged {count(done, 'change')}.")
     else:
         messages.error(request, "Not done: nothing is open at that commit any more.")
     return redirect(f"/{project.slug}/changes?{request.GET.urlencode()}".rstrip("?"))
 
 
-def _shown(found: ChangeQuerySet, show: str) -> ChangeQuerySet:
+def _shown(found: ShiftQuerySet, show: str) -> ShiftQuerySet:
     if show == "dismissed":
-        return found.filter(search=Change.Search.DISMISSED)
+        return found.filter(search=Shift.Search.DISMISSED)
     if show == "acknowledged":
         return found.believed().exclude(acknowledged_at=None)
     return found.believed() if show == "all" else found.open()
 
 
-def _detailed(found: QuerySet[Change]) -> QuerySet[Change]:
-    probes = Probe.objects.select_related("trial__head", "trial__base").defer("trial__plan")
-    commits = ("unseen_at", "seen_at", "last_good", "first_bad", "mended")
+def _detailed(found: QuerySet[Shift]) -> QuerySet[Shift]:
+    steps = BisectStep.objects.select_related("trial__head", "trial__base").defer("trial__plan")
+    commits = ("unseen_at", "seen_at", "last_good", "first_bad", "fixed_in")
     loaded = found.select_related("case__suite", *commits)
-    return loaded.prefetch_related(Prefetch("probes", probes)).order_by(*_ORDER)
+    return loaded.prefetch_related(Prefetch("bisect_steps", steps)).order_by(*_ORDER)
 
 
-def _groups(heads: list[Any], found: list[Change]) -> list[CommitGroup]:
+def _groups(heads: list[Any], found: list[Shift]) -> list[CommitGroup]:
     groups = []
     for commit, is_creep, *counts in heads:
         own = [
             each
             for each in found
-            if (each.first_bad_id, each.kind == Change.Kind.CREEP) == (commit, is_creep)
+            if (each.first_bad_id, each.kind == Shift.Kind.CREEP) == (commit, is_creep)
         ]
         if own:
             groups.append(CommitGroup(own[0].first_bad, is_creep, own, *counts))

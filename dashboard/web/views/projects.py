@@ -12,7 +12,7 @@ from dashboard.gate.models import StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.projects import access, history, links
 from dashboard.projects.models import Project, Pull
-from dashboard.trends import changes
+from dashboard.trends import shifts
 from dashboard.web.guard import asked, page, project_view
 from ulpgate.messages.verdict import Kind, State
 
@@ -61,7 +61,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
             (each.finding, links.case(project.slug, each.verdict_id, each.case, each.target))
             for each in failures[:5]
         ],
-        open_changes=changes.open_count(project),
+        open_changes=shifts.open_count(project),
         pulls=pulls,
         commits=[(commit, by_commit.get(commit.pk)) for commit in commits],
         is_live=State.PENDING in states or not states,

@@ -15,10 +15,10 @@ from dashboard.projects import links
 from dashboard.projects.models import Commit, Project
 from dashboard.results import packing
 from dashboard.results.models import Case, Result, Run
-from dashboard.trends import lines, metrics
-from dashboard.trends.lines import Point
+from dashboard.trends import case_series, metrics
+from dashboard.trends.case_series import Point
 from dashboard.trends.metrics import Column
-from dashboard.trends.models import Change
+from dashboard.trends.models import Shift
 from dashboard.web import trend_csv
 from dashboard.web.guard import asked, number, page, project_view
 from dashboard.web.trend_chart import Chart, Overlay
@@ -73,7 +73,7 @@ class ChartRow:
 def trends(request: HttpRequest, project: Project) -> HttpResponseBase:
     branch = asked(request, "branch", project.default_branch)
     if case_id := asked(request, "case"):
-        if (case := lines.find_case(project, case_id)) is None:
+        if (case := case_series.find_case(project, case_id)) is None:
             raise Http404
         return _one(request, project, branch, case)
     return _all(request, project, branch)
@@ -125,8 +125,8 @@ def _matching(word: str, suites: dict[str, int]) -> Q:
 def _entries(branch: str, cases: Sequence[Case]) -> Iterator[TrendRow]:
     for _, group in groupby(cases, key=lambda case: case.suite_id):
         alike = list(group)
-        found = lines.read_many(alike, branch, commits=RECENT_COMMITS)
-        fingerprints = lines.fingerprints(found)
+        found = case_series.read(alike, branch, commits=RECENT_COMMITS)
+        fingerprints = case_series.fingerprints(found)
         for case in alike:
             column = next(iter(metrics.columns(case.metrics)), None)
             series = MetricSeries.all_of(
@@ -141,7 +141,7 @@ def _featured(
     project: Project, branch: str, cases: QuerySet[Case], suites: dict[str, int]
 ) -> Iterator[tuple[Case, Chart]]:
     """The cases that have changed, and then the first of each suite that measures something."""
-    changed = Change.objects.filter(project=project, branch=branch).open()
+    changed = Shift.objects.filter(project=project, branch=branch).open()
     latest = changed.select_related("case__suite").order_by("-kind", "-first_bad__position", "pk")
     chosen = {each.case: each.metric for each in latest[: FEATURED - 1]}
     for suite in list(suites.values())[: 2 * FEATURED]:
@@ -153,7 +153,7 @@ def _featured(
         if (column := _column(case, metric)) and column.name != DURATION
     ]
     for case, column in drawable[:FEATURED]:
-        if found := lines.read(case, branch, commits=FEATURED_COMMITS):
+        if found := case_series.read([case], branch, commits=FEATURED_COMMITS):
             yield case, Chart.of(project, branch, found, column)
 
 
@@ -161,7 +161,7 @@ def _one(request: HttpRequest, project: Project, branch: str, case: Case) -> Htt
     targets = [storable(target) for target in request.GET.getlist("target") if target]
     span = asked(request, "commits", str(USUAL_COMMITS))
     count = None if span == "all" else number(span) or USUAL_COMMITS
-    found = lines.read(case, branch, targets, count)
+    found = case_series.read([case], branch, targets, count)
     column = _column(case, asked(request, "metric"))
     if asked(request, "format") == "csv":
         return trend_csv.download(case, found)
@@ -179,7 +179,7 @@ def _one(request: HttpRequest, project: Project, branch: str, case: Case) -> Htt
         project,
         "trend",
         tab="trends",
-        case_id=lines.id_of(case),
+        case_id=case_series.id_of(case),
         branch=branch,
         branches=branches(project),
         chart=chart,
@@ -222,5 +222,5 @@ def _overlays(
     for target, packed in dict(results.values_list("run__target", "values")).items():
         values = packing.numbers(packed)[column.index :]
         if values and math.isfinite(values[0]) and (target in targets or not targets):
-            url = links.case(project.slug, trial.pk, lines.id_of(case), target)
+            url = links.case(project.slug, trial.pk, case_series.id_of(case), target)
             yield Overlay(label, url, target, trial.base.position, values[0])

@@ -142,7 +142,7 @@ def world(new_gate, person):
     artifacts.attach(1, 1, Artifact.Kind.BUNDLE, f"{MARK} bundle".encode())
     project.posts.create(key="one", kind="comment", pull=pull, description=f"{MARK} post")
     place = dict.fromkeys(("unseen_at_id", "seen_at_id", "last_good_id", "first_bad_id"), 2)
-    project.changes.create(branch="main", case_id=1, kind="failure", cause=MARK, **place)
+    project.shifts.create(branch="main", case_id=1, kind="failure", cause=MARK, **place)
     # It has no address, so testing it calls nobody.
     Connection.objects.create(project=project, kind="gitea", url="", repository=MARK, token=MARK)
     person(actor.name, project, Role.ADMIN)

@@ -4,8 +4,8 @@ import pytest
 
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Job, Trial
-from dashboard.trends import bisection, changes
-from dashboard.trends.models import Change, Probe
+from dashboard.trends import bisection, shifts
+from dashboard.trends.models import BisectStep, Shift
 from tests.support.in_process import ScriptedRunner, failed, passed, settle, skip_pauses
 from tests.support.payloads import pull_request, push
 from ulpgate.messages.evidence import Evidence
@@ -72,7 +72,7 @@ class History:
     def named(self):
         return [
             (self.shas.index(each.last_good.sha), self.shas.index(each.first_bad.sha))
-            for each in Change.objects.believed().order_by("pk")
+            for each in Shift.objects.believed().order_by("pk")
         ]
 
 
@@ -102,12 +102,12 @@ def takes(seconds, **more):
 def test_a_new_failure_is_bisected(history, culprit):
     main, behave = history(ACCURACY), fails_from(culprit)
     main.measure(behave, 0, 8)
-    assert changes.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[8]
+    assert shifts.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[8]
     assert len(main.bisect(behave)) == 4
     assert main.named() == [(culprit - 1, culprit)]
-    assert changes.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[culprit]
-    probes = Job.objects.filter(trial__kind=Trial.Kind.BISECT)
-    assert {(*job.only, job.priority) for job in probes} == {("m", Job.Priority.BACKGROUND)}
+    assert shifts.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[culprit]
+    steps = Job.objects.filter(trial__kind=Trial.Kind.BISECT)
+    assert {(*job.only, job.priority) for job in steps} == {("m", Job.Priority.BACKGROUND)}
     assert "Bisection named this commit" in main.gate.client.get("/runtime/changes").text
 
 
@@ -143,16 +143,16 @@ def test_only_a_few_changes_between_two_commits_are_searched(history):
     main = history(ACCURACY, 1)
     main.measure(behave, 0, 1)
     assert len(main.bisect(behave)) == bisection.MOST_IN_RANGE
-    assert changes.open_count(main.gate.project) == 6
+    assert shifts.open_count(main.gate.project) == 6
 
 
 def test_a_slowdown_is_confirmed_in_pairs_and_then_placed(history):
     main, behave = history(SPEED), takes(lambda number: 1.5 if number >= 3 else 1)
     main.measure(behave, 0, 8)
-    assert changes.open_count(main.gate.project) == 0
+    assert shifts.open_count(main.gate.project) == 0
     assert main.bisect(behave) == [(0, 8), (0, 4), (0, 2), (2, 3)]
     assert main.named() == [(2, 3)]
-    assert Change.objects.open().get().fraction == pytest.approx(0.5, abs=0.01)
+    assert Shift.objects.open().get().fraction == pytest.approx(0.5, abs=0.01)
 
 
 def test_a_small_loss_on_the_way_does_not_take_the_blame(history):
@@ -160,7 +160,7 @@ def test_a_small_loss_on_the_way_does_not_take_the_blame(history):
     main.measure(behave, 0, 8)
     assert main.bisect(behave)[-1] == (5, 6)
     assert main.named() == [(5, 6)]
-    assert Change.objects.get().fraction == pytest.approx(1, abs=0.01)
+    assert Shift.objects.get().fraction == pytest.approx(1, abs=0.01)
 
 
 def test_a_slope_is_not_laid_at_one_commits_door(history):
@@ -177,7 +177,7 @@ def test_a_jump_that_was_noise_costs_one_measurement(history):
     assert main.bisect(takes(lambda _: 1)) == [(0, 4)]
     main.measure(takes(lambda _: 1), 8)
     assert main.bisect(takes(lambda _: 1)) == []
-    assert (main.named(), Change.objects.get().search) == ([], Change.Search.DISMISSED)
+    assert (main.named(), Shift.objects.get().search) == ([], Shift.Search.DISMISSED)
     assert "performance/m" in main.gate.client.get("/runtime/changes?show=dismissed").text
 
 
@@ -193,7 +193,7 @@ def test_a_noisy_machine_neither_confirms_nor_dismisses(history):
     main = history(SPEED)
     main.measure(takes(lambda number: 1.2 if number else 1), 0, 4)
     assert len(main.bisect(takes(lambda _: 1, scatter=0.6))) == bisection.TRIES
-    assert (main.named(), Change.objects.get().search) == ([], Change.Search.GAVE_UP)
+    assert (main.named(), Shift.objects.get().search) == ([], Shift.Search.GAVE_UP)
 
 
 def test_noise_has_a_daily_budget(history, monkeypatch):
@@ -216,7 +216,7 @@ def test_a_commands_timings_are_bisected_only_after_a_clear_step(history):
     assert main.named() == [(5, 6)]
 
 
-def test_a_probe_runs_on_the_same_hardware_and_after_pull_requests(history):
+def test_a_bisect_step_runs_on_the_same_hardware_and_after_pull_requests(history):
     main, behave = history(ACCURACY), fails_from(5)
     main.measure(behave, 0, 8)
     assert ScriptedRunner("other", cpu="another chip").claim() is None
@@ -225,7 +225,7 @@ def test_a_probe_runs_on_the_same_hardware_and_after_pull_requests(history):
     assert main.runner.claim().spec.head.sha == head
 
 
-def test_probes_leave_mains_verdicts_and_trends_alone(history):
+def test_bisect_steps_leave_mains_verdicts_and_trends_alone(history):
     main, behave = history(ACCURACY, 9), fails_from(5)
     main.measure(behave, 0, 8)
     own = StoredVerdict.objects.filter(trial__kind=Trial.Kind.COMMIT).order_by("pk")
@@ -234,13 +234,13 @@ def test_probes_leave_mains_verdicts_and_trends_alone(history):
     main.bisect(behave)
     assert (list(own.values_list("serial", "state")), main.gate.client.get(trend).text) == before
     assert not main.gate.project.posts.exists()
-    assert Job.objects.count() == 2 + Probe.objects.count()
-    for probed in (4, 5):
-        answer = main.gate.client.get(f"{main.gate.api}/commits/{main.shas[probed]}/verdict")
+    assert Job.objects.count() == 2 + BisectStep.objects.count()
+    for measured in (4, 5):
+        answer = main.gate.client.get(f"{main.gate.api}/commits/{main.shas[measured]}/verdict")
         assert answer.status_code == 404 or answer.json()["state"] == "pending"
 
 
-def test_a_probe_that_no_runner_can_finish_ends_the_search(history):
+def test_a_bisect_step_that_no_runner_can_finish_ends_the_search(history):
     main = history(ACCURACY)
     main.measure(fails_from(5), 0, 8)
     while lease := main.runner.claim():
@@ -257,7 +257,7 @@ def test_a_search_waits_for_the_commits_that_main_measures_anyway(history):
     assert main.bisect(behave)[:3] == [(None, 0), (None, 8), (None, 4)]
     settle()
     main.bisect(behave)
-    assert Probe.objects.first().trial.head.sha == main.shas[4]
+    assert BisectStep.objects.first().trial.head.sha == main.shas[4]
     assert main.named() == [(3, 4)]
 
 

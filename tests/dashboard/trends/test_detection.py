@@ -8,15 +8,15 @@ from django.test import Client
 from django.utils import timezone
 
 from dashboard.projects.models import Commit, Role
-from dashboard.trends import changes, recording, scanning, stretch
-from dashboard.trends.models import Change, Scan
+from dashboard.trends import recording, scanning, shifts, window
+from dashboard.trends.models import Scan, Shift
 from tests.support.in_process import failed, passed
 from tests.support.payloads import junit, sha
 
 
 def found(project):
     scanning.catch_up()
-    believed = Change.objects.filter(project=project).believed().order_by("first_bad__position")
+    believed = Shift.objects.filter(project=project).believed().order_by("first_bad__position")
     return [(each.kind, each.first_bad.position) for each in believed]
 
 
@@ -33,20 +33,20 @@ def member(project, role):
     return client
 
 
-def acknowledge(client, change, **more):
-    form = {"commit": change.first_bad_id, "newest": change.pk} | more
+def acknowledge(client, shift, **more):
+    form = {"commit": shift.first_bad_id, "newest": shift.pk} | more
     return client.post("/runtime/changes/acknowledge", form)
 
 
 def test_a_step_is_found_at_its_commit_and_only_once(main):
     main.times(main.noisy(1, 15) + main.noisy(1.2, 5, seed=1))
     assert found(main.project) == [("step", 16)]
-    first = Change.objects.get()
+    first = Shift.objects.get()
     main.times(main.noisy(1.2, 10, seed=2), start=21)
     assert found(main.project) == [("step", 16)]
-    assert Change.objects.get().pk == first.pk
+    assert Shift.objects.get().pk == first.pk
     assert first.fraction == pytest.approx(0.2, abs=0.02)
-    assert first.search == Change.Search.NONE
+    assert first.search == Shift.Search.NONE
 
 
 def test_noise_and_spikes_are_no_change_and_a_gain_is_not_open(main):
@@ -56,7 +56,7 @@ def test_noise_and_spikes_are_no_change_and_a_gain_is_not_open(main):
     assert found(main.project) == []
     main.times(main.noisy(0.5, 10), start=31)
     assert found(main.project) == [("step", 31)]
-    assert changes.open_count(main.project) == 0
+    assert shifts.open_count(main.project) == 0
     assert "speed/m" not in main.get("changes").text
     assert "faster" in main.get("changes", show="all").text
 
@@ -100,21 +100,21 @@ def test_creep_is_one_change_however_long_it_goes_on(main):
 def test_when_a_failure_is_new(main, letters, begun, standing):
     outcomes(main, letters)
     assert found(main.project) == [("failure", position) for position in begun]
-    since = changes.since(main.project, "unit/t", "cpu")
+    since = shifts.since(main.project, "unit/t", "cpu")
     assert (since and since.position) == standing
-    assert changes.open_count(main.project) == (standing in begun)
+    assert shifts.open_count(main.project) == (standing in begun)
 
 
 def test_a_mended_failure_closes_itself_also_when_it_began_long_ago(main, monkeypatch):
-    monkeypatch.setattr(stretch, "WINDOW", 18)
+    monkeypatch.setattr(window, "WINDOW", 18)
     outcomes(main, "pF")
     assert found(main.project) == [("failure", 2)]
     outcomes(main, "F" * 20, start=3)
     scanning.catch_up()
-    assert changes.open_count(main.project) == 1
+    assert shifts.open_count(main.project) == 1
     outcomes(main, "p", start=23)
     assert found(main.project) == [("failure", 2)]
-    assert (changes.open_count(main.project), Change.objects.get().mended.position) == (0, 23)
+    assert (shifts.open_count(main.project), Shift.objects.get().fixed_in.position) == (0, 23)
 
 
 def test_a_pull_requests_upload_changes_nothing_on_main(main):
@@ -122,7 +122,7 @@ def test_a_pull_requests_upload_changes_nothing_on_main(main):
         main.gate.upload(junit(t=None), sha(name), branch="main")
     main.gate.upload(junit(t="wrong"), sha("b"), pr=1, base=sha("a"))
     assert found(main.project) == []
-    assert changes.since(main.project, "unit/t", "default") is None
+    assert shifts.since(main.project, "unit/t", "default") is None
 
 
 def test_a_rewritten_commit_takes_its_change_along(main):
@@ -130,24 +130,24 @@ def test_a_rewritten_commit_takes_its_change_along(main):
     assert found(main.project) == [("failure", 3)]
     Commit.objects.filter(position=3).update(branch="", position=None)
     assert found(main.project) == []
-    assert not Change.objects.exists()
+    assert not Shift.objects.exists()
 
 
 def test_a_maintainer_acknowledges_and_it_stays_so(main):
     main.times(main.noisy(1, 10) + main.noisy(2, 5))
     scanning.catch_up()
-    change, maintainer = Change.objects.get(), member(main.project, Role.MAINTAINER)
+    shift, maintainer = Shift.objects.get(), member(main.project, Role.MAINTAINER)
     for client in (Client(), member(main.project, Role.VIEWER), main.gate.client):
-        assert acknowledge(client, change).status_code == 403
+        assert acknowledge(client, shift).status_code == 403
         assert "Acknowledge<" not in client.get("/runtime/changes").text
     assert "Acknowledge<" in maintainer.get("/runtime/changes").text
-    acknowledge(maintainer, change, newest=change.pk - 1)
-    assert changes.open_count(main.project) == 1
+    acknowledge(maintainer, shift, newest=shift.pk - 1)
+    assert shifts.open_count(main.project) == 1
 
-    acknowledge(maintainer, change), acknowledge(maintainer, change)
+    acknowledge(maintainer, shift), acknowledge(maintainer, shift)
     main.times(main.noisy(2, 5), start=16)
     assert found(main.project) == [("step", 11)]
-    assert changes.open_count(main.project) == 0
+    assert shifts.open_count(main.project) == 0
     entry = main.project.audit.get()
     assert entry.actor == "maintainer"
     assert entry.action == f"acknowledged the change in speed/m at {sha(11)[:7]}"
@@ -160,9 +160,9 @@ def test_many_changes_are_one_group_in_few_queries(main, django_assert_max_num_q
     scanning.catch_up()
     with django_assert_max_num_queries(12):
         (group,) = main.get("changes").context["groups"]
-    assert (group.total, len(group.changes)) == (120, 8)
+    assert (group.total, len(group.shifts)) == (120, 8)
     (rest,) = main.get("changes", commit=sha(2), page=2).context["groups"]
-    assert len(rest.changes) == 20
+    assert len(rest.shifts) == 20
 
 
 def test_only_what_has_new_results_is_read(main, monkeypatch, django_assert_num_queries):
@@ -172,7 +172,7 @@ def test_only_what_has_new_results_is_read(main, monkeypatch, django_assert_num_
     with django_assert_num_queries(1):
         scanning.catch_up()
     read = []
-    monkeypatch.setattr(recording, "record", lambda stretch: read.append(stretch.stream.suite))
+    monkeypatch.setattr(recording, "record", lambda each: read.append(each.key.suite))
     outcomes(main, "p", start=3)
     scanning.catch_up()
     assert read == ["unit"]

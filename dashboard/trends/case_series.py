@@ -1,11 +1,9 @@
-"""One case's results along a tracked branch: a line for each target and kind of hardware."""
+"""One case's results along a tracked branch: a series for each target and kind of hardware."""
 
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-
-from django.db.models import QuerySet
 
 from dashboard.projects.models import Project
 from dashboard.results import packing
@@ -21,7 +19,7 @@ class Point:
     commit: int
     machine: int | None
     values: tuple[float, ...] = ()
-    """Those of its last pass, or else of its last failure."""
+    """The metrics of its last passing attempt, or else of its last failing one."""
     passed: bool = False
     failed: bool = False
 
@@ -52,22 +50,12 @@ def find_case(project: Project, case_id: str) -> Case | None:
     return cases.select_related("suite").first()
 
 
-def tracked_runs(branch: str) -> QuerySet[Run]:
-    return Run.objects.filter(commit__branch=branch, commit__position__isnull=False, trusted=True)
-
-
 def read(
-    case: Case, branch: str, targets: Collection[str] = (), commits: int | None = None
-) -> list[CaseSeries]:
-    """`commits` counts back from the last one on which the case's suite was run."""
-    return read_many([case], branch, targets, commits)
-
-
-def read_many(
     cases: Sequence[Case], branch: str, targets: Collection[str] = (), commits: int | None = None
 ) -> list[CaseSeries]:
-    """For cases of one suite."""
-    runs = tracked_runs(branch).filter(suite=cases[0].suite_id)
+    """The series of some cases of one suite, over the last `commits` up to its latest run."""
+    runs = Run.objects.filter(suite=cases[0].suite_id, trusted=True)
+    runs = runs.filter(commit__branch=branch, commit__position__isnull=False)
     runs = runs.filter(target__in=targets) if targets else runs
     if commits:
         latest = runs.order_by("-commit__position").values_list("commit__position", flat=True)
@@ -97,5 +85,5 @@ def read_many(
 
 
 def fingerprints(found: Sequence[CaseSeries]) -> dict[int, Fingerprint]:
-    used = {point.machine for line in found for point in line.points if point.machine}
+    used = {point.machine for series in found for point in series.points if point.machine}
     return dict(Machine.objects.filter(pk__in=used).values_list("pk", "fingerprint"))

@@ -1,4 +1,4 @@
-"""Opens the trials that a bisection is made of. The caller holds the project's lock."""
+"""Opens the trial of one bisection step. The caller holds the project's lock."""
 
 from dashboard.jobs import dispatch
 from dashboard.jobs.models import Job, Trial
@@ -11,21 +11,19 @@ from ulpgate.planning import plans
 from ulpgate.planning.triggers import Occasion
 
 
-def start(stream: SeriesKey, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
-    """One case on two commits, under a third one's ulpgate.toml, on the stream's hardware."""
+def start(key: SeriesKey, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
+    """Run one case on two commits, with the ulpgate.toml of `policy`, on the series' hardware."""
     repository, occasion = mirror(head.project), Occasion("nightly")
     plan = plans.plan(repository, head.sha, base.sha, policy.sha, occasion)
-    work = {(each.suite, each.target): each for each in plan.work}.get(
-        (stream.suite, stream.target)
-    )
+    work = {(each.suite, each.target): each for each in plan.work}.get((key.suite, key.target))
     if not (plan.policy and work and work.recipe):
-        raise InputError(f"{policy.short} does not run {stream.suite} on {stream.target}")
+        raise InputError(f"{policy.short} does not run {key.suite} on {key.target}")
 
-    # It is not active, since nobody waits for its verdict and that must set nothing going.
+    # Inactive, so that its verdict triggers no rerun, diagnosis or post.
     trial = head.project.trials.create(
         kind=Trial.Kind.BISECT, head=head, base=base, branch=head.branch, active=False
     )
-    # A recipe of its own keeps these runs of one case from standing for the whole suite.
+    # A recipe of its own keeps these runs of one case from being reused for the whole suite.
     work = work.model_copy(update={"recipe": digest([work.recipe, trial.pk])})
     trial.plan = plan.model_copy(update={"work": (work,), "problem": None, "deferred": ()})
     trial.save(update_fields=["plan"])
@@ -36,7 +34,7 @@ def start(stream: SeriesKey, case: str, base: Commit, head: Commit, policy: Comm
         recipe=work.recipe,
         only=[case],
         queue=plan.policy.targets[work.target].queue or work.target,
-        hardware_key=stream.hardware_key or "",
+        hardware_key=key.hardware_key or "",
         priority=Job.Priority.BACKGROUND,
     )
     dispatch.enqueue(job)

@@ -1,4 +1,4 @@
-"""The recent results of one suite on one branch, in which changes are looked for."""
+"""The recent results of one suite on one branch, in which shifts are looked for."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
 from dashboard.results.series import SeriesKey
-from dashboard.trends.models import Change
+from dashboard.trends.models import Shift
 from ulpgate.config.sections import Suite, UploadSuite
 
 WINDOW = 300
@@ -20,58 +20,58 @@ WINDOW = 300
 
 @dataclass(frozen=True)
 class SeriesWindow:
-    """The last measured commits of one stream."""
+    """The last measured commits of one series."""
 
     project: Project
     branch: str
-    stream: SeriesKey
+    key: SeriesKey
     settings: Suite
     commits: list[Commit]
     """Oldest first."""
     runs: dict[int, int]
-    """From first to last, each with the index of its commit."""
+    """The index of each run's commit, by the run's id, oldest run first."""
 
     @classmethod
-    def read(cls, project: Project, branch: str, stream: SeriesKey) -> Self:
-        line = history.commits_on(project, branch)
-        positions = stream.recent(line[0], WINDOW)
-        commits = list(line.filter(position__in=set(positions.values())).reverse())
+    def read(cls, project: Project, branch: str, key: SeriesKey) -> Self:
+        on_branch = history.commits_on(project, branch)
+        positions = key.recent(on_branch[0], WINDOW)
+        commits = list(on_branch.filter(position__in=set(positions.values())).reverse())
         index = {commit.position: i for i, commit in enumerate(commits)}
         runs = {pk: index[position] for pk, position in sorted(positions.items())}
-        return cls(project, branch, stream, _settings(project, branch, stream), commits, runs)
+        return cls(project, branch, key, _settings(project, branch, key), commits, runs)
 
     @property
     def cases(self) -> QuerySet[Case]:
-        return Case.objects.filter(suite__project=self.project, suite__name=self.stream.suite)
+        return Case.objects.filter(suite__project=self.project, suite__name=self.key.suite)
 
     @cached_property
     def dismissed(self) -> set[tuple[int, str, int]]:
         """The case, metric and commit of each step that a second measurement did not show."""
-        own = self.project.changes.filter(
-            search=Change.Search.DISMISSED,
-            target=self.stream.target,
-            hardware_key=self.stream.hardware_key or "",
+        own = self.project.shifts.filter(
+            search=Shift.Search.DISMISSED,
+            target=self.key.target,
+            hardware_key=self.key.hardware_key or "",
         )
         return set(own.values_list("case", "metric", "seen_at"))
 
     @property
-    def is_cut(self) -> bool:
+    def is_full(self) -> bool:
         """Whether there may be older commits than these."""
         return len(self.commits) == WINDOW
 
     @property
-    def is_ours(self) -> bool:
+    def can_bisect(self) -> bool:
         """Whether our runners can run it on any commit."""
         return not self.settings.traits.is_uploaded
 
-    def change(self, case: int, kind: Change.Kind, start: int, end: int, **more: Any) -> Change:
+    def shift(self, case: int, kind: Shift.Kind, start: int, end: int, **more: Any) -> Shift:
         before, after = self.commits[start], self.commits[end]
-        return Change(
+        return Shift(
             project=self.project,
             branch=self.branch,
             case_id=case,
-            target=self.stream.target,
-            hardware_key=self.stream.hardware_key or "",
+            target=self.key.target,
+            hardware_key=self.key.hardware_key or "",
             kind=kind,
             unseen_at=before,
             last_good=before,
@@ -81,11 +81,12 @@ class SeriesWindow:
         )
 
 
-def _settings(project: Project, branch: str, stream: SeriesKey) -> Suite:
+def _settings(project: Project, branch: str, key: SeriesKey) -> Suite:
+    """The suite's settings under the branch's latest policy."""
     planned = project.trials.filter(branch=branch, plan__isnull=False, head__branch=branch)
     own = planned.filter(kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY])
     latest = own.order_by("-head__position").first()
     policy = latest.policy if latest else project.own_policy
-    settings = policy.suites.get(stream.suite) if policy else None
-    is_meant = settings and (stream.hardware_key or settings.traits.is_uploaded)
+    settings = policy.suites.get(key.suite) if policy else None
+    is_meant = settings and (key.hardware_key or settings.traits.is_uploaded)
     return settings if settings and is_meant else UploadSuite()
