@@ -31,7 +31,8 @@ def _usual(trial: Trial, planned: Sequence[Work]) -> set[SuiteOnTarget]:
     Beside a policy, though, an upload that no pull request has ever made is the branch's own.
     """
     named = {work.suite for work in planned}
-    usual = {pair for pair in usual_suites.for_trial(trial) if pair[0] not in named}
+    uploads = {work.suite for work in planned if work.is_upload}
+    usual = {pair for pair in usual_suites.for_trial(trial) if pair[0] not in uploads}
     suites = trial.policy.suites if trial.policy else {}
     if all(suites[name].advisory for name in named):
         return usual

@@ -70,7 +70,8 @@ def was_sent_by_a_change(trial: Trial, pair: SuiteOnTarget) -> bool:
     """Before this trial began, so that what other changes send meanwhile cannot alter it."""
     suite, target = pair
     runs = Run.objects.filter(suite__project=trial.project_id, suite__name=suite, target=target)
-    return runs.filter(trusted=False, recipe="", created_at__lt=trial.started_at).exists()
+    runs = runs.filter(commit__trials__kind=Trial.Kind.PULL, created_at__lt=trial.started_at)
+    return runs.filter(trusted=False, recipe="").exists()
 
 
 def _recent_uploads(trial: Trial) -> list[_Uploads]:

@@ -95,3 +95,12 @@ def test_a_model_that_is_pointed_at_a_new_file_is_tested_there(repo, tmp_path):
     repo.commit({"ulpgate.toml": policy % 2, "2/m.onnx": model.read_bytes()[:500]}, "change")
     repo.git("switch", "change")
     assert run_here(repo, "--base", "main")["kinds"] == {"accuracy/m.new": "broken"}
+
+
+@pytest.mark.parametrize(("scale", "expected"), [(0, "blocked"), (1.00001e-4, "passed")])
+def test_an_output_of_small_values_is_still_checked(repo, scale, expected):
+    graph = "(float[8] x) => (float[8] y) { y = Mul(x, scale) }"
+    write(repo.path / "m.onnx", graph, scale=np.float32(1e-4))
+    repo.commit({"ulpgate.toml": 'suites.accuracy.models = ["m.onnx"]'})
+    write(repo.path / "m.onnx", graph, scale=np.float32(scale))
+    assert run_here(repo)["state"] == expected

@@ -508,9 +508,10 @@ def test_a_runners_policy_waits_for_what_changes_upload(new_gate, repo, runner, 
     base = repo.commit({"ulpgate.toml": SUITE})
     (gate := new_gate(repo=repo)).upload(junit(a=None), base, "gpu", **MAIN)
     if was_sent:
-        gate.upload(junit(a=None), repo.commit({"a": ""}, "earlier"), "gpu", branch="earlier")
+        gate.upload(junit(a=None), repo.commit({"a": ""}, "earlier"), "gpu", pr=2)
     propose(gate)
-    runner.run([passed("m")])
+    for _ in range(1 + was_sent):
+        runner.run([passed("m")])
     assert state(gate) == expected
 
 
@@ -530,7 +531,9 @@ def test_tuning_one_upload_leaves_the_others_required(gate, setting):
         (" && sh check", "undecided"),
         ("; sh check", "undecided"),
         (" || true; sh check", "blocked"),
-        (" && echo done", "passed"),
+        (" test_*.py && FAST=1 sh check coverage.xml", "undecided"),
+        (" && echo done && cd ..", "passed"),
+        (" --no-fail-fast || code=$?; sh check || true; exit $code", "passed"),
     ],
 )
 def test_mains_red_test_does_not_account_for_a_later_step(repo, then, expected):
@@ -546,3 +549,15 @@ def test_a_lost_python_is_seen_though_base_fails_before_making_its_own(repo):
     repo.commit({"ulpgate.toml": setup + SUITE, "report": junit(a=None)})
     (repo.path / "ulpgate.toml").write_text("[environment]\nsetup = 'true'" + SUITE)
     assert run_here(repo)["state"] == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("sh tests && sh check", "undecided"), ("sh check && sh tests", "passed")],
+)
+def test_a_check_behind_printed_results_must_have_run(repo, command, expected):
+    red = junit(red=WRONG, a=None)
+    files = {"tests": "cat report; exit 1", "report": red, "check": "true"}
+    repo.commit({"ulpgate.toml": f'suites.unit.command = "{command}"', **files})
+    (repo.path / "notes.txt").write_text("changed")
+    assert run_here(repo)["state"] == expected

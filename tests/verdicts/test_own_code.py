@@ -84,3 +84,12 @@ def test_a_shallow_clone_with_no_merge_base_is_refused(repo, tmp_path):
     repo.git("switch", "change")
     done = ulpgate(repo, "run", "--base", "origin/main")
     assert (done.returncode, "--unshallow" in done.stderr) == (2, True)
+
+
+def test_a_command_that_installs_the_checkout_gets_each_commits_own_environment(repo):
+    policy = """environment = { setup = "true", key = ["needs"] }
+        [suites.unit]
+        command = "cp -n report $ULPGATE_ENV; cat $ULPGATE_ENV/report  # pip install a.whl\""""
+    repo.commit({"ulpgate.toml": policy, "needs": "", "report": junit(a=None)})
+    (repo.path / "report").write_bytes(junit(a=WRONG))
+    assert run_here(repo)["kinds"] == {"unit/a": "broken"}

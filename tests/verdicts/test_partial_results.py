@@ -96,3 +96,23 @@ def test_a_wait_names_every_absent_file(gate):
         gate.upload(content, BASE, **MAIN)
     gate.upload(junit(a=None), HEAD, **PULL)
     assert "the file with b and the file with c" in gate.verdict()["reason"]
+
+
+def test_a_new_parameter_does_not_stand_for_an_awaited_upload(gate):
+    for half in ("fp32", "fp16"):
+        gate.upload(junit(**{f"m.t[{half}-a]": None}), BASE, **MAIN)
+    gate.upload(junit(**{"m.t[fp32-a]": None, "m.t[fp32-b]": None}), HEAD, **PULL)
+    assert state(gate) == "pending"
+
+
+def test_mains_red_test_does_not_explain_a_sanitizers_report(gate):
+    on_main(gate, red := junit(a=WRONG, b=None))
+    log = b"==7==ERROR: LeakSanitizer: detected memory leaks\n"
+    send_files(gate, {"unit.xml": red, "run.log": log}, HEAD, exit_code=1, **PULL)
+    assert gate.outcome()[1]["unit/(run)"] == "broken"
+
+
+def test_a_parallel_run_that_stops_at_a_failure_removes_nothing(gate):
+    gate.upload(junit(red=WRONG, a=None, b=None), BASE, **MAIN)
+    gate.upload(junit(red=WRONG, a=None), HEAD, exit_code=100, **PULL)
+    assert state(gate) == "undecided"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ulpgate.importers.raw_results import RawResult
-from ulpgate.messages.results import Outcome, Reach, group_of
+from ulpgate.messages.results import CaseResult, Outcome, Reach, group_of
 
-ORDERLY_EXITS = (None, 0, 1, 8, 100)
-"""What a test runner exits with when it ran to its end. 8 is CTest's, and 100 nextest's."""
+ORDERLY_EXITS = (None, 0, 1, 8)
+"""What a test runner exits with when it ran to its end. 8 is CTest's."""
 
 # pytest's words for `-x` and `--maxfail`, and other runners' flags for the same.
 _STOPS_EARLY = re.compile(
@@ -19,6 +19,12 @@ _STOPS_EARLY = re.compile(
 def stops_early(text: str) -> bool:
     """Whether a log, or a command, says that a failure ends the run."""
     return bool(_STOPS_EARLY.search(text))
+
+
+def has_stray_sanitizer_report(log: str, results: Sequence[CaseResult]) -> bool:
+    """A sanitizer can fail a run at its exit, for a leak or a race that no test has failed for."""
+    is_in_a_case = any("Sanitizer" in each.log for each in results)
+    return not is_in_a_case and bool(re.search(r"(?:ERROR|WARNING): \w+Sanitizer", log))
 
 
 def with_reach(raw_results: Sequence[RawResult]) -> list[RawResult]:

@@ -164,6 +164,8 @@ def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence
         return False
     if exit_code < 0 or 124 <= exit_code < 160 or exit_code > 255:
         return any(part.shows_death for part in parts)
+    if reach.has_stray_sanitizer_report(_log(parts), results):
+        return False
     # A build that failed leaves the result files of an earlier run.
     is_odd = exit_code not in reach.ORDERLY_EXITS or any(
         words in _log(parts) for words in _BUILD_STOPPED

@@ -43,7 +43,10 @@ def absent_upload(
     for uploads in map(distinct_uploads, (*own, earlier())):
         absent = [cases for cases in uploads if attempts.keys().isdisjoint(cases)]
         if len(uploads) > 1 and absent:
-            new = _without_groups(set(attempts).difference(*uploads))
+            known = set[str]().union(*uploads)
+            new = _without_groups(attempts.keys() - known) - _without_groups(
+                attempts.keys() & known
+            )
             if unmoved := [cases for cases in absent if not _without_groups(cases) <= new]:
                 return listing([f"the file with {min(cases)}" for cases in unmoved])
     return ""

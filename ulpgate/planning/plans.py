@@ -115,8 +115,8 @@ def plan(
     commits = Commits(repository, head, base, policy_sha)
     work = _work(commits, config, before, occasion, borrowed) if config else ()
     return Plan(
-        head=Revision(sha=head, environment=environment),
-        base=Revision(sha=base, environment=(before or fallback).environment) if base else None,
+        head=_revision(head, environment, config),
+        base=_revision(base, (before or fallback).environment, config) if base else None,
         policy_sha=policy_sha,
         policy=config,
         policy_from_head=bool(config and not merged),
@@ -128,6 +128,14 @@ def plan(
         if base and occasion.is_change
         else (),
     )
+
+
+def _revision(sha: str, environment: Environment, config: Config | None) -> Revision:
+    """Commits share no set-up if a suite's command installs the checkout into it."""
+    commands = (getattr(suite, "command", "") for suite in (config or Config()).suites.values())
+    if any(map(shared_installs.installs_the_checkout, commands)):
+        environment = environment.model_copy(update={"key": ()})
+    return Revision(sha=sha, environment=environment)
 
 
 def _untested(commits: Commits, before: Config, after: Environment) -> Iterator[str]:

@@ -22,22 +22,26 @@ _USE_A_VENV = "start the set-up with `python3 -m venv $ULPGATE_ENV`"
 # What installs the checkout, what shows that each commit has a place of its own, and the mend.
 _INSTALLS = (
     (
-        rf"""{_PIP}\s(-e\s|["']?\.(\s|$|[\[/;&"'])|[^\s:]*(\.whl|dist/))"""
+        rf"""{_PIP}\s(-e\s|["']?\.(\s|$|[\[/;&"'])|[^\s:]*(\.whl|dist/|/(\s|$)))"""
         r"|setup\.py (install|develop)",
         _OWN_PYTHON,
         _USE_A_VENV,
     ),
     (
         r"\b(make|ninja)\b[^;&\n]* install(?![\w-])|cmake --install|--target install\b",
-        rf"((?i:prefix)(:PATH)?[= ]|DESTDIR=){_OWN_FOLDER}",
+        rf"((?i:prefix)(:PATH)?[= ]|DESTDIR=){_OWN_FOLDER}|install\b.*=\S*ULPGATE_",
         "install with the prefix $ULPGATE_ENV",
     ),
     (
-        r"\b(docker|podman) (buildx )?build\b[^;&\n]* \.(\s|$|;)",
+        r"\b(docker|podman) (buildx )?build\b[^;&\n]* (\.|\S*PWD\W*)(\s|$|;)",
         r"ULPGATE_COMMIT|--iidfile",
         "put $ULPGATE_COMMIT in the image's tag",
     ),
 )
+
+
+def installs_the_checkout(script: str) -> bool:
+    return any(re.search(installs, script) for installs, _, _ in _INSTALLS)
 
 
 def problems(environment: Environment, changed_files: Collection[str]) -> Iterator[str]:

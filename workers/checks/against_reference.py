@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from ulpgate.config.sections import Tolerance
 from ulpgate.errors import InputError
 from ulpgate.stats.error_statistics import Array
@@ -61,7 +63,7 @@ def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout
             return RelativeRms(tolerance.rms)
         if tolerance.atol is not None or tolerance.rtol is not None:
             return Elementwise(tolerance.atol or 0, tolerance.rtol or 0)
-        return Elementwise() if is_float(expected[0][name].dtype) else Elementwise(0, 0)
+        return _default_limit([batch[name] for batch in expected])
 
     return Check(
         name=subject.name,
@@ -99,6 +101,14 @@ def _default_tolerance(half: Half | None, target: Arithmetic) -> Tolerance:
         return Tolerance(budget=BUDGETS[target.accumulator])
     # TF32 keeps as many bits as fp16, and is judged by fp16's rounding error.
     return Tolerance(budget=BUDGETS["fp32"]) if half or target.tf32 else Tolerance()
+
+
+def _default_limit(expected: Sequence[Array]) -> Elementwise:
+    """The usual `atol` would pass any values at all in an output as small as a wide softmax."""
+    if not is_float(expected[0].dtype):
+        return Elementwise(0, 0)
+    largest = max(float(np.abs(each[np.isfinite(each)]).max(initial=0)) for each in expected)
+    return Elementwise(atol=min(Elementwise.atol, max(float(f"{largest / 100:.1g}"), 1e-6)))
 
 
 def _padding_mask(inputs: Arrays) -> Array | None:

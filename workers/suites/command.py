@@ -35,7 +35,7 @@ def _results(
     settings: CommandSuite, workspace: Workspace, rules: Sequence[TriageRule]
 ) -> Sequence[Output]:
     before = _stamps(workspace.root, settings.results)
-    finished = workspace.shell(settings.command, settings.timeout)
+    finished = workspace.shell(Script(settings.command).noting_a_short_circuit, settings.timeout)
     files = []
     try:
         if settings.results:
@@ -56,13 +56,16 @@ def _results(
         else result
         for result in report.results
     ]
-    script, written = Script(settings.command, files[0][0]), report.written
+    is_glob = glob.has_magic(settings.results or "")
+    script, written = Script(settings.command, files[0][0], is_glob), report.written
     if finished.exit_code and not any(result.case == RUN_CASE for result in results):
-        if script.has_later_check:
+        if reach.has_stray_sanitizer_report(finished.log, results):
+            results.append(failed_process(RUN_CASE, finished, rules))
+        elif script.has_later_check(finished.log):
             results.append(_later_check(script, finished, rules))
-        elif glob.has_magic(settings.results or "") and script.may_have_skipped_tests(len(files)):
+        elif is_glob and script.may_have_skipped_tests(len(files)):
             results += importers.stopped_run(results)
-    if reach.stops_early(f"{settings.command}\n{finished.log}"):
+    if reach.stops_early(settings.command.replace("--no-fail-fast", "") + f"\n{finished.log}"):
         results += importers.stopped_run(results)
     if not finished.exit_code and script.can_hide_a_failure:
         written = written.model_copy(update={"exit_code": None})
