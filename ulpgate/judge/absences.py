@@ -31,7 +31,12 @@ from ulpgate.messages.verdict import Finding, Kind, State
 
 
 def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
-    """Deleting a unit test is an ordinary change, if the run is known to have got past it."""
+    """A finding for each case that base or the target branch ran, and head did not.
+
+    A deleted test and one that was never reached are both just absent. Deleting a unit test is an
+    ordinary change, so it passes, but only if no failure can have stopped the run before it. A
+    benchmark or a model that is gone blocks, since its numbers can no longer be compared.
+    """
     base = suite.base
     if not base.same_cases:
         return
@@ -110,7 +115,7 @@ def _unreached(suite: SuiteResults) -> Callable[[str], bool]:
 
 
 def nothing_tested(suite: SuiteResults) -> Finding | None:
-    """However alike base fails, a suite in which no case gave an answer has shown nothing."""
+    """A finding if no case ran to a right or wrong answer, even though base fails alike."""
     results = [(name, each) for name, attempts in suite.head.items() for each in attempts]
     if any(is_answer(*each) for each in results) or (suite.coverage and not results):
         return None
@@ -128,7 +133,11 @@ def nothing_tested(suite: SuiteResults) -> Finding | None:
 
 
 def unmeasured_base(suite: SuiteResults) -> Iterator[Finding]:
-    """A pass beside a base that an accident kept from being measured may hide drift or a loss."""
+    """A finding for each passing case of head whose numbers have nothing to be compared with.
+
+    If base failed by accident, head's larger error or slowdown would pass unseen. So base is run
+    again first.
+    """
     if suite.is_merged or suite.settings.traits.is_uploaded:
         return
     base, is_paired = suite.base.attempts, suite.settings.traits.is_paired

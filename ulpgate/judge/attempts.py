@@ -89,7 +89,7 @@ def passes(attempts: Sequence[CaseResult]) -> list[CaseResult]:
 
 
 def failures(attempts: Sequence[CaseResult]) -> list[CaseResult]:
-    """The code's own failures. A pass shows that a transient one was the machine's."""
+    """The attempts that failed through the code. A kill or the like is left out if one passed."""
     found = [each for each in attempts if each.outcome.is_failure and has_signal(each)]
     if found and passes(attempts):
         return [each for each in found if not cause_of(each).transient]
@@ -116,7 +116,7 @@ def _last(attempts: Sequence[CaseResult]) -> CaseResult | None:
 
 
 def _later_pass(earlier: CaseResult, later: CaseResult) -> CaseResult:
-    """A confirmed loss is cleared by a measurement that shows none, and not by a vague one."""
+    """Choose between two timings: a confirmed loss stands unless the later one is clear of it."""
     lost = {each.metric for each in evidence_of(earlier).comparisons if each.confirmed}
     clear = {
         each.metric for each in evidence_of(later).comparisons if not (each.noisy or each.suspect)
@@ -125,7 +125,7 @@ def _later_pass(earlier: CaseResult, later: CaseResult) -> CaseResult:
 
 
 def by_case(runs: Sequence[RunResults]) -> dict[str, list[CaseResult]]:
-    """Every attempt counts, except a failure of the whole run that a later run has cleared."""
+    """Each case's attempts. A failure of a whole run is left out once a later run clears it."""
     found = defaultdict(list)
     for index, run in enumerate(runs):
         is_cleared = bool(run.failure) and _is_cleared(run, runs[index + 1 :])
@@ -140,7 +140,11 @@ def by_case(runs: Sequence[RunResults]) -> dict[str, list[CaseResult]]:
 
 
 def _is_cleared(run: RunResults, later: Sequence[RunResults]) -> bool:
-    """Any later build clears a failed one. Only a complete run clears the machine's fault."""
+    """Whether later runs cancel this run's failure as a whole.
+
+    A failed build is cleared by any that succeeds. A machine's fault is cleared by a run that has
+    all of the same cases. The code's own crash is never cleared.
+    """
     if BUILD in run.results:
         return any(each.results for each in later)
     cause = run.failure
@@ -191,7 +195,7 @@ def _whole_splits(runs: Sequence[RunResults]) -> list[RunResults]:
 
 
 def _absent(runs: Iterable[RunResults], parts: int) -> list[int]:
-    """A shard's coverage may come in a file of its own, and does not stand for its tests."""
+    """The numbers of the shards with no results. Coverage alone does not count as arriving."""
     split = [run for run in runs if run.parts == parts]
     arrived = {run.part for run in split if run.results} or {run.part for run in split}
     return [part for part in range(1, parts + 1) if part not in arrived]

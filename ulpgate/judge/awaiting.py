@@ -53,12 +53,12 @@ def absent_upload(
 
 
 def _without_groups(cases: Iterable[str]) -> set[str]:
-    """Tests that have moved to another file or package keep these names, as do new parameters."""
+    """Tests' own names, less their file and parameters, by which a moved test is known."""
     return {name.removeprefix(f"{group_of(name)}.").partition("[")[0] for name in cases}
 
 
 def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:
-    """One for each file. An upload that shares a case with an earlier one is its rerun."""
+    """Leave out reruns: an upload that shares a case with an earlier one is that file again."""
     found: list[set[str]] = []
     for cases in uploads:
         if cases and all(map(cases.isdisjoint, found)):
@@ -69,7 +69,11 @@ def distinct_uploads(uploads: Iterable[set[str]]) -> list[set[str]]:
 def may_lack_a_file(
     head: Sequence[RunResults], base: Sequence[RunResults], usual_files: int
 ) -> bool:
-    """A program that dies, or that `a && b` never starts, leaves no file."""
+    """Whether one of a suite's result files may be absent because its program failed.
+
+    A program that crashes, or that `a && b` never starts, writes no file, and its tests would look
+    deleted. Only an exit code of 0 rules that out.
+    """
     usual_files = max(_files(base), usual_files)
     last_exits = {run.shard: run.written.exit_code for run in head if run.written and run.results}
     if usual_files > 1 and any(last_exits.values()):

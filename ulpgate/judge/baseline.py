@@ -1,4 +1,14 @@
-"""What base is worth: whether head can be compared with it, and which failures it excuses."""
+"""Decides whether head can be compared with base, and which of head's failures base excuses.
+
+A change is not to blame for a failure that was there before it. But "base fails too" is easily
+said, and would hide any new fault in that case. So `Baseline.excuse` asks, in order:
+
+1. Does base fail this case, and never pass it?
+2. For the same cause, in no more places, and by about as much?
+3. Did the failure let the code be tested? A failed import on both sides shows nothing.
+4. Is this the real base? An ancestor's failure may have been fixed since.
+5. Does the cause identify the fault? Any two timeouts look alike, so base must show one twice.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +41,7 @@ class MetricHistory:
 
 @dataclass(frozen=True)
 class UsualRun:
-    """The branch's last run that no failure cut short."""
+    """The target branch's last run that ran to its end: the cases that head must answer."""
 
     cases: Collection[str]
     files: int
@@ -41,7 +51,7 @@ class UsualRun:
 
 @dataclass(frozen=True)
 class BranchRecord:
-    """What the target branch has shown, up to base. Only merged commits are in it."""
+    """The target branch's history of one suite, up to base. Only merged commits are in it."""
 
     metrics: Mapping[MetricKey, MetricHistory] = field(default_factory=dict)
     """The gated metrics."""
@@ -64,7 +74,7 @@ class Comparability(Enum):
     UNKNOWN = auto()
     """The target branch's tip, in place of a base that is on no tracked branch."""
     APPROXIMATE = auto()
-    """The best there can be, such as other hardware. Its timings are not head's to answer for."""
+    """For a merged commit, the last measured one before it. A loss may lie anywhere between."""
 
 
 class Excuse(Enum):
@@ -92,10 +102,10 @@ class Baseline:
     same_cases: bool = True
     """Whether head was asked for every case that base has."""
     is_cached: bool = False
-    """Whether a runner could have run it beside head, and did not."""
+    """Whether these results were reused from an earlier job, so that a rerun can refresh them."""
     record: BranchRecord = field(default_factory=BranchRecord)
     successor: Attempts = field(default_factory=dict)
-    """Beside a stand-in, later results: an unmerged base's own, or else the branch's latest."""
+    """For a stand-in, newer results: an unmerged base's own, or else the branch's latest."""
 
     @property
     def is_stand_in(self) -> bool:
@@ -124,7 +134,7 @@ class Baseline:
         return Excuse.GRANTED if is_known or is_repeated else Excuse.UNCONFIRMED, ""
 
     def _lasted(self, name: str, failure: CaseResult) -> bool:
-        """Whether a later commit fails alike, so that the real base has not mended it."""
+        """Whether a newer commit fails alike. If one on each side of base does, so must base."""
         after = Baseline(self.successor).excuse(name, failure)[0]
         return after in (Excuse.GRANTED, Excuse.UNCONFIRMED)
 
@@ -136,16 +146,17 @@ class Baseline:
 
 
 def is_conclusive(failed: Sequence[CaseResult]) -> bool:
-    """Whether these failures of one case show a fault in the code, and not an accident."""
+    """Whether a case's failures show a real fault: they repeat, or have a specific cause."""
     return len(failed) > 1 or all(cause_of(each).is_distinctive for each in failed)
 
 
 def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:
-    """Whether so many complete runs of base, with these failures, can stand for a new one."""
+    """Whether base need not run again. A vague failure, such as a timeout, needs two runs."""
     return runs >= (1 if all(cause.is_distinctive for cause in causes) else 2)
 
 
 def _growth(head: CaseResult, base: CaseResult) -> str:
+    """In words, how head's failure is larger than base's. Empty if it is not."""
     before = {output.name: output.rule for output in evidence_of(base).outputs}
     same_limits = all(before.get(each.name) == each.rule for each in evidence_of(head).outputs)
     new, old = cause_of(head), cause_of(base)

@@ -92,7 +92,11 @@ def _gated(attempts: Attempts) -> dict[MetricKey, MetricHistory]:
 
 
 def _ending_at_its_best(metric: MetricHistory, later: MetricHistory | None) -> MetricHistory:
-    """The real base may have mended a stand-in's loss, unless the branch still has that."""
+    """End a stand-in's history with its best recent value, which head is then compared with.
+
+    The real base may have fixed a loss that the stand-in has. Only if the branch's later results
+    have that loss too is it allowed for.
+    """
     near = [*metric.values[-1:], *later.values] if later else metric.values[-history.MIN_HISTORY :]
     pick = np.fmin if metric.better is Better.LOWER else np.fmax
     best = pick.reduce(np.array(near, float), initial=np.nan)
@@ -102,7 +106,7 @@ def _ending_at_its_best(metric: MetricHistory, later: MetricHistory | None) -> M
 def _excused_by_a_spike(
     suite: SuiteResults, timings: Mapping[MetricKey, Series], settings: ReportedSuite
 ) -> Iterator[Finding]:
-    """A gross loss that base has too, in its only run. A runner can see whether base is so slow."""
+    """Hold a large slowdown that only base's one run excuses, until base has run again."""
     if suite.settings.traits.is_uploaded or suite.is_final:
         return
     without_base = {

@@ -123,7 +123,7 @@ def _lost_metrics(attempts: Sequence[CaseResult], base: CaseResult) -> list[str]
 def _degraded(
     subject: Subject, passed: Sequence[CaseResult], base: CaseResult
 ) -> Iterator[Finding]:
-    """Noise excuses neither a larger error nor a lost fusion, so any attempt can show one."""
+    """Findings for a case that passes, but has a larger error or lost a fusion in any attempt."""
     if head := next((each for each in reversed(passed) if drift(each, base)), None):
         yield subject.finding(
             Kind.WORSE,

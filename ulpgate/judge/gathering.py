@@ -88,7 +88,7 @@ def gather(
 
 
 def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
-    """The branch is asked only what these results make necessary."""
+    """Base's results, with as much of the branch's history as judging head's will need."""
     is_reported = settings.traits.is_reported
     attempts, record = by_case(base.runs), BranchRecord()
     successor = by_case(base.successor)
@@ -117,5 +117,5 @@ def baseline(base: BaseRuns, head: Attempts, settings: Suite) -> Baseline:
 
 
 def _is_doubtful(attempts: Sequence[CaseResult]) -> bool:
-    """Whether a case's failures can only be judged by what the branch has seen of it."""
+    """Whether a failure may be flaky or an accident, which only the branch's history can tell."""
     return any(passes(attempts) or not cause_of(each).is_distinctive for each in failures(attempts))

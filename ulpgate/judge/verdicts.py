@@ -53,7 +53,7 @@ def judge(
     ending_waits = [each for each in exemptions if each.ends_waits]
     summaries = []
     for suite in suites:
-        own = [_weigh(finding, suite, suites, exemptions) for finding in _findings(suite)]
+        own = [_with_context(finding, suite, suites, exemptions) for finding in _findings(suite)]
         summary = _summary(suite, own)
         if (wait := _waivable_wait(summary)) and (lifted := _exempt(wait, ending_waits)).excuse:
             own.append(lifted)
@@ -106,7 +106,7 @@ def _waivable_wait(suite: SuiteSummary) -> Finding | None:
 
 
 def _unanswered(subject: Subject, note: str, way_out: str) -> Finding:
-    """Each kind of silence has its own signature, so that waiving one does not waive the next."""
+    """A suite that never answered. The signature says why, so a waiver covers only that."""
     what, is_upload, _ = note.partition(" not uploaded")
     signature = f"{what} absent" if is_upload else "gave up"
     if way_out == advice.START_RUNNER:
@@ -155,7 +155,7 @@ def _of_results(suite: SuiteResults) -> Iterator[Finding]:
 
 
 def _of_earlier_results(suite: SuiteResults, latest: Sequence[Finding]) -> Iterator[Finding]:
-    """Running again on another machine does not clear what the first one showed."""
+    """Findings from attempts on other hardware, which a rerun on this one does not clear."""
     listed = {each.name for each in latest}
     told = {each.name for each in latest if each.blocking}
     for head, base in suite.elsewhere:
@@ -181,7 +181,7 @@ def _of_coverage(suite: SuiteResults) -> Iterator[Finding]:
         )
 
 
-def _weigh(
+def _with_context(
     finding: Finding,
     suite: SuiteResults,
     everywhere: Sequence[SuiteResults],

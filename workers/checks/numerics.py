@@ -59,7 +59,7 @@ class _Measurement(Message):
 
 
 def arithmetic(assignment: Assignment) -> Arithmetic:
-    """As the target states. Else as measured on base, on an earlier base, or in our own Python."""
+    """The target's arithmetic: as stated, or as measured on a merged commit or in our Python."""
     stated = assignment.target.model_dump(include={"accumulator", "tf32"}, exclude_none=True)
     if len(stated) == 2:
         return Arithmetic(**stated)
@@ -132,7 +132,7 @@ def _product(w: Array) -> onnx.ModelProto:
 
 
 def _in_own_python(assignment: Assignment) -> Arithmetic | None:
-    """A repository's own adapter is taken from base's files or the target branch's."""
+    """Measure with no build. A repository's own adapter is taken from a merged commit."""
     target = assignment.target
     if target.runtime not in BUILT_IN:
         root = assignment.base_root or assignment.policy_root

@@ -26,9 +26,9 @@ def cap() -> float:
 
 @contextlib.contextmanager
 def in_use() -> Iterator[None]:
-    """Around a job. Nothing is deleted while any job of this machine runs."""
+    """Mark the cache as in use by a job. It is trimmed only while no job is running."""
     with contextlib.ExitStack() as job:
-        # Holding the door keeps new jobs out, so that a busy machine does come to rest.
+        # This lock keeps new jobs waiting, or a busy machine would never be idle.
         with _locked("door", fcntl.LOCK_EX):
             if _is_time_to_measure() and sum(map(_size, _entries())) > cap():
                 with _locked("jobs", fcntl.LOCK_EX):

@@ -1,4 +1,4 @@
-"""The version of all that a runner brings to a result: its suites, limits and reference."""
+"""The version of the runner's own code. Base's results are reused only under the same one."""
 
 import hashlib
 from functools import cache

@@ -72,7 +72,7 @@ def clean_environment() -> dict[str, str]:
 
 
 def ticks(seconds: float) -> Iterator[float]:
-    """Slices of a wait, to be spent one at a time, so that a cancelled job stops promptly."""
+    """Split a timeout into short waits, and raise CancelledError between them if need be."""
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         if (event := cancellation.get()) and event.is_set():
@@ -116,7 +116,7 @@ class Tethered(subprocess.Popen[bytes]):
 
     def end(self) -> None:
         if self.poll() == -signal.SIGKILL and self._line.fileno() >= 0:
-            with contextlib.suppress(OSError):  # The supervisor was killed, and left its work.
+            with contextlib.suppress(OSError):  # The supervisor was killed before it cleaned up.
                 os.killpg(self.command_pid, signal.SIGKILL)
         self._line.close()
         self.wait()

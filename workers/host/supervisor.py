@@ -45,7 +45,7 @@ def main(line: int, command: list[str]) -> None:
 
 
 def _become(line: int, command: list[str]) -> None:
-    """The worker learns the command's id before it runs, whatever then befalls the supervisor."""
+    """Send this process's id to the worker, so that it can kill it, and exec the command."""
     os.setsid()
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -90,7 +90,7 @@ def _parent(pid: str) -> int | None:
 
 
 def _exit_like(code: int) -> None:
-    """A kill is reported as a shell does, so that this process's own can be told from it."""
+    """Exit as the command did. A kill becomes 128 + N, unlike a kill of the supervisor."""
     if code == -signal.SIGKILL:
         os._exit(128 + signal.SIGKILL)
     if code < 0:

@@ -64,7 +64,7 @@ class Builder:
             return self._prepare(replace(workspace, env_folder=own))
 
     def forget_if_altered(self, workspace: Workspace, since: float) -> None:
-        """A check that fails and rewrites a tracked file would pass on it the next time."""
+        """Have a checkout built anew if a test has rewritten a tracked file, and so could pass."""
         files = (workspace.root / path for path in self.repository.files(workspace.sha))
         if any(file.is_file() and file.stat().st_mtime > since for file in files):
             _ready(workspace.root).unlink(missing_ok=True)
@@ -76,9 +76,9 @@ class Builder:
         return digest([environment.setup, environment.exec, files, sys.version])
 
     def _fitting(self, shared: Path, sha: str) -> Path:
-        """A set-up may read files that its key leaves out, as when it installs the checkout.
+        """Find a shared environment whose set-up read the same files as this commit has.
 
-        Commits share it only while those files are the same too.
+        A set-up may read files that its key leaves out, as when it installs the checkout.
         """
         while (record := _reads(shared)).exists():
             read = json.loads(record.read_text())
@@ -88,7 +88,7 @@ class Builder:
         return shared
 
     def _prepare_shared(self, workspace: Workspace) -> Workspace | None:
-        """None if this commit leaves something of its own in the environment."""
+        """Build in a shared environment. None if the commit installs itself there."""
         folder = workspace.env_folder
         assert folder
         if self._is_built(workspace):
@@ -168,7 +168,7 @@ def _stamp(workspace: Workspace) -> str:
 
 
 def _ready(folder: Path) -> Path:
-    """Written last and removed first. Its time is when the folder was last used."""
+    """The file that marks a folder as complete. Its time is when the folder was last used."""
     return Path(f"{folder}.ready")
 
 

@@ -50,7 +50,7 @@ def reference_runtime() -> Runtime:
 
 
 class Reference:
-    """One model on some batches. A file at fault raises InputError, and all else NoSignalError."""
+    """The right answers for one model. A bad file raises InputError; all else, NoSignalError."""
 
     def __init__(self, model: Path, batches: Sequence[Arrays], timeout: float) -> None:
         self.model, self.batches, self.timeout = model, batches, timeout

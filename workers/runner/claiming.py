@@ -51,7 +51,7 @@ class Claimer:
                 return
 
     def work(self, job_id: int) -> None:
-        """Woken for one job, work until nothing waits. The dashboard picks the most urgent."""
+        """Claim and run jobs until none is queued. The site picks the most urgent each time."""
         device = self._idle.get()
         try:
             hello, claim = self.hello(device), f"jobs/{job_id}/claim"

@@ -1,4 +1,4 @@
-"""A runner's line to the dashboard. It keeps trying while the site is away."""
+"""A runner's HTTP client for the site, which retries while the site is down."""
 
 import json
 import logging

@@ -55,7 +55,7 @@ class Runtime:
             self._probe = None
 
     def close_if_large(self) -> None:
-        """A runtime may keep a large model's memory after its session has ended."""
+        """End the probe if it has grown large, since a runtime may keep a closed model's memory."""
         with contextlib.suppress(ProbeError):
             if self._probe and self._probe.peak_memory().host < LARGE_PROBE:
                 return

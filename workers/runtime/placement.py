@@ -10,7 +10,7 @@ CPU_LIBRARIES = ("dnnl", "xnnpack", "acl")
 
 
 def asks_for_cpu(target: Target) -> bool:
-    """However the provider is spelt."""
+    """Whether the target's provider is the CPU, however it is spelt."""
     return short_name(target.provider) == "cpu"
 
 

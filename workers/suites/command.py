@@ -17,7 +17,7 @@ from workers.suites.script import Script
 
 
 def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Output]]:
-    """The command runs whole, since only it knows its cases; the unwanted ones are dropped."""
+    """Run the command on each side. It cannot be told its cases, so unwanted ones are dropped."""
     for workspace in assignment.workspaces:
         assignment.announce(f"running {settings.command}")
         with workspace.to_ourselves():
@@ -73,7 +73,7 @@ def _results(
 
 
 def _later_check(script: Script, finished: Finished, rules: Sequence[TriageRule]) -> CaseResult:
-    """A failed test does not account for a step after it, which failed too or never ran."""
+    """The failure of a step after the tests, which itself failed or never ran."""
     if script.goes_on_after_tests:
         return failed_process(RUN_CASE, finished, rules)
     reason = "a failed test ended the command before its last step; make that a suite of its own"

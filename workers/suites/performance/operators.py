@@ -67,6 +67,6 @@ def _profiles(sides: Sequence[TimedSide], cores: Sequence[int], deadline: float)
 
 
 def _quickest(profiles: Sequence[Profile]) -> dict[str, Usage]:
-    """A profile holds means, to which an interruption can only add."""
+    """Each operator's least time over the rounds, since an interruption can only add time."""
     usages = [item for profile in profiles for item in profile.operators.items()]
     return dict(sorted(usages, key=lambda item: -item[1].seconds))

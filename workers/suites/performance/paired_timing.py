@@ -24,7 +24,7 @@ ALONE_SECONDS, ALONE_PROCESSES = 3, 3
 
 
 def rules(settings: PerformanceSuite, cases: int) -> tuple[PairedRule, ...]:
-    """What counts as a loss. All but latency are one value a process, so they need more."""
+    """What counts as a loss. Metrics with only one value a process need a larger effect."""
     asked = settings.min_effect / 100
     return (
         PairedRule("latency", asked, spread=0.01, cases=cases),

@@ -146,7 +146,7 @@ class _Suite:
 
 
 def _hinted(result: CaseResult, hint: str) -> CaseResult:
-    """The signature stays, so that the same fault on two runners is still one cause."""
+    """Add a hint to the cause's line, but not to its signature, which must match elsewhere."""
     if not (hint and result.cause):
         return result
     cause = result.cause.model_copy(update={"line": f"{result.cause.line}; {hint}"})
