@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.gate import baseline, progress, required
 from dashboard.gate.baseline import FoundBase
 from dashboard.gate.models import JudgedRuns
-from dashboard.jobs import runners
+from dashboard.jobs import pull_heads, runners
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.mirror import mirror
 from dashboard.projects.models import Commit
@@ -17,7 +17,7 @@ from dashboard.results import reading
 from dashboard.results.models import Result, Run
 from dashboard.results.series import SeriesKey
 from ulpgate.config.sections import Config, Suite, UploadSuite
-from ulpgate.judge import gathering
+from ulpgate.judge import advice, gathering
 from ulpgate.judge.attempts import Attempts, by_case
 from ulpgate.judge.awaiting import awaited
 from ulpgate.judge.baseline import Baseline
@@ -55,6 +55,9 @@ def gather(trial: Trial) -> list[Gathered]:
     is_left_out = partial(_has_left_coverage_out, trial, suites)
     if lacking := unreported_coverage(suites, reader.goal, is_left_out):
         gathered.append(_placeholder(lacking.suite, lacking.status))
+    if earlier := pull_heads.may_be_pushed_back_to(trial):
+        note = f"the blocked commit {earlier[:7]} has run again since, and may be the head now"
+        gathered.append(_placeholder("head", Status(Progress.GAVE_UP, note, advice.RUN_HEAD)))
     return gathered
 
 

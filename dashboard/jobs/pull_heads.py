@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from dashboard.jobs import trials
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Pull
+from dashboard.results.models import Run
 from ulpgate.messages.verdict import State
 from ulpgate.planning.git import Repository
 
@@ -29,13 +30,29 @@ def hear_upload(
     is_newer = _is_newer(commit, committed, pull)
     if is_newer is None:
         is_newer = is_first or (is_rerun and _may_take_over(trial, pull))
-    elif is_rerun and not pull.project.repository:
-        is_newer = is_newer or _may_be_pushed_back_to(trial, pull)
     if is_newer:
         _move(pull, commit, committed)
     elif pull.project.repository:
         for present in pull.trials.filter(active=True):
             trials.replan(present)  # The repository knows better.
+    elif is_rerun:
+        pull.trials.filter(active=True).touch()
+
+
+def may_be_pushed_back_to(trial: Trial) -> str | None:
+    """An earlier, blocked commit of the pull request whose CI has run again since head's did.
+
+    With neither a webhook nor a repository, a force-push back to it looks just the same.
+    """
+    pull = trial.pull
+    if not (pull and trial.active) or pull.forge_time or trial.project.repository:
+        return None
+    blocked = pull.trials.filter(verdict__state=State.BLOCKED).exclude(head=trial.head)
+    uploads = Run.objects.filter(commit__in=blocked.values("head")).exclude(written=None)
+    same_shard = {key: OuterRef(key) for key in ("commit", "suite", "target", "part", "parts")}
+    reruns = uploads.filter(Exists(uploads.filter(**same_shard, pk__lt=OuterRef("pk"))))
+    heads_last = trial.head_runs().reverse().values("pk")[:1]
+    return reruns.filter(pk__gt=heads_last).values_list("commit__sha", flat=True).last()
 
 
 def correct(pull: Pull, repository: Repository) -> None:
@@ -66,15 +83,6 @@ def _may_take_over(trial: Trial, pull: Pull) -> bool:
     """People rerun the CI of the real head. Still, a guess must not replace a hold with a pass."""
     gives_way = Q(pk__lt=trial.pk) | Q(verdict__state=State.PASSED)  # Seen earlier, or passed.
     return pull.trials.filter(gives_way, head=pull.head).exists()
-
-
-def _may_be_pushed_back_to(trial: Trial, pull: Pull) -> bool:
-    """A force-push back to a blocked commit looks like a rerun of its old CI. In doubt, it blocks.
-
-    If it was only a rerun, the next upload for the later commit makes that the head again.
-    """
-    is_blocked = pull.trials.filter(pk=trial.pk, verdict__state=State.BLOCKED).exists()
-    return is_blocked and pull.trials.filter(head=pull.head, verdict__state=State.PASSED).exists()
 
 
 def _move(pull: Pull, head: Commit, committed: datetime | None) -> None:

@@ -338,7 +338,7 @@ def test_a_force_push_back_to_a_blocked_commit_is_not_left_passed(gate):
     gate.upload(junit(a=WRONG), HEAD, **old)
     gate.upload(junit(a=None), sha("mend"), **new)
     gate.upload(junit(a=WRONG), HEAD, run="again", **old)
-    assert (gate.verdict()["head"], state(gate)) == (HEAD, "blocked")
+    assert (state(gate), HEAD[:7] in gate.verdict()["reason"]) == ("undecided", True)
     gate.upload(junit(a=None), sha("mend"), run="again", **new)
     assert (gate.verdict()["head"], state(gate)) == (sha("mend"), "passed")
 
