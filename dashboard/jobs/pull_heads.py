@@ -36,7 +36,7 @@ def hear_upload(
         for present in pull.trials.filter(active=True):
             trials.replan(present)  # The repository knows better.
     elif is_rerun:
-        pull.trials.filter(active=True).touch()
+        pull.trials.filter(active=True).mark_stale()
 
 
 def may_be_pushed_back_to(trial: Trial) -> str | None:
