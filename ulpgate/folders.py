@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def remove(folder: Path) -> None:
-    """Also where it holds read-only folders, as Go's module cache does."""
+    """Delete a folder, even if it holds read-only ones, as Go's module cache does."""
     for parent, inner, _ in os.walk(folder):
         for path in (Path(parent), *(Path(parent, name) for name in inner)):
             if not path.is_symlink():

@@ -10,7 +10,7 @@ from ulpgate.errors import InputError
 
 @dataclass(frozen=True)
 class Variable:
-    """It is read at each use, and an empty value counts as none."""
+    """An environment variable. It is read at each use, and an empty value counts as unset."""
 
     name: str
     default: str = ""
@@ -30,7 +30,7 @@ class Variable:
         raise InputError(f"{self.name} is {self.text()!r}; it must be a number above 0")
 
     def set(self, value: str) -> None:
-        """For this process, and those that it starts."""
+        """Set it for this process, and for those that it starts."""
         os.environ[self.name] = value
 
     def set_default(self, value: str) -> None:

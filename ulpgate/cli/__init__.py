@@ -53,7 +53,7 @@ class LazyGroup(TyperGroup):
 
 
 def _bare_flags(command: Any, ctx: Any) -> None:
-    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    """Remove the `<bool>` that Typer's help writes after a flag, as if it took a value."""
     for parameter in command.get_params(ctx):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
@@ -72,7 +72,7 @@ def _load(name: str) -> Any:
 
 
 def _imported(module: str) -> ModuleType:
-    """Imported without the work that the libraries would do for nothing."""
+    """Import a command's module quickly, by skipping start-up work that ulpgate does not need."""
     variables.PYDANTIC_DISABLE_PLUGINS.set_default("1")  # It would search every package.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command
     gc.disable()  # What an import makes is never garbage.

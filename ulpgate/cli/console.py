@@ -1,4 +1,4 @@
-"""How every subcommand speaks: answers on standard output, progress on standard error."""
+"""Output for every subcommand: answers on standard output, progress on standard error."""
 
 import json
 from collections.abc import Callable, Sequence

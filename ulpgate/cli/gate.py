@@ -78,7 +78,7 @@ def _ask(client: Client, build: ci.Build) -> dict[str, Any]:
 
 
 def _check_project(client: Client) -> None:
-    """A commit may yet become known, but no wait mends a wrong slug or address."""
+    """Fail at once on a wrong project or address. Only an unknown commit is worth waiting for."""
     try:
         client.request("GET", "pulls", params={"limit": 1})
     except NotFoundError as error:

@@ -44,13 +44,13 @@ def init(
 
 
 def _files(checkout: Repository) -> list[str]:
-    """What git ignores would never reach a runner."""
+    """The files that git does not ignore. The others would never reach a runner."""
     listed = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return list(set(listed.split("\0")) - {""})
 
 
 def _files_under(root: Path) -> list[str]:
-    """Only three levels: outside a checkout, this may be someone's whole home."""
+    """The files up to three levels down. Outside a checkout, this may be a whole home folder."""
     found = (path for depth in ("*", "*/*", "*/*/*") for path in root.glob(depth))
     return [path.relative_to(root).as_posix() for path in found]
 

@@ -28,4 +28,4 @@ BranchOption = Annotated[str | None, _found("NAME", "The branch it is on.")]
 
 
 def connect(url: str, project: str, token: str) -> Client:
-    return Client(url.strip(), project.strip(), token.strip(), tell=progress.print)
+    return Client(url.strip(), project.strip(), token.strip(), on_retry=progress.print)

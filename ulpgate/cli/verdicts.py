@@ -32,7 +32,7 @@ def show(verdict: Mapping[str, Any], as_json: bool) -> Exit:
 
 
 def _lines(finding: Mapping[str, Any]) -> Text:
-    """A cause gets a line to itself, so that it is never folded and can be copied whole."""
+    """A finding on two lines. The cause has its own, so that it can be copied whole."""
     kind, case, target, why = (
         printable(finding.get(key) or "") for key in ("kind", "case", "target", "summary")
     )

@@ -1,4 +1,4 @@
-"""Talks to a project's API from CI, and rides out a server that is briefly away."""
+"""Talks to a project's API from CI, and retries while the server is unreachable or busy."""
 
 import re
 import time
@@ -13,7 +13,7 @@ from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.base import shorten
 
 PAUSES = (0.5, 1, 2, 4, 8, 15)
-"""Seconds before each new try."""
+"""Seconds before each retry."""
 MAX_PAUSE = 60
 TIMEOUT = httpx.Timeout(120, connect=10)
 
@@ -31,7 +31,7 @@ class Client:
     url: str
     project: str
     token: str = field(repr=False)
-    tell: Callable[[str], None] = lambda _: None
+    on_retry: Callable[[str], None] = lambda _: None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", self.url, re.IGNORECASE):
@@ -42,7 +42,7 @@ class Client:
             raise InputError("the token holds spaces or letters that no token has")
 
     def request(self, method: str, route: str, **content: Any) -> tuple[int, dict[str, Any]]:
-        """The status and JSON of a 2xx answer. Every route may safely be asked twice."""
+        """The status and JSON of a 2xx answer. Every route is idempotent, so may be retried."""
         address = f"{self.url.rstrip('/')}/api/v1/projects/{quote(self.project, safe='')}/{route}"
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         for pause in (*PAUSES, None):
@@ -52,16 +52,16 @@ class Client:
             except (httpx.InvalidURL, UnicodeError) as error:
                 raise InputError(f"the server's address or a value is not valid: {error}") from None
             except httpx.RequestError as error:
-                trouble = str(error) or type(error).__name__
+                problem = str(error) or type(error).__name__
             else:
                 if reply.status_code < 500 and reply.status_code not in (408, 429):
                     return reply.status_code, _answer(reply)
-                trouble, asked_pause = _detail(reply), reply.headers.get("Retry-After", "")
+                problem, asked_pause = _detail(reply), reply.headers.get("Retry-After", "")
             if pause is not None:
                 seconds = min(float(asked_pause), MAX_PAUSE) if asked_pause.isdecimal() else pause
-                self.tell(f"{trouble}; trying again in {seconds:g} s")
+                self.on_retry(f"{problem}; trying again in {seconds:g} s")
                 time.sleep(seconds)
-        raise UnreachableError(f"no answer from {httpx.URL(self.url).host}: {trouble}")
+        raise UnreachableError(f"no answer from {httpx.URL(self.url).host}: {problem}")
 
 
 def _answer(reply: httpx.Response) -> dict[str, Any]:

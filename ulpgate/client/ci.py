@@ -38,7 +38,7 @@ class Build:
 
 
 def find(variables: Mapping[str, str], commit: str | None = None, pr: int | None = None) -> Build:
-    """What the CI and the checkout say. Of another commit than theirs, they say nothing."""
+    """Describe the build from the CI and the checkout. Both are ignored if `commit` differs."""
     system = next((read for mark, read in _SYSTEMS.items() if variables.get(mark)), _checkout)
     build = system(variables)
     if commit:
@@ -110,7 +110,7 @@ def _jenkins(variables: Mapping[str, str]) -> Build:
 
 
 def _jenkins_head(commit: str, variables: Mapping[str, str]) -> str:
-    """A multibranch job checks out the head, and may then merge the target into it."""
+    """The pull request's head. A multibranch job may have merged the target branch into it."""
     parents = _parents(commit)
     fetched = _commit(f"refs/remotes/origin/{variables.get('BRANCH_NAME', '')}")
     if len(parents) != 2 or fetched == commit:
@@ -141,7 +141,7 @@ def _merged_with(head: str) -> str:
 
 
 def _parents(commit: str) -> list[str]:
-    """From the commit's own text, which names them even in a shallow clone."""
+    """Read from the commit object, which names its parents even in a shallow clone."""
     header = _git("cat-file", "--end-of-options", "commit", commit).partition("\n\n")[0]
     return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 

@@ -43,7 +43,7 @@ class _ForToml(GenerateJsonSchema):
 
 
 def _docstrings(model: type) -> Iterator[tuple[str, str]]:
-    """Pydantic's `use_attribute_docstrings` would read them at the start of every command."""
+    """Each field's docstring. Pydantic's `use_attribute_docstrings` would slow every start-up."""
     for section in (each for each in reversed(model.__mro__) if issubclass(each, Section)):
         (definition,) = ast.parse(inspect.getsource(section)).body
         for pair in pairwise(ast.iter_child_nodes(definition)):

@@ -72,7 +72,7 @@ def _with_added_cases(merged: Suite, before: Suite | None, proposed: Suite) -> S
 def _moved_models(
     used: Sequence[Model], before: Sequence[Model], proposed: ModelSuite
 ) -> tuple[Model, ...]:
-    """A model that head points at another file runs from both, so that the new one is tested."""
+    """A `NAME.new` case for each model that head points at another file, so that both run."""
     paths, names = {model.path for model in (*used, *before)}, {model.name for model in used}
     moved = (model for model in proposed.models if model.path and model.path not in paths)
     renamed = (model.model_copy(update={"name": f"{model.name[:60]}.new"}) for model in moved)
@@ -84,7 +84,7 @@ def _identity(entry: object) -> object:
 
 
 def _can_start_now(suite: Suite, merged: Config) -> bool:
-    """A new built-in suite only adds cases. A new command, or a new target, is policy."""
+    """Whether a new suite may run before it is merged: only a built-in one, on known targets."""
     return (
         not suite.traits.is_reported
         and set(suite.targets) <= merged.targets.keys()

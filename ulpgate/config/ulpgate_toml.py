@@ -11,9 +11,9 @@ from ulpgate.config.sections import FILE_NAME, Config, Section
 from ulpgate.encoding import encoding_of
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten
+from ulpgate.messages.suite_kinds import TRAITS
 
 MAX_BYTES = 2**20
-_KINDS = ("accuracy", "verify", "performance", "command", "upload")
 
 
 def parse(content: bytes) -> Config:
@@ -23,7 +23,7 @@ def parse(content: bytes) -> Config:
         text = content.decode(encoding_of(content)).replace("\r\n", "\n").replace("\r", "\n")
         return Config.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        problem = _explain(_most_telling(error.errors()))
+        problem = _explain(_root_cause(error.errors()))
     except UnicodeDecodeError as error:
         problem = f"line {content[: error.start].count(10) + 1} is not UTF-8"
     except RecursionError:
@@ -33,14 +33,14 @@ def parse(content: bytes) -> Config:
     raise InputError(shorten(f"{FILE_NAME}: {' '.join(problem.split())}", 400))
 
 
-def _most_telling(faults: list[ErrorDetails]) -> ErrorDetails:
-    """A misspelt key also shows as a missing one, and the misspelling is the cause."""
+def _root_cause(faults: list[ErrorDetails]) -> ErrorDetails:
+    """Prefer an unknown key to other errors, since a misspelt key also shows as a missing one."""
     return next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
 
 
 def _explain(fault: ErrorDetails) -> str:
     place = list(fault["loc"])
-    if place[:1] == ["suites"] and len(place) > 2 and place[2] in _KINDS:
+    if place[:1] == ["suites"] and len(place) > 2 and place[2] in TRAITS:
         del place[2]  # pydantic names the union's member, which the user never wrote.
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
 
@@ -49,7 +49,7 @@ def _explain(fault: ErrorDetails) -> str:
             near = get_close_matches(str(place[-1]).lower(), set(_keys(Section)) - {place[-1]}, n=1)
             message = f"unknown key; did you mean {near[0]!r}?" if near else "unknown key"
         case "union_tag_invalid":
-            message = f"give it a `command`, or a `kind` out of {', '.join(_KINDS)}"
+            message = f"give it a `command`, or a `kind` out of {', '.join(TRAITS)}"
         case "tuple_type":
             message = "should be a list, in [brackets]"
         case "model_type" | "dict_type" | "model_attributes_type":

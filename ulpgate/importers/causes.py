@@ -1,4 +1,4 @@
-"""Gives a failed row its cause, from its log and from what its file says of it."""
+"""Gives a failed result its cause, from its log or else from its message."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _VOLATILE = re.compile(
     r"0x[0-9a-f]+|\b(?=[a-f]*\d)[0-9a-f-]{7,}|:\d+|\d+\.\d+(?:e-?\d+)?|\d+ ?m?s\b|(?<!\S)\S*[/\\]",
     re.IGNORECASE,
 )
-_SAYS_NOTHING = re.compile(
+_GENERIC = re.compile(
     r"\W*+(?:(?:test |assertion ?)?(?:fail(?:ed|ure)?|error)?"
     r"|exit(?:ed)?(?: with)?(?: error)? (?:code|status) -?\d+)\W*",
     re.IGNORECASE,
@@ -34,9 +34,9 @@ _APPROX = re.compile(rf"Obtained: {_NUMBER}\s+(?:E\s+)?Expected: {_NUMBER}")
 _SHOWN = re.compile(r"^E? *assert .*", re.MULTILINE)
 
 
-def says_nothing(message: str) -> bool:
+def is_generic(message: str) -> bool:
     """Whether a message would fit any failure, as `Failed` or `exited with error code 1` do."""
-    return bool(_SAYS_NOTHING.fullmatch(" ".join(message[:MAX_LINE].split())))
+    return bool(_GENERIC.fullmatch(" ".join(message[:MAX_LINE].split())))
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Explainer:
         """The cause, and the log that its line number counts in."""
         cause = self._triage(raw.log, raw.exit_code)
         if raw.message and not cause.signature and cause.category is Category.UNKNOWN:
-            cause = _stated(raw.message, cause)
+            cause = _from_message(raw.message, cause)
         cause = blame(cause, raw.log, is_whole_run=raw.case == RUN_CASE)
         # A crash ends its process, in whatever order the results were then written.
         is_crash = cause.category is Category.CRASH or cause.summary.startswith("panic:")
@@ -63,7 +63,7 @@ class Explainer:
         }
         cause = cause.model_copy(update=known)
         log = "\n".join(filter(None, (raw.log or raw.message, raw.output)))
-        return _keep_around(cause, storable(log))
+        return _truncate_around(cause, storable(log))
 
     def _triage(self, log: str, exit_code: int | None) -> Cause:
         key = log, exit_code
@@ -83,15 +83,15 @@ def _gap(line: str, log: str) -> float | None:
     return gap if 0 < gap < math.inf else None
 
 
-def _stated(message: str, fallback: Cause) -> Cause:
-    """An assertion in a test's own words fits no rule, yet tells one fault from another."""
-    if says_nothing(message):
+def _from_message(message: str, fallback: Cause) -> Cause:
+    """Take the test's own message as the cause. It fits no rule, yet tells faults apart."""
+    if is_generic(message):
         return fallback
     line = " ".join(message[:MAX_LINE].split())
     return Cause(line=line, note=fallback.note, signature=digest(_VOLATILE.sub("", line)))
 
 
-def _keep_around(cause: Cause, log: str) -> tuple[Cause, str]:
+def _truncate_around(cause: Cause, log: str) -> tuple[Cause, str]:
     if len(log) <= MAX_LOG:
         return cause, log
     middle = len(log)

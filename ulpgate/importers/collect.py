@@ -1,4 +1,4 @@
-"""Checks the rows of an upload, and makes one result of each case."""
+"""Validates the raw results of an upload, and merges them into one result for each case."""
 
 import math
 import unicodedata
@@ -42,9 +42,9 @@ class Collector:
                 self.note(f"{file.name}: {item}")
             elif item.lines:
                 coverage.append(item)
-        for raw in (
-            reach.with_reach(raw_results) if self.exit_code in reach.ORDERLY_EXITS else raw_results
-        ):
+        if self.exit_code in reach.ORDERLY_EXITS:
+            raw_results = reach.with_reach(raw_results)
+        for raw in raw_results:
             case = unicodedata.normalize("NFC", storable(prefix + raw.case.strip()))
             if raw.earlier:
                 self.earlier.append(replace(raw, case=case))
@@ -69,7 +69,7 @@ class Collector:
         elif lost:
             self.note(f"{shorten(lost[0].name, 80)} is not a finite number, and was left out")
 
-        # A name's first figure wins.
+        # Of two metrics with one name, the first is kept.
         kept = {one.name: one for one in reversed(raw.measures) if one not in lost}
         metrics = tuple(map(self._metric, reversed(kept.values())))
         if raw.outcome.is_failure:
@@ -91,7 +91,7 @@ class Collector:
             raise file.fault(f"a metric of {shorten(raw.case, 80)!r} has no name")
 
     def _merge(self, raw_results: list[RawResult]) -> RawResult:
-        """A name that comes again is one case: its worst outcome, or else its middle timing."""
+        """Merge the results that share a name: the worst outcome, and each metric's median."""
         if len(raw_results) == 1:
             return raw_results[0]
         outcome = min((raw.outcome for raw in raw_results), key=_WORST_FIRST.index)
@@ -106,7 +106,7 @@ class Collector:
         alike = [raw for raw in raw_results if raw.outcome is outcome]
         if any(measure.gated for measure in alike[0].measures):
             self.note("a benchmark's name comes more than once; its middle value counts")
-        return replace(alike[0], measures=_middles(alike))
+        return replace(alike[0], measures=_medians(alike))
 
     def _metric(self, measure: Measure) -> Metric:
         unit, factor = units.normalise(measure.unit)
@@ -126,7 +126,7 @@ class Collector:
         return None
 
 
-def _middles(raw_results: list[RawResult]) -> tuple[Measure, ...]:
+def _medians(raw_results: list[RawResult]) -> tuple[Measure, ...]:
     repeats = defaultdict(list)
     for raw in raw_results:
         for measure in raw.measures:

@@ -5,7 +5,7 @@ import re
 from ulpgate.importers.raw_results import RawResult
 from ulpgate.messages.base import digest
 
-MOST = 500
+MAX_IDS = 500
 
 _FAILED = re.compile(
     r"^[ \t]*+(?:\[  FAILED  \]|FAILED|--- FAIL:|FAIL:) ([^\d\s][^\s,]*+)"  # gtest, pytest, Go
@@ -20,7 +20,7 @@ _ENDED = re.compile(r"^\[ +(?:OK|FAILED|SKIPPED) +\] ([^\s,]++)", re.MULTILINE)
 
 
 def of(raw: RawResult) -> tuple[str, ...]:
-    """Base excuses a case only if it has every one of these too."""
+    """An id for each failure inside the case. Base excuses the case only if it has them all."""
     named = {found[found.lastindex or 0] for found in _FAILED.finditer(raw.log)}
     named.update(_STATEMENT.findall(raw.log)[:1])
     unfinished = {name.rstrip(",") for name in _STARTED.findall(raw.log)} - {
@@ -29,4 +29,4 @@ def of(raw: RawResult) -> tuple[str, ...]:
     count = max([raw.failed_checks, *map(int, _COUNTED.findall(raw.log)[-1:])])
     places = sorted(digest(name)[:6] for name in (*named, *(f"in {each}" for each in unfinished)))
     is_killed = raw.exit_code is not None and not 0 <= raw.exit_code < 124
-    return (*map(str, range(min(count, MOST))), *places[:MOST], *["died"] * is_killed)
+    return (*map(str, range(min(count, MAX_IDS))), *places[:MAX_IDS], *["died"] * is_killed)

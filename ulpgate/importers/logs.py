@@ -27,7 +27,7 @@ def value(found: re.Match[str]) -> float:
 
 
 def runs(text: str, *openings: str) -> Iterator[str]:
-    """The text cut where each run opens, by the first of the patterns that it has."""
+    """Split a log into runs, at the first of these opening patterns that occurs in it."""
     for opening in openings:
         if starts := [found.start() for found in matches(opening, text)]:
             cuts = [0, *starts[1:], len(text)]
@@ -36,7 +36,7 @@ def runs(text: str, *openings: str) -> Iterator[str]:
 
 
 def numbered(raw_results: Iterable[RawResult]) -> Iterator[RawResult]:
-    """Runs in one log that share a name may differ in flags, so they stay separate cases."""
+    """Add #2, #3… to repeated names. Such runs may differ in flags, so they stay apart."""
     seen: Counter[str] = Counter()
     for raw in raw_results:
         seen[raw.case] += 1

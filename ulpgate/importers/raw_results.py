@@ -57,7 +57,7 @@ def rate(name: str, value: float, unit: str = "/s", gated: bool = False) -> Meas
 
 
 def benchmark(case: str, measures: Iterable[Measure], log: str = "") -> RawResult:
-    """A timing tool's result. Such tools write 0, or nothing, where they measured nothing."""
+    """A timing tool's result. A gated value that is 0 or absent means that the run failed."""
     measures = tuple(measures)
     judged = next((measure for measure in measures if measure.gated), None)
     if judged and judged.value > 0:

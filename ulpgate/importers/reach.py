@@ -28,7 +28,7 @@ def has_stray_sanitizer_report(log: str, results: Sequence[CaseResult]) -> bool:
 
 
 def with_reach(raw_results: Sequence[RawResult]) -> list[RawResult]:
-    """A runner that stops at a failure leaves it last in the file, or last in its package."""
+    """Set each failure's `reach`. One that stopped the run is last in the file or in its group."""
     if not any(raw.outcome.is_failure for raw in raw_results):
         return list(raw_results)
     ran = [raw for raw in raw_results if raw.outcome is not Outcome.SKIPPED and not raw.earlier]

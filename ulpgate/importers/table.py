@@ -61,7 +61,7 @@ class Record:
 
 
 def find_header(file: UploadedFile, columns: Collection[str]) -> tuple[int, str] | None:
-    """How many lines stand above the header that has these columns, and its delimiter."""
+    """The number of lines above the header that has these columns, and its delimiter."""
     for above, line in enumerate(file.plain[: 2**16].split("\n")[:_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             if set(map(_column, line.split(delimiter))).issuperset(columns):

@@ -1,4 +1,4 @@
-"""Turns the files of one upload, and the exit code of their run, into a report."""
+"""Turns the files of one upload, and the exit code of their run, into results."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,11 +49,11 @@ def read(
     # Asking for `log` by name says that the exit code is the whole result.
     by_exit_code = bool(exit_code) or (forced is LOG and exit_code == 0)
     for part, prefix in zip(parts, _prefixes(parts), strict=True):
-        _take(part, prefix, collector, exit_code)
+        _collect(part, prefix, collector, exit_code)
     if not by_exit_code:
-        _refuse_silence(parts, exit_code)
+        _refuse_empty(parts, exit_code)
     if forced is not LOG and any(part.has_results for part in parts):
-        _pass_over_logs(parts, collector)
+        _check_plain_logs(parts, collector)
 
     results = list(collector.results())
     if by_exit_code and not _is_explained(exit_code or 0, results, parts):
@@ -74,7 +74,7 @@ def read(
 
 
 def stopped_run(results: Sequence[CaseResult]) -> list[CaseResult]:
-    """What must be added to the results of a run that is known to stop at a failure."""
+    """For a fail-fast run that had a failure, a `(run)` error to say that tests were left out."""
     failed = [result.case for result in results if result.outcome.is_failure]
     if not failed or RUN_CASE in failed:
         return []
@@ -101,7 +101,7 @@ def _detect(file: UploadedFile, exit_code: int | None) -> Format:
         return LOG  # A failed run's output may open like JSON and go on as anything.
 
 
-def _take(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:
+def _collect(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:
     items = part.format.read(part.file)
     if exit_code and part.format in registry.PRINTED:
         items = _ended_by(exit_code, part, items)
@@ -131,8 +131,8 @@ def _prefixes(parts: Sequence[_Part]) -> list[str]:
     return ["" if part.format.names_cases else f"{label}/" for part, label in named]
 
 
-def _refuse_silence(parts: Sequence[_Part], exit_code: int | None) -> None:
-    """A file with no results may only come along with others, and a log with its exit code."""
+def _refuse_empty(parts: Sequence[_Part], exit_code: int | None) -> None:
+    """Refuse an upload with no results at all, or with a plain log and no exit code."""
     if not parts:
         raise InputError("there is no file to read")
     has_results = any(part.has_results for part in parts)
@@ -141,8 +141,8 @@ def _refuse_silence(parts: Sequence[_Part], exit_code: int | None) -> None:
             raise part.file.fault(_why_empty(part))
 
 
-def _pass_over_logs(parts: Sequence[_Part], collector: Collector) -> None:
-    """Results that cannot be read must not vanish beside those that can."""
+def _check_plain_logs(parts: Sequence[_Part], collector: Collector) -> None:
+    """Note each plain log. Refuse one that looks like results, which would silently be lost."""
     for file in (part.file for part in parts if part.format is LOG):
         if registry.looks_like_data(file):
             problem = "not in a known format" if file.text.strip() else "the file is empty"
@@ -159,7 +159,7 @@ def _why_empty(part: _Part) -> str:
 
 
 def _is_explained(exit_code: int, results: Sequence[CaseResult], parts: Sequence[_Part]) -> bool:
-    """A failed test explains a plain failure. Only a log can show where a run was killed."""
+    """Whether the results account for the exit code. A failed test does not explain a kill."""
     if any(part.is_broken for part in parts) or any(one.case == RUN_CASE for one in results):
         return False
     if exit_code < 0 or 124 <= exit_code < 160 or exit_code > 255:

@@ -25,8 +25,8 @@ _JSON_START = re.compile(r"\s*+(?:\{\s*+[\"}]|\[\s*+[\[{\]])")
 _ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
-class Shape(BaseModel):
-    """The part of a JSON file that is read."""
+class JsonModel(BaseModel):
+    """The base of a JSON format's models, which name only the keys that are read."""
 
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
 

@@ -11,7 +11,7 @@ MAX_LINE = 1000
 
 
 class Message(BaseModel):
-    """Immutable, and blind to unknown keys so that a newer peer can add some."""
+    """Immutable. Unknown keys are ignored, so that a newer peer can add some."""
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
 

@@ -71,7 +71,7 @@ class OutputDiff(Message):
     wrong_special_values: int = 0
     """At how many places one side has a NaN or an infinity that the other lacks."""
     would_pass: Line = ""
-    """The loosest need of this output, as a `tolerance = {…}` line for ulpgate.toml."""
+    """The tightest limit that this output would pass, as a `tolerance = {…}` for ulpgate.toml."""
     histogram: Histogram = Histogram()
     error_map: ErrorMap = ErrorMap()
     worst: tuple[Element, ...] = ()
@@ -120,4 +120,4 @@ class Evidence(Message):
     comparisons: tuple[Comparison, ...] = ()
     operators: tuple[OperatorTime, ...] = ()
     notes: tuple[Line, ...] = ()
-    """What a reader needs to know to read this result rightly."""
+    """Caveats that are shown with the result."""

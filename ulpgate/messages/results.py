@@ -61,12 +61,12 @@ class Category(StrEnum):
 
 
 class Reach(StrEnum):
-    """Which cases a failure may have kept from running, as `pytest -x` and its kin do."""
+    """Which cases a failure may have kept from running, under a flag such as `pytest -x`."""
 
-    ANY = "any"
+    ANY = "any"  # It was last in its file, or the order is not known.
     LATER_GROUPS = "later_groups"  # Its own group went on, and was the last.
     OWN_GROUP = "own_group"  # It was the last of its group, and other groups went on.
-    NONE = "none"
+    NONE = "none"  # Its own group went on, and so did other groups.
 
 
 class Cause(Message):
@@ -89,7 +89,7 @@ class Cause(Message):
     per_case: bool = False
     """Whether the signature holds within one case only. Any two wrong answers look alike."""
     transient: bool = False
-    """Whether machines cause this too, as they do a kill, so that once proves nothing."""
+    """Whether the machine could have caused it, as with a kill, so that it needs a retry."""
     untested: bool = False
     """Whether it kept the code from being tested at all, as an unreadable model does."""
     reach: Reach = Reach.ANY
@@ -103,12 +103,12 @@ class Cause(Message):
 
     @property
     def may_be_machine_fault(self) -> bool:
-        """Whether running again may well clear it."""
+        """Whether a retry may well clear it."""
         return self.transient or self.party is Party.RUNNER
 
     @property
     def is_distinctive(self) -> bool:
-        """Whether a failure that looks alike is very likely the same fault."""
+        """Whether its signature identifies one fault. Timeouts and kills all look alike."""
         is_timeout = self.category is Category.TIMEOUT or _TIMEOUT.search(self.line or "")
         return bool(self.signature) and not (self.transient or is_timeout)
 
@@ -150,10 +150,9 @@ class CaseResult(Message):
 
 
 class Written(Message):
-    """How the results of a command or an upload were written."""
+    """How many result files a command or an upload had, and how its run exited."""
 
     files: int = 0
-    """How many files held them."""
     exit_code: int | None = None
 
 

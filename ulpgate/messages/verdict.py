@@ -97,7 +97,7 @@ class Finding(Message):
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Less for a finding that matters more. Why a run gave no answer precedes what it lost."""
+        """A sort key, most important first. A run's failure precedes the cases that it lost."""
         explains = self.holds and self.kind is Kind.NO_SIGNAL
         return (self.holds or State.PASSED).rank, -1 if explains else self.kind.rank
 

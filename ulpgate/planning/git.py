@@ -118,7 +118,7 @@ class Repository:
         return found if re.fullmatch(SHA, found) else None
 
     def identity(self, sha: str, path: str) -> str | None:
-        """What changes whenever a file's content does. In a submodule, that is its commit."""
+        """A hash that changes with a file's content: its blob, or its submodule's commit."""
         if found := self.followed_blob(sha, path) or self.blob(sha, path):
             return found
         for folder in list(PurePosixPath(path).parents)[:-1]:
@@ -154,7 +154,7 @@ class Repository:
         return self.content(blob) if (blob := self.blob(sha, path)) else None
 
     def first_parents(self, sha: str, limit: int) -> list[LogEntry]:
-        """A branch's own line of commits, newest first."""
+        """A commit's first-parent history, newest first."""
         layout = "--format=%H%x00%P%x00%ct%x00%an%x00%s"
         log = self.git("log", "--first-parent", f"-n{limit}", layout, "--end-of-options", sha)
         entries = []
@@ -166,7 +166,7 @@ class Repository:
         return entries
 
     def revisions_of(self, path: str, sha: str) -> list[str]:
-        """The last commits of a branch's own line that changed a file, newest first."""
+        """The last first-parent commits that changed a file, newest first."""
         return self.git("rev-list", "--first-parent", "-n100", sha, "--", path).split()
 
     def commits_between(self, base: str, head: str) -> list[str]:

@@ -19,7 +19,7 @@ class Commits:
     head: str
     base: str | None
     tip: str
-    """The target branch's, which the policy comes from."""
+    """The target branch's newest commit, which the policy comes from."""
 
     def deciding_files(self, model: Model) -> list[str | None]:
         """The identities of a model's reference and inputs, where a worker takes them from."""
@@ -44,18 +44,19 @@ class Commits:
         if not (model.path and model.reference and self.base):
             return False
         old, new = (self._identities(model.reference, sha) for sha in (self.base, self.tip))
-        base, head, tip = (
-            self._identities(model.path, s) for s in (self.base, self.head, self.tip)
-        )
+        base, head, tip = self._versions(model.path)
         return bool(new and tip) and old != new and base == head != tip
 
     def is_changed_and_gone(self, path: str) -> bool:
-        """git would carry such a change to wherever the target branch has moved the file."""
-        base, head, tip = (self._identities(path, s) for s in (self.base, self.head, self.tip))
+        """Whether head edits a file that the tip has moved, so the merged file goes untested."""
+        base, head, tip = self._versions(path)
         return bool(base and head) and base != head and not tip
 
+    def _versions(self, path: str) -> list[list[str | None]]:
+        return [self._identities(path, sha) for sha in (self.base, self.head, self.tip)]
+
     def _identities(self, path: str, sha: str | None) -> list[str | None]:
-        """Those of a file and its weights. Empty if the commit lacks it."""
+        """The hashes of a file and of its weight files. Empty if the commit lacks it."""
         if not (sha and self.repository.identity(sha, path)):
             return []
         return [

@@ -68,7 +68,7 @@ class Plan(Message):
 
     def tests_repository(self, work: Work) -> bool:
         """Whether anything that a commit holds can alter this work's results."""
-        if not (self.policy and work.recipe) or self.head.environment.is_set:
+        if not self.policy or work.is_upload or self.head.environment.is_set:
             return True
         suite = self.policy.suites[work.suite]
         has_files = any(model.path for model in model_files.models_of(suite))
@@ -84,7 +84,7 @@ def plan(
     occasion: Occasion,
     saved_policy: Config | None = None,
 ) -> Plan:
-    """`saved_policy`, from the project's settings, holds until the target branch has a file."""
+    """Plan head against base. `saved_policy` applies until the target branch has ulpgate.toml."""
     merged = _last_usable(repository, policy_sha) or saved_policy
     before, _ = _config_at(repository, base) if base else (None, "")
     proposed, fault = _config_at(repository, head)
@@ -172,7 +172,7 @@ def _deferred_files(
 
 
 def _last_usable(repository: Repository, tip: str) -> Config | None:
-    """A typo on the target branch must not hand the policy to whoever opens a pull request."""
+    """The branch's newest valid ulpgate.toml. Else a typo would let a pull request set policy."""
     config, fault = _config_at(repository, tip)
     earlier = repository.revisions_of(FILE_NAME, tip) if fault else []
     return config or next(filter(None, (_config_at(repository, sha)[0] for sha in earlier)), None)
@@ -210,7 +210,7 @@ def _work(
             suite.model_dump(mode="json", exclude=set(Schedule.model_fields)),
             [row.model_dump(mode="json") for row in (*config.triage, *config.capabilities)],
             [commits.deciding_files(model) for model in models],
-            # A paired timing says nothing about another pair.
+            # Paired timings are comparable only within one pair of commits.
             [base, head] if suite.traits.is_paired and is_change else None,
             borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,
         ]

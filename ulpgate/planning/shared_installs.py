@@ -19,7 +19,7 @@ _OWN_PYTHON = (
 )
 _USE_A_VENV = "start the set-up with `python3 -m venv $ULPGATE_ENV`"
 
-# What installs the checkout, what shows that each commit has a place of its own, and the mend.
+# What installs the checkout, what shows that each commit has a place of its own, and the fix.
 _INSTALLS = (
     (
         rf"""{_PIP}\s(-e\s|["']?\.(\s|$|[\[/;&"'])|[^\s:]*(\.whl|dist/|/(\s|$)))"""
@@ -47,10 +47,10 @@ def installs_the_checkout(script: str) -> bool:
 def problems(environment: Environment, changed_files: Collection[str]) -> Iterator[str]:
     lines = f"{environment.setup}\n{environment.build}".replace("\\\n", " ").splitlines()
     script = "\n".join(line for line in lines if not line.rstrip().endswith(PRIVATE))
-    for installs, is_private, mend in _INSTALLS:
+    for installs, is_private, fix in _INSTALLS:
         if re.search(installs, script) and not re.search(is_private, "\n".join(lines)):
             yield (
-                f"[environment] installs base and head in one place, so one goes untested; {mend}, "
+                f"[environment] installs base and head in one place, so one goes untested; {fix}, "
                 f"or end that line with `{PRIVATE}` if it does not"
             )
     requirements = re.findall(r"(?:-r|--requirement)[ =]?(\S+)", " ".join(re.findall(_PIP, script)))

@@ -16,7 +16,7 @@ class Occasion:
     kind: Literal["pull", "branch", "commit", "nightly"] = "pull"
     draft: bool = False
     labels: Sequence[str] | None = None
-    """None where there are none to be had, as in a merge queue: then no label is asked for."""
+    """None where labels do not exist, as in a merge queue. A suite's `label` is then ignored."""
 
     @property
     def is_change(self) -> bool:
@@ -43,7 +43,7 @@ def left_out(
 
 
 def _matches(path: str, globs: Sequence[str]) -> bool:
-    """`*` crosses folders and a folder's name covers its files: in doubt, a suite runs."""
+    """Match loosely, so that in doubt a suite runs: `*` crosses `/`; a folder covers its files."""
     plain = (each for glob in globs for each in _without_braces(glob))
     patterns = [re.sub(r"\*\*/", "*", glob).removeprefix("./").strip("/") for glob in plain]
     if path.endswith("/") and any(_may_reach_into(path, each) for each in patterns):
@@ -60,6 +60,6 @@ def _without_braces(glob: str) -> list[str]:
 
 
 def _may_reach_into(submodule: str, pattern: str) -> bool:
-    """Which of a submodule's files changed is not known here, so any of them may have."""
+    """Whether a pattern could match a file in a submodule, whose changed files are not known."""
     literal, *wild = re.split(r"[*?\[]", pattern, maxsplit=1)
     return literal.startswith(submodule) or (bool(wild) and submodule.startswith(literal))

@@ -19,7 +19,7 @@ WORKER_OPTIONS = {
 
 
 def redis_url() -> str:
-    """Empty for the file broker. A refusal does not repeat it, since it may hold a password."""
+    """REDIS_URL, or empty for the file broker. The error omits it, as it may hold a password."""
     url = variables.REDIS_URL.text()
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)

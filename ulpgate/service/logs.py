@@ -38,8 +38,8 @@ class Formatter(logging.Formatter):
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         if not self.as_json:
             return f"{time} {record.levelname} {record.name}: {message}"
-        source = {"level": record.levelname, "logger": record.name, "pid": record.process}
-        return json.dumps({"time": time, **source, "message": message})
+        origin = {"level": record.levelname, "logger": record.name, "pid": record.process}
+        return json.dumps({"time": time, **origin, "message": message})
 
 
 def configure() -> None:

@@ -88,7 +88,7 @@ class ResultChunk(Message):
 
 
 class Diagnosis(Message):
-    """Where one failure lies."""
+    """Where in its graph one case goes wrong, with a reproducer."""
 
     case: Name
     located: Located

@@ -20,7 +20,7 @@ def begin() -> None:
 
 
 def tune() -> None:
-    """For a process that handles results by the thousand, once all is imported."""
+    """Tune the garbage collector and thread switching for large uploads. Call it after imports."""
     # By default the collector would search all that was imported several times an upload.
     gc.freeze()
     gc.set_threshold(50_000)

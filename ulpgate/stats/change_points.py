@@ -1,4 +1,4 @@
-"""Finds the steps, the slow creep and the noise band in one series, given in commit order."""
+"""Change-point detection: the steps, slow creep and noise band of one series in commit order."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ SUDDEN = 0.5
 """How much of a step must happen at its edge, or else it is part of a slope."""
 CREEP_PARTS, SHORTEST_CREEP = 5, 25
 BAND = 2.0
-"""Half the band's height, in standard deviations. Spikes are cut down to it."""
+"""Half the band's height, in standard deviations. Spikes are winsorized to it."""
 
 
 @dataclass(frozen=True)
@@ -59,71 +59,71 @@ class Band:
 
 def steps(values: Values, min_effect: float = 0.02) -> list[Step]:
     """The sudden and lasting changes of at least this fraction, in either direction."""
-    line = _Line.of(values)
-    edges = _edges(line, min_effect)
+    series = _Series.of(values)
+    edges = _edges(series, min_effect)
     return [
-        Step(int(line.indices[edge]), *map(median, _sides(line.values, start, edge, end)))
+        Step(int(series.indices[edge]), *map(median, _sides(series.values, start, edge, end)))
         for start, edge, end in zip(edges, edges[1:], edges[2:], strict=False)
     ]
 
 
 def creep(values: Values, min_effect: float = 0.02) -> Creep | None:
     """The longest steady drift that ends at the last value, if there is one."""
-    line = _Line.of(values)
-    edges, flat = _edges(line, min_effect), line.calm.copy()
+    series = _Series.of(values)
+    edges, flat = _edges(series, min_effect), series.winsorized.copy()
     for start, edge, end in zip(edges, edges[1:], edges[2:], strict=False):
-        flat[edge:] -= _jump(*_sides(line.calm, start, edge, end))
+        flat[edge:] -= _jump(*_sides(series.winsorized, start, edge, end))
 
     span = len(flat)
     while span >= SHORTEST_CREEP:
         parts = [median(part.tolist()) for part in np.array_split(flat[-span:], CREEP_PARTS)]
         total = parts[-1] - parts[0]
-        error = line.noise * math.sqrt(2 * CREEP_PARTS / span)
+        error = series.noise * math.sqrt(2 * CREEP_PARTS / span)
         if abs(total) >= max(math.log1p(min_effect), CERTAIN * error) and all(
             0 < (after - before) / total < 0.5 for before, after in pairwise(parts)
         ):
             total *= CREEP_PARTS / (CREEP_PARTS - 1)  # The parts' middles fall short of the ends.
-            return Creep(int(line.indices[-span]), total if line.size else math.expm1(total))
+            return Creep(int(series.indices[-span]), total if series.size else math.expm1(total))
         span = span * 3 // 4
     return None
 
 
 def band(values: Values, min_effect: float = 0.02) -> Band:
     """A running median that starts afresh at each step, with the noise around it."""
-    line = _Line.of(values)
+    series = _Series.of(values)
     level = np.full(len(values), np.nan)
-    for start, end in pairwise(_edges(line, min_effect)):
+    for start, end in pairwise(_edges(series, min_effect)):
         if start < end:
-            level[line.indices[start:end]] = _running_median(line.values[start:end], WINDOW)
-    width = BAND * line.noise
-    if line.size:
-        low, high = level - width * line.size, level + width * line.size
+            level[series.indices[start:end]] = _running_median(series.values[start:end], WINDOW)
+    width = BAND * series.noise
+    if series.size:
+        low, high = level - width * series.size, level + width * series.size
     else:
         low, high = level * np.exp(-width), level * np.exp(width)
     return Band(robust.optional(level), robust.optional(low), robust.optional(high))
 
 
 def thin(values: Values, limit: int) -> list[int]:
-    """At most `limit` indices that draw the series: its ends, and each stretch's extremes."""
+    """At most `limit` indices that draw the series: its ends, and each bucket's min and max."""
     numbers = np.asarray(values, dtype=float)
     indices = np.flatnonzero(np.isfinite(numbers))
     if len(indices) <= max(limit, 0):
         return [*map(int, indices)]
     kept = {indices[end] for end in (-1, 0)[: max(limit, 0)]}
-    if (stretches := (limit - 2) // 2) > 0:
-        for stretch in np.array_split(indices[1:-1], stretches):
-            kept |= {stretch[numbers[stretch].argmin()], stretch[numbers[stretch].argmax()]}
+    if (buckets := (limit - 2) // 2) > 0:
+        for bucket in np.array_split(indices[1:-1], buckets):
+            kept |= {bucket[numbers[bucket].argmin()], bucket[numbers[bucket].argmax()]}
     return sorted(map(int, kept))
 
 
 @dataclass(frozen=True)
-class _Line:
+class _Series:
     """A series without its gaps."""
 
     indices: NDArray[np.intp]
     values: Floats
-    calm: Floats
-    """The values with spikes cut down, on a scale where 0.01 is about one percent."""
+    winsorized: Floats
+    """The values winsorized around a running median, on a scale where 0.01 is about one percent."""
     noise: float
     size: float | None
     """What the values were divided by. None if they are positive, and the scale is logarithmic."""
@@ -139,39 +139,39 @@ class _Line:
             return cls(indices, values, scaled, 0.0, size)
         noise = float(robust.noise(scaled[None])[0])
         middle = _running_median(scaled, 2 * MIN_SEGMENT - 1)
-        calm = np.clip(scaled, middle - BAND * noise, middle + BAND * noise)
-        return cls(indices, values, calm, noise, size)
+        winsorized = np.clip(scaled, middle - BAND * noise, middle + BAND * noise)
+        return cls(indices, values, winsorized, noise, size)
 
 
-def _edges(line: _Line, min_effect: float) -> list[int]:
-    """Where each level starts, and where the last one ends: split freely, then merge."""
+def _edges(series: _Series, min_effect: float) -> list[int]:
+    """The segments' boundaries, ends included: binary segmentation, then backward elimination."""
     limit = math.log1p(min_effect)
-    edges = [0, *_candidates(line, limit), len(line.calm)]
+    edges = [0, *_candidates(series, limit), len(series.winsorized)]
 
-    def strength(at: int) -> float:
-        return _strength(*_sides(line.calm, *edges[at - 1 : at + 2]), line.noise, limit)
+    def score(at: int) -> float:
+        return _z_score(*_sides(series.winsorized, *edges[at - 1 : at + 2]), series.noise, limit)
 
-    strengths = [math.inf, *map(strength, range(1, len(edges) - 1)), math.inf]
-    while (weakest := min(strengths)) < CERTAIN:
-        at = strengths.index(weakest)
-        del edges[at], strengths[at]
+    scores = [math.inf, *map(score, range(1, len(edges) - 1)), math.inf]
+    while (weakest := min(scores)) < CERTAIN:
+        at = scores.index(weakest)
+        del edges[at], scores[at]
         for neighbour in (at - 1, at):
             if 0 < neighbour < len(edges) - 1:
-                strengths[neighbour] = strength(neighbour)
+                scores[neighbour] = score(neighbour)
     for at in range(1, len(edges) - 1):
-        edges[at] = _best_place(line.calm, *edges[at - 1 : at + 2])
+        edges[at] = _best_place(series.winsorized, *edges[at - 1 : at + 2])
     return edges
 
 
-def _candidates(line: _Line, limit: float) -> list[int]:
-    """Binary segmentation, and every sharp jump, since that alone misses a short level."""
-    found, pending = [], [(0, len(line.calm))]
-    least = max(CANDIDATE * line.noise, limit / 2, 1e-9)
+def _candidates(series: _Series, limit: float) -> list[int]:
+    """Binary segmentation by the CUSUM statistic. That misses short levels, so jumps count too."""
+    found, pending = [], [(0, len(series.winsorized))]
+    least = max(CANDIDATE * series.noise, limit / 2, 1e-9)
     while pending:
         start, end = pending.pop()
         if (size := end - start) < 2 * MIN_SEGMENT:
             continue
-        part = line.calm[start:end]
+        part = series.winsorized[start:end]
         left = np.arange(MIN_SEGMENT, size - MIN_SEGMENT + 1)
         sums = np.cumsum(part - part.mean())[left - 1]
         scores = np.abs(sums) * np.sqrt(size / (left * (size - left)))
@@ -194,8 +194,8 @@ def _jump(before: Sequence[float], after: Sequence[float]) -> float:
     return median(after[:MIN_SEGMENT]) - median(before[-MIN_SEGMENT:])
 
 
-def _strength(before: Sequence[float], after: Sequence[float], noise: float, limit: float) -> float:
-    """The step between two stretches in standard errors; at most 1 if it is small or gradual."""
+def _z_score(before: Sequence[float], after: Sequence[float], noise: float, limit: float) -> float:
+    """A two-sample z-score of the medians' difference. At most 1 if it is small or gradual."""
     levels = median(before), median(after)
     step = levels[1] - levels[0]
     if abs(step) <= limit:
@@ -210,7 +210,7 @@ def _strength(before: Sequence[float], after: Sequence[float], noise: float, lim
 
 
 def _best_place(values: Floats, start: int, edge: int, end: int) -> int:
-    """The edge nearby that leaves the values closest to the levels on its two sides."""
+    """Move an edge to where the two levels fit best, by least absolute deviations."""
     before, after = map(median, _sides(values, start, edge, end))
     first, last = max(start + MIN_SEGMENT, edge - WINDOW), min(end - MIN_SEGMENT, edge + WINDOW)
     near = values[first - 1 : last]

@@ -31,7 +31,7 @@ def compare(
         fault: goal - got
         for kind, got, goal, owner in goals
         if got is not None and goal is not None
-        if (fault := _short(kind, got, goal, owner, policy.threshold))
+        if (fault := _shortfall(kind, got, goal, owner, policy.threshold))
     }
     sentence, unknown = ", and ".join(gaps), ""
     if policy.target == "base" and before is None:
@@ -61,7 +61,7 @@ def _totals(coverage: LineCoverage) -> Totals:
     )
 
 
-def _short(kind: str, got: float, target: float, whose: str, slack: float) -> str:
+def _shortfall(kind: str, got: float, target: float, whose: str, slack: float) -> str:
     if got + slack >= target or math.isclose(got + slack, target, rel_tol=1e-12):
         return ""
     digits = next((n for n in range(2, 10) if round(got, n) != round(target, n)), 10)

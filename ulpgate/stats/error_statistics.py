@@ -123,7 +123,7 @@ class Errors:
 
     @property
     def top1(self) -> float | None:
-        """The share of rows whose largest element is in the right place."""
+        """Top-1 agreement: the share of rows whose largest element is in the right place."""
         return self._agreeing_rows / self._ranked_rows if self._ranked_rows else None
 
     @property

@@ -1,9 +1,16 @@
-"""Judges benchmark values that have no pair against their history on the target branch.
+"""The history rule: judges a benchmark that was timed without base beside it, by its past values.
 
-A value is bad if it clears, by a margin of the series' noise, both the minimum effect and the
-worst that the branch has lately shown. That one fence takes in spikes, a second mode and a step
-at base. What the whole suite did on a run is taken out first, and is judged as one more series.
-One bad run is a suspect; most of two or more confirm it.
+It is an outlier test with a one-sided control limit, as on a Shewhart chart for individual values.
+A value is bad if its loss, counted from the median of the target branch's last values, is over
+
+    max(minimum effect, worst recent value) + margin * noise
+
+The worst recent value is there because timings are seldom normal: what the branch itself lately
+showed, such as a second mode, is no regression. The noise is a robust standard deviation.
+
+A slow machine slows every benchmark at once. So the suite's median shift on each run is first
+subtracted, as in a median polish. That shift is tested as a series of its own, or a change that
+slows everything would pass. One bad run is a suspect; a majority of two or more confirms it.
 """
 
 import math
@@ -24,18 +31,18 @@ LOOK_BACK = 100
 """How many commits of history are read."""
 MIN_HISTORY = 5
 """With fewer values than this, nothing is judged. The level is the median of as many."""
-ENOUGH = 30
+FULL_HISTORY = 30
 """With fewer values than this, the margin is wider in proportion."""
 RECENT = 20
 """How many values a new one must be worse than."""
 SMALLEST_SUITE = 8
-"""In a smaller one, a shift of most benchmarks says nothing about the machine."""
+"""In a smaller suite, a shift of most benchmarks says nothing about the machine."""
 USUAL_SUITE = 40
 SETTLED = 8
-"""A step down is one where this many values were all worse than every value since."""
+"""A lasting improvement: this many values in a row were all worse than every value since."""
 
 WITHOUT_HISTORY = 0.25
-"""The loss that is a finding in a series too young for its noise to be known."""
+"""The fixed threshold for a series that is too short for its noise to be estimated."""
 BEYOND_NOISE = 3
 """A value this many times base's is a loss, whatever the history holds."""
 GROSS = 1.5
@@ -44,7 +51,7 @@ GROSS = 1.5
 # In standard deviations of a series' noise.
 MARGIN = 1.5
 MARGIN_FOR_ONE_RUN = 6.0
-WILD_SPIKE = 3.0
+SPIKE_CAP = 3.0
 
 Flags = NDArray[np.bool_]
 
@@ -70,9 +77,9 @@ class SeriesState(StrEnum):
 class Judgement:
     state: SeriesState
     level: float | None
-    """Where the series stands on the branch."""
+    """The baseline: the series' current value on the target branch."""
     value: float | None
-    """The middle one of head's runs, or the better of the middle two."""
+    """The median of head's runs. Of an even number, the better of the middle two."""
     detectable: float | None = None
     """The smallest loss, as a fraction, that would have been found."""
     suite_moved: bool = False
@@ -91,18 +98,18 @@ class Judgement:
 def judge_timings(
     series: Sequence[Series], min_effect: float, *, once: bool = False
 ) -> list[Judgement]:
-    """The gate's rule: `judge`, with fixed limits for the two cases that history cannot settle.
+    """Judge a suite as the gate does: by `judge`, and by fixed thresholds where history misleads.
 
-    A young series has no known noise. And a branch that was far slower of late, and has been
-    mended or sped up since, would take the same loss for noise.
+    A short series has no known noise. And if the branch was recently much slower, the control
+    limit still covers those values, so a change that undoes the fix or speed-up would pass.
     """
     if not series:
         return []
     judgements = judge(series, min_effect, once=once)
     young = [i for i, each in enumerate(judgements) if each.state is SeriesState.TOO_LITTLE_HISTORY]
     limit = max(WITHOUT_HISTORY, min_effect)
-    roughly = judge_fixed([series[index] for index in young], limit, once=once)
-    for index, judgement in zip(young, roughly, strict=True):
+    by_threshold = judge_fixed([series[index] for index in young], limit, once=once)
+    for index, judgement in zip(young, by_threshold, strict=True):
         judgements[index] = judgement
     beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
     suite = _SeriesTable.of(series)
@@ -119,7 +126,7 @@ def judge_timings(
 
 
 def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) -> list[Judgement]:
-    """Judge a whole suite. `min_effect` is a fraction. With `once`, one run can be `slower`."""
+    """Apply the history rule. `min_effect` is a fraction. With `once`, one run can be `slower`."""
     if not series:
         return []
     suite = _SeriesTable.of(series)
@@ -128,21 +135,14 @@ def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) ->
     repeated = robust.count(runs) > 1
     conclusive = np.where(repeated, MARGIN, MARGIN_FOR_ONE_RUN)
 
-    views = _Views.of(history, runs)
-    loss = views.test(limit, conclusive if once else MARGIN)
-    gain = views.mirrored().test(limit, conclusive)
-    gross = loss.bad & (_most_reach(views.raw.runs) > views.raw.fence(0, MARGIN) + math.log(GROSS))
-    known = (robust.count(history) >= MIN_HISTORY) & (robust.count(runs) > 0)
-    states = np.select(
-        [~known, loss.bad & (repeated | once), loss.bad, gain.bad],
-        [
-            SeriesState.TOO_LITTLE_HISTORY,
-            SeriesState.SLOWER,
-            SeriesState.SUSPECT,
-            SeriesState.FASTER,
-        ],
-        SeriesState.UNCHANGED,
+    charts = _Charts.of(history, runs)
+    loss = charts.test(limit, conclusive if once else MARGIN)
+    gain = charts.mirrored().test(limit, conclusive)
+    gross = loss.bad & (
+        _low_median(charts.raw.runs) > charts.raw.fence(0, MARGIN) + math.log(GROSS)
     )
+    known = (robust.count(history) >= MIN_HISTORY) & (robust.count(runs) > 0)
+    states = _states(~known, loss.bad, repeated | once, gain.bad)
     moved = known & ((loss.bad & loss.suite_moved) | (gain.bad & gain.suite_moved))
     level = robust.median(robust.without_gaps(suite.history)[:, -MIN_HISTORY:])
     with np.errstate(over="ignore"):
@@ -165,23 +165,24 @@ def judge_fixed(
         losses = suite.sign[:, None] * (suite.runs - level[:, None])
     inverse = np.where(suite.sign > 0, 1, 1 / (1 + threshold)) if as_time else 1
     allowed = threshold * inverse * np.abs(level) * (1 + 1e-9)  # Exactly that is not over it.
-    bad, good = _most_reach(losses) > allowed, _most_reach(-losses) > allowed
+    bad, good = _low_median(losses) > allowed, _low_median(-losses) > allowed
     runs = robust.count(losses)
-    states = np.select(
-        [runs == 0, bad & ((runs > 1) | once), bad, good],
-        [
-            SeriesState.TOO_LITTLE_HISTORY,
-            SeriesState.SLOWER,
-            SeriesState.SUSPECT,
-            SeriesState.FASTER,
-        ],
-        SeriesState.UNCHANGED,
-    )
+    states = _states(runs == 0, bad, (runs > 1) | once, good)
     detectable = np.where(runs > 0, threshold, np.nan)
     # A rate that falls by a third is as gross as a time that grows by half.
     far = np.where(suite.sign > 0, GROSS - 1, 1 - 1 / GROSS) * np.abs(level)
-    gross = bad & (_most_reach(losses) > far)
+    gross = bad & (_low_median(losses) > far)
     return suite.judgements(states, level, detectable, np.zeros_like(bad), gross)
+
+
+def _states(unknown: Flags, bad: Flags, confirmed: Flags, good: Flags) -> NDArray[np.str_]:
+    conditions = {
+        SeriesState.TOO_LITTLE_HISTORY: unknown,
+        SeriesState.SLOWER: bad & confirmed,
+        SeriesState.SUSPECT: bad,
+        SeriesState.FASTER: good,
+    }
+    return np.select(list(conditions.values()), list(conditions), SeriesState.UNCHANGED)
 
 
 @dataclass(frozen=True)
@@ -205,7 +206,7 @@ class _SeriesTable:
         return np.asarray(~((self.history <= 0).any(axis=1) | (self.runs <= 0).any(axis=1)))
 
     def costs(self) -> tuple[Floats, Floats]:
-        """Both tables on a scale where more is worse, and 0.01 is about one percent."""
+        """History and runs, log-transformed where positive: more is worse, and 0.01 is about 1%."""
         values = np.hstack([self.history, self.runs])
         positive = self.is_positive
         values[positive] = np.log(values[positive])
@@ -223,7 +224,7 @@ class _SeriesTable:
         return gained & self.is_positive
 
     def has_recovered(self) -> Flags:
-        """Whether the only far worse values are one unbroken run: a regression, since mended."""
+        """Whether the only far worse values are consecutive: a regression that has been fixed."""
         costs = robust.without_gaps(self.costs()[0])[:, -2 * RECENT :]
         is_worse = costs > costs[:, -1:] + math.log1p(WITHOUT_HISTORY)
         edges = np.count_nonzero(np.diff(is_worse, axis=1), axis=1)
@@ -237,7 +238,7 @@ class _SeriesTable:
         moved: Flags,
         gross: Flags,
     ) -> list[Judgement]:
-        value = self.sign * _most_reach(self.sign[:, None] * self.runs)
+        value = self.sign * _low_median(self.sign[:, None] * self.runs)
         return list(
             map(
                 Judgement,
@@ -250,8 +251,8 @@ class _SeriesTable:
 
 
 @dataclass(frozen=True)
-class _View:
-    """Series of costs, counted from their levels."""
+class _Chart:
+    """A control chart for each series: its costs as deviations from its level, and its noise."""
 
     recent: Floats
     runs: Floats
@@ -261,15 +262,18 @@ class _View:
     def of(cls, history: Floats, runs: Floats) -> Self:
         history = robust.without_gaps(history)
         level = robust.median(history[:, -MIN_HISTORY:])[:, None]
-        # A short history has shown less of what it can do.
-        doubt = np.maximum(1, ENOUGH / np.maximum(robust.count(history), 1))
-        return cls(history[:, -2 * RECENT :] - level, runs - level, robust.noise(history) * doubt)
+        # A short history may not have shown all its noise yet.
+        widening = np.maximum(1, FULL_HISTORY / np.maximum(robust.count(history), 1))
+        return cls(
+            history[:, -2 * RECENT :] - level, runs - level, robust.noise(history) * widening
+        )
 
-    def mirrored(self) -> "_View":
-        return _View(-self.recent, -self.runs, self.noise)
+    def mirrored(self) -> "_Chart":
+        return _Chart(-self.recent, -self.runs, self.noise)
 
     def fence(self, limit: float, margin: Floats | float) -> Floats:
-        return np.maximum(limit, _worst_lately(self.recent, self.noise)) + margin * self.noise
+        """The control limit: a run above it is bad."""
+        return np.maximum(limit, _recent_worst(self.recent, self.noise)) + margin * self.noise
 
 
 @dataclass(frozen=True)
@@ -280,42 +284,43 @@ class _Outcome:
 
 
 @dataclass(frozen=True)
-class _Views:
-    raw: _View
-    steadied: _View
-    """Without what the suite did on each run, in those series which that makes less noisy."""
-    suite: _View
+class _Charts:
+    raw: _Chart
+    adjusted: _Chart
+    """With the suite's shift subtracted, in each series whose noise that reduces."""
+    suite: _Chart
+    """The suite's shift itself, as one series."""
 
     @classmethod
     def of(cls, history: Floats, runs: Floats) -> Self:
-        raw = _View.of(history, runs)
+        raw = _Chart.of(history, runs)
         before = _suite_shift(history - robust.median(history[:, -RECENT:])[:, None])
-        apart = history - before
-        level = robust.median(robust.without_gaps(apart)[:, -MIN_HISTORY:])
+        residuals = history - before
+        level = robust.median(robust.without_gaps(residuals)[:, -MIN_HISTORY:])
         now = _suite_shift(runs - level[:, None])
-        suite = _View.of(before[None], now[None])
+        suite = _Chart.of(before[None], now[None])
 
-        steadied = _View.of(apart, runs - now)
-        helps = (steadied.noise < raw.noise) & (robust.count(steadied.runs) == robust.count(runs))
-        helps &= robust.count(apart) >= MIN_HISTORY
-        steadied = _View(
-            np.where(helps[:, None], steadied.recent, raw.recent),
-            np.where(helps[:, None], steadied.runs, raw.runs),
-            np.where(helps, steadied.noise, raw.noise),
+        adjusted = _Chart.of(residuals, runs - now)
+        helps = (adjusted.noise < raw.noise) & (robust.count(adjusted.runs) == robust.count(runs))
+        helps &= robust.count(residuals) >= MIN_HISTORY
+        adjusted = _Chart(
+            np.where(helps[:, None], adjusted.recent, raw.recent),
+            np.where(helps[:, None], adjusted.runs, raw.runs),
+            np.where(helps, adjusted.noise, raw.noise),
         )
-        return cls(raw, steadied, suite)
+        return cls(raw, adjusted, suite)
 
-    def mirrored(self) -> "_Views":
-        return _Views(self.raw.mirrored(), self.steadied.mirrored(), self.suite.mirrored())
+    def mirrored(self) -> "_Charts":
+        return _Charts(self.raw.mirrored(), self.adjusted.mirrored(), self.suite.mirrored())
 
     def test(self, limit: float, margin: Floats | float) -> _Outcome:
-        # The more benchmarks, the more chances for one of them to stray.
-        crowd = max(1, len(self.raw.runs) / USUAL_SUITE) ** 0.25
-        fence = self.steadied.fence(limit, margin * crowd)
+        # An empirical correction for multiple comparisons: more benchmarks, more false alarms.
+        correction = max(1, len(self.raw.runs) / USUAL_SUITE) ** 0.25
+        fence = self.adjusted.fence(limit, margin * correction)
         suite_fence = self.suite.fence(limit, float(np.min(margin)))
-        suite_moved = bool(_most_reach(self.suite.runs)[0] > suite_fence[0])
-        stands_out = _most_reach(self.steadied.runs) > fence
-        is_worse = _most_reach(self.raw.runs) > limit
+        suite_moved = bool(_low_median(self.suite.runs)[0] > suite_fence[0])
+        stands_out = _low_median(self.adjusted.runs) > fence
+        is_worse = _low_median(self.raw.runs) > limit
         return _Outcome(is_worse & (stands_out | suite_moved), fence, suite_moved)
 
 
@@ -326,8 +331,8 @@ def _suite_shift(deviations: Floats) -> Floats:
     return np.where(enough, robust.median(deviations.T), np.nan)
 
 
-def _worst_lately(history: Floats, noise: Floats) -> Floats:
-    """The worst recent value, apart from one wild spike and from all before a step down."""
+def _recent_worst(history: Floats, noise: Floats) -> Floats:
+    """The worst recent value. One outlier is capped, and all before an improvement is ignored."""
     newest_first = history[:, ::-1]
     worst_since = np.fmax.accumulate(newest_first[:, :RECENT], axis=1)
     best_before = sliding_window_view(newest_first[:, 1:], SETTLED, axis=1)[:, :RECENT].min(axis=2)
@@ -339,9 +344,9 @@ def _worst_lately(history: Floats, noise: Floats) -> Floats:
     worst = np.fmax.reduce(recent, axis=1)
     second = robust.ranked(recent, robust.count(recent) - 2)
     # Base's own value is never taken for a spike, since it may be the first of a new level.
-    return np.fmax(np.minimum(worst, second + WILD_SPIKE * noise), recent[:, 0])
+    return np.fmax(np.minimum(worst, second + SPIKE_CAP * noise), recent[:, 0])
 
 
-def _most_reach(runs: Floats) -> Floats:
-    """The highest value that more than half of the runs reach."""
+def _low_median(runs: Floats) -> Floats:
+    """The highest value that more than half of the runs reach, so a majority decides."""
     return robust.ranked(runs, (robust.count(runs) - 1) // 2)

@@ -1,8 +1,8 @@
 """Judges head against base from pairs of fresh processes that were measured side by side.
 
-Everything is done on the logarithm of head's cost over base's, called the loss. The unit of
-evidence is the pair, not the inference: two processes of one build differ by more than the
-samples inside them would suggest. The sides take turns at starting first, from pair to pair.
+It is a sequential paired t-test on the log ratio of head's cost to base's, called the loss. One
+pair is one observation, since two processes of one build differ by more than the samples inside
+them suggest. The sides take turns at starting first, as in an AB/BA crossover design.
 """
 
 import math
@@ -17,22 +17,22 @@ from scipy.special import stdtrit
 from ulpgate.messages.evidence import Comparison
 
 TAIL = 0.025
-"""Of the reported interval, on each side."""
+"""The probability on each side of the 95% confidence interval."""
 FALSE_BLOCKS = 0.0005
-"""The significance that a block needs, shared out between a suite's cases."""
+"""The significance level for a block. The Bonferroni correction divides it among the cases."""
 POWER = 0.8
 FRESH_PAIRS = 2
 """How many pairs must show a loss again, after those that raised the alarm."""
 PAIRS_FOR_SMALL_LOSS = 5
-"""A process can be a little slow for life, by its memory layout, and so can three in a row."""
+"""Memory layout can make a process a little slow throughout, and even three in a row."""
 LARGE_LOSS = 20
 """In multiples of the usual spread between pairs."""
 MOST_PAIRS_IN_OVERTIME = 12
 PAIRS_FOR_ORDER = 4
-"""With this many, the effect of starting first is taken out. It can be 5% on a quiet machine, as
+"""With this many, the order effect is estimated and removed. It can be 5% on a quiet machine, as
 the first process gets the scattered pages of memory."""
 PRIOR_PAIRS = 2
-"""The usual spread counts as much as this many pairs, so a few that agree by luck prove little."""
+"""The prior's degrees of freedom. With it, a few pairs that agree by luck prove little."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ProcessPair:
     head: float
     loss: float
     variance: float = 0.0
-    """Of the loss, as far as the samples inside the pair tell."""
+    """The loss's variance, estimated from the samples within this pair."""
 
     @classmethod
     def of_values(cls, base: float, head: float) -> Self:
@@ -98,7 +98,7 @@ def compare(pairs: Sequence[ProcessPair], rule: PairedRule) -> Comparison:
 
 
 def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True) -> Need:
-    """Whether to measure on. Without `settle`, only a loss that already shows is pursued."""
+    """The stopping rule. Without `settle`, more pairs are wanted only for a loss that shows."""
     if len(pairs) < 2:
         return Need.CONFIRMATION
     if _is_confirmed(pairs, rule):
@@ -111,7 +111,7 @@ def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True)
     if (shows and estimate.loss >= large) or (settle and may_be_large):
         return Need.CONFIRMATION if len(pairs) < MOST_PAIRS_IN_OVERTIME else Need.CLARITY
     if shows:
-        fewest = max(PAIRS_FOR_SMALL_LOSS, _alarm(pairs, rule) + FRESH_PAIRS)
+        fewest = max(PAIRS_FOR_SMALL_LOSS, _first_alarm(pairs, rule) + FRESH_PAIRS)
         return Need.CONFIRMATION if len(pairs) < fewest else Need.CLARITY
 
     gain = _mirrored(pairs)
@@ -141,7 +141,7 @@ class _Estimate:
 
 
 def _estimate(pairs: Sequence[ProcessPair], rule: PairedRule) -> _Estimate:
-    """A moderated t estimate: a spread that is smaller than expected is pulled up towards it."""
+    """A moderated t estimate of the loss: a variance below the prior is shrunk up towards it."""
     losses = [pair.loss for pair in pairs]
     orders = [losses[::2], losses[1::2]] if len(pairs) >= PAIRS_FOR_ORDER else [losses]
     squares = sum(len(order) * pvariance(order) for order in orders)
@@ -158,8 +158,8 @@ def _limit(pairs: Sequence[ProcessPair], rule: PairedRule) -> float:
     return math.log1p(max(rule.min_effect, rule.least / cheaper if cheaper > 0 else 0))
 
 
-def _alarm(pairs: Sequence[ProcessPair], rule: PairedRule) -> int:
-    """How many pairs it took for a loss to appear. Those after them are a fresh measurement."""
+def _first_alarm(pairs: Sequence[ProcessPair], rule: PairedRule) -> int:
+    """How many pairs it took for a loss to appear. The later ones are its replication."""
     limit = _limit(pairs, rule)
     counts = range(1, len(pairs))
     return next((n for n in counts if _estimate(pairs[:n], rule).shows(limit, 0.2)), len(pairs))
@@ -167,7 +167,7 @@ def _alarm(pairs: Sequence[ProcessPair], rule: PairedRule) -> int:
 
 def _is_confirmed(pairs: Sequence[ProcessPair], rule: PairedRule) -> bool:
     estimate, limit = _estimate(pairs, rule), _limit(pairs, rule)
-    fresh = pairs[_alarm(pairs, rule) :]
+    fresh = pairs[_first_alarm(pairs, rule) :]
     return (
         len(fresh) >= FRESH_PAIRS
         and (len(pairs) >= PAIRS_FOR_SMALL_LOSS or estimate.loss >= LARGE_LOSS * rule.spread)
@@ -181,7 +181,7 @@ def _mirrored(pairs: Sequence[ProcessPair]) -> list[ProcessPair]:
 
 
 def _trimmed_mean(values: Sequence[float]) -> tuple[float, float]:
-    """The mean without the outer fifths, and its variance (Tukey and McLaughlin, 1963)."""
+    """The 20% trimmed mean, and its variance by winsorizing (Tukey and McLaughlin, 1963)."""
     cut = len(values) // 5
     kept = sorted(values)[cut : len(values) - cut]
     if len(kept) < 2:

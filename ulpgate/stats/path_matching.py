@@ -13,7 +13,7 @@ Parts = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Match:
     reported: str
     own: str
     overlap: int
@@ -24,28 +24,28 @@ class _Fit:
 def match_paths(reported: Collection[str], own: Collection[str]) -> dict[str, str]:
     """For each reported path that is one of `own`, which one."""
     parts = {path: _parts(path) for path in reported}
-    fits = list(_fits(parts, own))
+    matches = list(_matches(parts, own))
     votes: Counter[tuple[Parts, Parts]] = Counter()
-    for fit in fits:
-        votes[fit.offset] += fit.overlap
+    for match in matches:
+        votes[match.offset] += match.overlap
     most = max(votes.values(), default=0)
 
-    def is_credible(fit: _Fit) -> bool:
-        """A bare file name proves little, unless the rest of the report has the same root."""
-        above, below = fit.offset
-        if fit.overlap > 1 or not (above or below):
+    def is_credible(match: _Match) -> bool:
+        """Accept a match on the file name alone only if most of the report has the same root."""
+        above, below = match.offset
+        if match.overlap > 1 or not (above or below):
             return True
-        return votes[fit.offset] == most and _is_root(above, parts.values())
+        return votes[match.offset] == most and _is_root(above, parts.values())
 
-    def rank(fit: _Fit) -> tuple[int, int, int]:
-        return -fit.overlap, -votes[fit.offset], sum(map(len, fit.offset))
+    def rank(match: _Match) -> tuple[int, int, int]:
+        return -match.overlap, -votes[match.offset], sum(map(len, match.offset))
 
     matched: dict[str, str] = {}
     best: dict[str, tuple[int, int, int]] = {}
-    for fit in sorted(filter(is_credible, fits), key=lambda fit: (rank(fit), fit.own)):
+    for match in sorted(filter(is_credible, matches), key=lambda match: (rank(match), match.own)):
         # Equal fits are one file, in shards that were built in different folders.
-        if fit.reported not in matched and best.setdefault(fit.own, rank(fit)) == rank(fit):
-            matched[fit.reported] = fit.own
+        if match.reported not in matched and best.setdefault(match.own, rank(match)) == rank(match):
+            matched[match.reported] = match.own
     return matched
 
 
@@ -54,7 +54,7 @@ def _parts(path: str) -> Parts:
     return tuple(part for part in clean.split("/") if part not in ("", ".", ".."))
 
 
-def _fits(reported: dict[str, Parts], own: Collection[str]) -> Iterator[_Fit]:
+def _matches(reported: dict[str, Parts], own: Collection[str]) -> Iterator[_Match]:
     whole = {_parts(path): path for path in own}
     by_ending = defaultdict(list)
     for parts, path in whole.items():
@@ -64,10 +64,10 @@ def _fits(reported: dict[str, Parts], own: Collection[str]) -> Iterator[_Fit]:
 
     for path, parts in reported.items():
         for mine, below in by_ending.get(parts, ()):
-            yield _Fit(path, mine, len(parts), ((), below))
+            yield _Match(path, mine, len(parts), ((), below))
         for length in range(1, min(len(parts), deepest) + 1):
             if found := whole.get(parts[-length:]):
-                yield _Fit(path, found, length, (parts[:-length], ()))
+                yield _Match(path, found, length, (parts[:-length], ()))
 
 
 def _is_root(folder: Parts, paths: Collection[Parts]) -> bool:

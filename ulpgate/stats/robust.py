@@ -26,7 +26,7 @@ def optional(numbers: Floats) -> list[float | None]:
 
 
 def change(before: float, after: float) -> float | None:
-    """As a fraction, which a change from zero does not have."""
+    """The relative change, as a fraction. None for a change from zero."""
     fraction = (after - before) / abs(before) if before else math.nan
     return fraction if math.isfinite(fraction) else None
 
@@ -41,7 +41,7 @@ def without_gaps(matrix: Floats) -> Floats:
 
 
 def ranked(matrix: Floats, rank: NDArray[np.intp]) -> Floats:
-    """Each row's value of that rank, where 0 is the least. NaN for an empty row."""
+    """Each row's order statistic of that rank, where 0 is the least. NaN for an empty row."""
     return np.sort(matrix, axis=1)[np.arange(len(matrix)), np.maximum(rank, 0)]
 
 
@@ -52,10 +52,10 @@ def median(matrix: Floats) -> Floats:
 
 
 def noise(matrix: Floats) -> Floats:
-    """A standard deviation from the jumps between neighbours, which a step or spike leaves be.
+    """A robust standard deviation from the moving range, which a step or spike hardly changes.
 
-    It rests on their 90th percentile, 2.326 deviations of normal noise, so that it takes in a
-    second mode. The two largest jumps, which one spike makes, never count.
+    It takes the 90th percentile of the differences between neighbours, 2.326 deviations of normal
+    noise, so as to include a second mode. The two largest, which one spike makes, never count.
     """
     jumps = np.abs(np.diff(matrix, axis=1))
     last = count(jumps) - 1
@@ -64,6 +64,6 @@ def noise(matrix: Floats) -> Floats:
 
 
 def usual_size(matrix: Floats) -> Floats:
-    """What stands for 100% in a series that has no logarithm, since it reaches zero."""
+    """The median magnitude, to scale a series that reaches zero and so has no logarithm."""
     typical, largest = median(np.abs(matrix)), np.fmax.reduce(np.abs(matrix), axis=1)
     return np.select([typical > largest * 1e-12, largest > 0], [typical, largest], 1)

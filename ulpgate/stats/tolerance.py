@@ -23,6 +23,7 @@ class Elementwise:
         return f"every error ≤ {self.atol:g} + {self.rtol:g} × |reference|"
 
     def used(self, errors: Errors) -> float:
+        """The error as a share of the limit. More than 1 fails."""
         return errors.most_of_tolerance
 
     def needed(self, errors: Errors) -> str:

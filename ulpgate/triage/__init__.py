@@ -9,7 +9,7 @@ from ulpgate.messages.results import Category, Cause
 from ulpgate.triage.category import category_of
 from ulpgate.triage.choose import choose
 from ulpgate.triage.excerpt import excerpt
-from ulpgate.triage.exit_codes import ExitMeaning, ending_of
+from ulpgate.triage.exit_codes import ExitMeaning, meaning_of
 from ulpgate.triage.figures import memory_note, mismatch_in
 from ulpgate.triage.machine import blame
 from ulpgate.triage.rulebook import LineRole, compiled
@@ -26,31 +26,31 @@ def triage(
     log: str | bytes | BinaryIO, exit_code: int | None = None, *, rules: Sequence[TriageRule] = ()
 ) -> Cause:
     """The cause of a failure, from its log or message. A project's `rules` come before ours."""
-    entries = weigh(excerpt(log, rules), rules)
-    ending = ending_of(exit_code, (e.text for e in entries if LineRole.SUMMARY in e.marks.roles))
-    how = ending.category if ending else None
-    if cause := choose(entries, how, has_failed=bool(exit_code)):
-        return _described(entries, cause, ending)
-    if ending:
-        return Cause(category=how or Category.UNKNOWN, note=ending.words)
+    lines = weigh(excerpt(log, rules), rules)
+    meaning = meaning_of(exit_code, (e.text for e in lines if LineRole.SUMMARY in e.marks.roles))
+    how = meaning.category if meaning else None
+    if cause := choose(lines, how, has_failed=bool(exit_code)):
+        return _described(lines, cause, meaning)
+    if meaning:
+        return Cause(category=how or Category.UNKNOWN, note=meaning.words)
     return Cause(note=f"exit code {exit_code}" if exit_code else "")
 
 
 def _described(
-    entries: Sequence[WeighedLine], cause: WeighedLine, ending: ExitMeaning | None
+    lines: Sequence[WeighedLine], cause: WeighedLine, meaning: ExitMeaning | None
 ) -> Cause:
-    category = category_of(entries, cause) or (ending and ending.category) or Category.UNKNOWN
-    after = entries[cause.index + 1 : cause.index + DETAIL]
-    detail = "\n".join(entry.text for entry in (cause, *after))
+    category = category_of(lines, cause) or (meaning and meaning.category) or Category.UNKNOWN
+    after = lines[cause.index + 1 : cause.index + DETAIL]
+    detail = "\n".join(line.text for line in (cause, *after))
     mismatch = mismatch_in(detail) if category is Category.ACCURACY else None
     notes = (
         mismatch.note if mismatch else "",
         memory_note(detail) if category is Category.OUT_OF_MEMORY else "",
-        ending.words if ending else "",
+        meaning.words if meaning else "",
     )
     return Cause(
         category=category,
-        line=_telling_part(cause),
+        line=_shortened(cause),
         line_number=cause.number,
         note="; ".join(filter(None, notes)),
         signature=signature(category, cause, after, mismatch.measure if mismatch else ""),
@@ -59,7 +59,7 @@ def _described(
     )
 
 
-def _telling_part(cause: WeighedLine) -> str:
+def _shortened(cause: WeighedLine) -> str:
     """A long line cut to what its rule matched and its end, where C++ puts the message."""
     text, half = cause.text.strip(), MAX_LINE // 2 - 2
     if len(text) <= MAX_LINE:

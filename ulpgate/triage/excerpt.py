@@ -45,7 +45,7 @@ class Block:
 
 
 def excerpt(log: str | bytes | BinaryIO, rules: Sequence[TriageRule]) -> Iterator[tuple[int, str]]:
-    """Numbered lines, bare of decoration. A long or overwritten line comes in several pieces."""
+    """Numbered lines, without colours or prefixes. A long or overwritten one comes in pieces."""
     if isinstance(log, str) and len(log) <= BLOCK:
         return _lines(log, 1)
     return chain.from_iterable(
@@ -98,25 +98,25 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
 def _worth_reading(blocks: Iterator[Block], rules: Sequence[TriageRule]) -> Iterator[Block]:
     yield from (block for _, block in zip(range(END_BLOCKS), blocks, strict=False))
     ahead: deque[Block] = deque()
-    sieve = _Sieve(rules)
+    block_filter = _BlockFilter(rules)
     skipped: Block | None = None
-    follows_news = False
+    follows_new = False
     for newest in blocks:
         ahead.append(newest)
         if len(ahead) <= END_BLOCKS:
             continue
         block = ahead.popleft()
-        is_news = sieve.is_news(block.data)
-        if is_news and skipped:
+        is_new = block_filter.is_new(block.data)
+        if is_new and skipped:
             yield skipped
-        if is_news or follows_news:
+        if is_new or follows_new:
             yield block
-        skipped = None if is_news or follows_news else block
-        follows_news = is_news
+        skipped = None if is_new or follows_new else block
+        follows_new = is_new
     yield from ahead
 
 
-class _Sieve:
+class _BlockFilter:
     """Tells whether a block matches a rule that few blocks have matched before.
 
     One pass finds the rules whose literal words are all in the block; only those are then tried.
@@ -128,7 +128,7 @@ class _Sieve:
         self._tries: Counter[str] = Counter()
         self._left = MAX_MIDDLE_BLOCKS
 
-    def is_news(self, data: bytes) -> bool:
+    def is_new(self, data: bytes) -> bool:
         if not self._left:
             return False
         data = _COLOUR.sub(b"", data).replace(b"\r", b"\n")
@@ -148,7 +148,7 @@ class _Sieve:
 
 @lru_cache(maxsize=1024)
 def _for_blocks(pattern: str) -> Any:
-    """The lines of a block still start with their timestamps."""
+    """Compile a rule for a whole block. `^` also matches a space, as timestamps are still there."""
     return compiled("(?m)" + re.sub(r"(?<![\[\\])\^", "(?:^| )", pattern))
 
 

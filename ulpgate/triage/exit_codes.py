@@ -47,12 +47,12 @@ _WINDOWS = {
     0xC0000409: ("abort or stack buffer overrun", Category.CRASH),
     0xE06D7363: ("uncaught C++ exception", Category.CRASH),
 }
-_ENDINGS = {
+_MEANINGS = {
     124: ExitMeaning("time limit reached (exit code 124)", Category.TIMEOUT),
     126: ExitMeaning("command not executable (exit code 126)", Category.ENVIRONMENT),
     127: ExitMeaning("command not found (exit code 127)", Category.ENVIRONMENT),
-    **{128 + number: ending for number, ending in _SIGNALS.items()},
-    **{-number: ending for number, ending in _SIGNALS.items() if number > 2},
+    **{128 + number: meaning for number, meaning in _SIGNALS.items()},
+    **{-number: meaning for number, meaning in _SIGNALS.items() if number > 2},
     **{
         form: ExitMeaning(f"{words} (0x{status:08X})", category)
         for status, (words, category) in _WINDOWS.items()
@@ -64,12 +64,12 @@ _STATED = re.compile(
 )
 
 
-def ending_of(exit_code: int | None, summaries: Iterable[str]) -> ExitMeaning | None:
+def meaning_of(exit_code: int | None, summaries: Iterable[str]) -> ExitMeaning | None:
     """What the exit code means or, if it means nothing, the first one that the log states."""
-    if exit_code in _ENDINGS:
-        return _ENDINGS[exit_code]
+    if exit_code in _MEANINGS:
+        return _MEANINGS[exit_code]
     for line in summaries if exit_code != 0 else ():
         for digits in _STATED.findall(line):
-            if ending := _ENDINGS.get(int(digits, 16 if "x" in digits.lower() else 10)):
-                return ending
+            if meaning := _MEANINGS.get(int(digits, 16 if "x" in digits.lower() else 10)):
+                return meaning
     return None

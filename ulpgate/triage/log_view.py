@@ -99,7 +99,7 @@ def _chosen(count: int, centre: int | None, limit: int) -> list[int]:
 
 
 def _spans(line: str) -> tuple[Span, ...]:
-    """A style ends with its line, so that one stray code cannot colour the rest of the log."""
+    """Split a line by ANSI style. Styles end with the line, so a stray code cannot spread."""
     spans: list[Span] = []
     colour = weight = ""
     for index, part in enumerate(_STYLING.split(line)):

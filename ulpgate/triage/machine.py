@@ -28,12 +28,11 @@ _LOOPBACK = r"localhost|127\.0\.0\.1|::1\b"
 
 
 def blame(cause: Cause, log: str, *, is_whole_run: bool) -> Cause:
-    """The cause with what is known of whose fault it is.
+    """Mark a cause as the runner's fault, or as `transient`, where its words show that.
 
     One case's failure is only marked `transient` for a network error, since main may have a test
     that always needs a network it lacks. A kill always is, since code can exhaust memory.
     """
-
     last_words = cause.line or log[-LAST_WORDS:]
 
     def says(pattern: str) -> bool:

@@ -123,7 +123,7 @@ def finder(patterns: Iterable[str]) -> Any:
 
 @cache
 def _line_finder(for_hints: bool) -> tuple[Any, list[Rule]]:
-    """Few lines are asked for a hint, and many logs have no such line, so hints load apart."""
+    """The filter for the hint rules, or for all the others. Many logs never need the hints."""
     rules = [rule for rule in built_in_rules() if (rule.table == "hint") is for_hints]
     return finder(rule.trigger for rule in rules), rules
 
@@ -157,7 +157,7 @@ def _marks(matched: tuple[int, ...]) -> Marks:
 
 @lru_cache(maxsize=512)
 def compiled(pattern: str) -> Any:
-    """A pattern that takes linear time, whoever wrote it."""
+    """Compile with RE2, which takes linear time whoever wrote the pattern."""
     try:
         return re2.compile(pattern, _options())
     except re2.error:

@@ -79,42 +79,42 @@ def signature(
     category: Category, cause: WeighedLine, after: Sequence[WeighedLine], measure: str = ""
 ) -> str:
     """Empty when the text is too generic to tell two faults apart."""
-    if cause.weight is Severity.DEATH:
+    if cause.severity is Severity.DEATH:
         place = _innermost_function(after)
         return digest([category, _signal(cause.text), place]) if place else ""
     if category is Category.TIMEOUT and not cause.marks.is_projects:
         return ""
-    if cause.weight is Severity.WRAPPER and LineRole.BLAMES_PREVIOUS not in cause.marks.roles:
+    if cause.severity is Severity.WRAPPER and LineRole.BLAMES_PREVIOUS not in cause.marks.roles:
         return ""
-    lines = [cause.text]
+    texts = [cause.text]
     if cause.text.endswith(":"):
-        lines += [entry.text for entry in after[:4] if LineRole.FRAME not in entry.marks.roles]
+        texts += [line.text for line in after[:4] if LineRole.FRAME not in line.marks.roles]
     # What a test expected and got is the fault itself. A mismatch's figures are its size.
     keeps_values = category is Category.UNKNOWN and bool(_ASSERTION.search(cause.text))
-    words = [word for line in lines for word in _WORD.findall(_masked(line, keeps_values))]
+    words = [word for text in texts for word in _WORD.findall(_masked(text, keeps_values))]
     if all(_EMPTY_WORD.fullmatch(word) for word in words) and not measure:
         return ""
     return digest([category, words, measure])
 
 
-def _masked(line: str, keeps_values: bool) -> str:
+def _masked(text: str, keeps_values: bool) -> str:
     for pattern, replacement in _MASKS:
-        line = pattern.sub(replacement, line)
+        text = pattern.sub(replacement, text)
 
     def kept(number: re.Match[str]) -> str:
         is_small = len(number[0]) <= 3 and "." not in number[0]
         return number[0] if number[1] or (keeps_values and is_small) else " "
 
-    return _NUMBERS.sub(kept, line)
+    return _NUMBERS.sub(kept, text)
 
 
-def _signal(line: str) -> str:
-    return "abort" if re.search("abo?rt", line, re.I) else "fault"
+def _signal(text: str) -> str:
+    return "abort" if re.search("abo?rt", text, re.I) else "fault"
 
 
 def _innermost_function(after: Sequence[WeighedLine]) -> str | None:
-    for entry in after:
-        if LineRole.FRAME in entry.marks.roles and (found := _FUNCTION.search(entry.text)):
+    for line in after:
+        if LineRole.FRAME in line.marks.roles and (found := _FUNCTION.search(line.text)):
             function = found[found.lastindex or 0]
             if function != "in" and not _PLUMBING.search(function):
                 return function

@@ -12,7 +12,7 @@ from ulpgate.triage.rulebook import LineRole, Marks, hint_of, marks_of
 MAX_LINES = 150_000
 MAX_QUOTE = 400
 NEAR = 3
-"""How many lines may part an error from the ending that it explains."""
+"""How many lines may separate an error from the ending that it explains."""
 CONTEXT = 60
 """How many lines to either side can tell an error's phase."""
 TRACE = frozenset({LineRole.FRAME, LineRole.HEADER, LineRole.FILLER, LineRole.CHAINED})
@@ -33,11 +33,11 @@ _QUOTED = Marks(roles=frozenset({LineRole.FRAME}))
 
 class Severity(IntEnum):
     NONE = 0
-    COMPLAINT = 1
-    WRAPPER = 2
-    VAGUE = 3
-    DEATH = 4
-    FIRM = 5
+    COMPLAINT = 1  # might be an error
+    WRAPPER = 2  # only restates another failure
+    VAGUE = 3  # an error in no known wording
+    DEATH = 4  # the process crashed or was killed
+    FIRM = 5  # a known error, an exception or an assertion
 
 
 @dataclass(slots=True)
@@ -46,8 +46,8 @@ class WeighedLine:
     number: int
     text: str
     marks: Marks
-    weight: Severity = Severity.NONE
-    is_aside: bool = False
+    severity: Severity = Severity.NONE
+    is_nonfatal: bool = False
     """Whether the line itself says that it did not end the run, as a warning does."""
     is_announced: bool = False
     """Whether a header, such as a traceback's, led up to it."""
@@ -75,7 +75,7 @@ class WeighedLine:
     def category(self) -> Category | None:
         """The category that the line has on its own."""
         marks = self.marks
-        if self.weight is Severity.DEATH:
+        if self.severity is Severity.DEATH:
             return marks.death
         if marks.cause is Category.COMPILE and LineRole.ASSERTION in marks.roles:
             return None  # A test's check in a header looks like a compiler's diagnostic.
@@ -128,12 +128,12 @@ class _Margin:
         return text
 
 
-def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[WeighedLine]:
-    entries: list[WeighedLine] = []
+def weigh(numbered: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[WeighedLine]:
+    lines: list[WeighedLine] = []
     quotes, margin = _Quotes(), _Margin()
     announced = in_explanation = False
     clock, excused_until = 0, -1
-    for number, text in lines:
+    for number, text in numbered:
         # pytest puts an E before each line of an exception.
         is_explanation = text.startswith("E   ") or text == "E"
         announced = announced or (is_explanation and not in_explanation)
@@ -143,33 +143,33 @@ def weigh(lines: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list
         if quotes.holds(number, text if is_explanation else message, marks.roles):
             marks = Marks(roles=_QUOTED.roles, phase=marks.phase) if marks.phase else _QUOTED
 
-        if len(entries) == MAX_LINES:
-            _drop_middle(entries)
-        entry = WeighedLine(
-            len(entries), number, text, marks, _weight(text, marks, announced), clock=clock
+        if len(lines) == MAX_LINES:
+            _drop_middle(lines)
+        line = WeighedLine(
+            len(lines), number, text, marks, _severity(text, marks, announced), clock=clock
         )
-        entries.append(entry)
-        clock += not is_explanation and _is_ordinary(entry)
-        if entry.weight:
-            entry.is_announced = announced
+        lines.append(line)
+        clock += not is_explanation and _is_ordinary(line)
+        if line.severity:
+            line.is_announced = announced
             is_excused = clock <= excused_until or margin.is_warning
-            entry.is_aside = is_excused or (not announced and _is_aside(entry))
+            line.is_nonfatal = is_excused or (not announced and _is_nonfatal(line))
             announced, excused_until = False, -1
         elif roles := marks.roles:
             announced = LineRole.HEADER in roles or (announced and _VERDICTS.isdisjoint(roles))
             excused_until = clock if LineRole.EXCUSE in roles else excused_until
-    return entries
+    return lines
 
 
-def _weight(text: str, marks: Marks, announced: bool) -> Severity:
+def _severity(text: str, marks: Marks, announced: bool) -> Severity:
     roles = marks.roles
     if not _SILENT.isdisjoint(roles):
         return Severity.NONE
     if marks.is_projects:
         return Severity.FIRM
-    is_chore = LineRole.TRANSIENT in roles and LineRole.RAISED not in roles and not announced
+    is_transient = LineRole.TRANSIENT in roles and LineRole.RAISED not in roles and not announced
     if marks.cause not in _UNSPECIFIC:
-        return Severity.VAGUE if is_chore else Severity.FIRM
+        return Severity.VAGUE if is_transient else Severity.FIRM
     if marks.death:
         return Severity.DEATH
     if not _STRUCTURE.isdisjoint(roles):
@@ -180,7 +180,7 @@ def _weight(text: str, marks: Marks, announced: bool) -> Severity:
         return Severity.FIRM
     if not _VERDICTS.isdisjoint(roles):
         return Severity.NONE
-    is_grave = LineRole.SEVERE in roles and not is_chore
+    is_grave = LineRole.SEVERE in roles and not is_transient
     if announced or LineRole.RAISED in roles or (is_grave and hint_of(text)):
         return Severity.FIRM
     if LineRole.ERROR in roles:
@@ -188,24 +188,24 @@ def _weight(text: str, marks: Marks, announced: bool) -> Severity:
     return Severity.COMPLAINT if LineRole.COMPLAINT in roles else Severity.NONE
 
 
-def _is_ordinary(entry: WeighedLine) -> bool:
+def _is_ordinary(line: WeighedLine) -> bool:
     """An indented line, or an item of a list, most often continues a message."""
-    is_new = not _CONTINUED.match(entry.text)
-    return is_new and not entry.weight and _UNEVENTFUL.isdisjoint(entry.marks.roles)
+    is_new = not _CONTINUED.match(line.text)
+    return is_new and not line.severity and _UNEVENTFUL.isdisjoint(line.marks.roles)
 
 
-def _is_aside(entry: WeighedLine) -> bool:
-    roles = entry.marks.roles
-    if LineRole.RAISED in roles or entry.marks.is_projects:
+def _is_nonfatal(line: WeighedLine) -> bool:
+    roles = line.marks.roles
+    if LineRole.RAISED in roles or line.marks.is_projects:
         return False
     if LineRole.RECOVERY in roles or LineRole.PASSED in roles:
         return True
     # A supervisor often reports a death, a time limit or a verdict below the level of an error.
-    return entry.is_mild and entry.weight is not Severity.DEATH and entry.category not in _OUTCOMES
+    return line.is_mild and line.severity is not Severity.DEATH and line.category not in _OUTCOMES
 
 
-def _drop_middle(entries: list[WeighedLine]) -> None:
-    """Bounds memory when the lines are tiny. The earliest failure and the end matter most."""
-    del entries[MAX_LINES // 2 : MAX_LINES * 3 // 4]
-    for index, entry in enumerate(entries):
-        entry.index = index
+def _drop_middle(lines: list[WeighedLine]) -> None:
+    """Drop a quarter of the lines, to bound memory. The first failure and the end matter most."""
+    del lines[MAX_LINES // 2 : MAX_LINES * 3 // 4]
+    for index, line in enumerate(lines):
+        line.index = index

@@ -49,7 +49,7 @@ def models(made):
 def test_a_change_of_policy_is_shown_and_not_followed(plan, repo, proposed, says):
     made = plan(proposed)
     assert [str(change) for change in made.deferred] == [says]
-    assert made.policy == plans.config_file.parse(TRUSTED.encode())
+    assert made.policy == plans.ulpgate_toml.parse(TRUSTED.encode())
 
 
 def test_head_may_add_cases_and_change_how_it_is_built(plan):

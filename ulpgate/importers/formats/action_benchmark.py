@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from ulpgate.importers.raw_results import Item, Measure, RawResult
-from ulpgate.importers.uploaded_file import Shape, UploadedFile
+from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 from ulpgate.messages.results import Outcome
 
 
-class ActionEntry(Shape):
+class ActionEntry(JsonModel):
     name: str
     value: float
     unit: str = ""

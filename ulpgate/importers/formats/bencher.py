@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ulpgate.importers.raw_results import Item, Measure, RawResult
-from ulpgate.importers.uploaded_file import Shape, UploadedFile
+from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 # The file has no units. These are those of Bencher's built-in measures (measure/built_in.rs).
@@ -25,7 +25,7 @@ _BUILT_IN = {
 }
 
 
-class Value(Shape):
+class Value(JsonModel):
     value: float
 
 

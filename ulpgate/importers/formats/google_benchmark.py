@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
-from ulpgate.importers.uploaded_file import Shape, UploadedFile
+from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 from ulpgate.messages.results import Outcome
 
 _RATES = {"items_per_second": "/s", "bytes_per_second": "B/s"}
@@ -25,7 +25,7 @@ _BOOKKEEPING = {
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 
 
-class GoogleRun(Shape, extra="allow"):
+class GoogleRun(JsonModel, extra="allow"):
     name: str
     run_name: str = ""
     run_type: str = ""
@@ -39,7 +39,7 @@ class GoogleRun(Shape, extra="allow"):
     skip_message: str = ""
 
 
-class GoogleFile(Shape):
+class GoogleFile(JsonModel):
     benchmarks: list[GoogleRun] = Field(fail_fast=True)
 
 

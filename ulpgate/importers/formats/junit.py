@@ -1,10 +1,10 @@
-"""JUnit XML, as pytest, GoogleTest, CTest, Surefire, Catch2, Jest and their kin write it."""
+"""JUnit XML, as pytest, GoogleTest, CTest, Surefire, Catch2, Jest and others write it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ulpgate.importers.causes import says_nothing
+from ulpgate.importers.causes import is_generic
 from ulpgate.importers.logs import last_line
 from ulpgate.importers.markup import XmlElement, elements, root_tag
 from ulpgate.importers.raw_results import Item, Measure, RawResult, cost, cut_short
@@ -62,9 +62,8 @@ def detect(file: UploadedFile) -> bool:
 
 
 def read(file: UploadedFile) -> Iterator[Item]:
-    """pytest reports a broken fixture once for each test that needs it. If it stops one test, that
-    is the test's own failure. If it stops several, they are untested.
-    """
+    # pytest reports a broken fixture once for each test that needs it. The first such test counts
+    # as an ordinary failure, and the others as untested.
     first_stopped: dict[str, str] = {}
     for raw in _all_results(file):
         if raw.message.startswith(_FIXTURE_FAILED):
@@ -97,8 +96,8 @@ def _results(element: XmlElement) -> Iterator[RawResult]:
         return
     raw = _case(element)
     if raw.outcome.is_failure:
-        said = "\n".join([raw.case, *(child.get("message") for child in element.children)])
-        said += f"\n{raw.message}"
+        messages = (child.get("message") for child in element.children)
+        said = "\n".join([raw.case, *messages, raw.message])
         checks = sum(child.tag in ("error", "failure") for child in element.children)
         # With no name, it is the set-up of a whole class, as GoogleTest and Surefire report that.
         is_untested = not element.get("name") or bool(_NOT_LOADED.search(said))
@@ -127,18 +126,16 @@ def _case(element: XmlElement) -> RawResult:
         if element.get("status") == "notrun" and said.startswith(_CTEST_NOT_RUN):
             return RawResult(name, Outcome.ERROR, log=output, message=said)
         return RawResult(name, outcome, message=said or (reasons[0].text if reasons else ""))
-    if (exited := _EXIT_CODE.fullmatch(said)) and not any(child.text for child in reasons):
-        code: int | None = int(exited[1])
-        return RawResult(
-            name, outcome, _duration(element), output, last_line(output), exit_code=code
-        )
-    if output or said in _CTEST_ENDINGS:
-        is_ctest = element.get("status") == "fail" and not any(child.text for child in reasons)
-        if is_ctest or (says_nothing(said) and not any(child.text for child in reasons)):
-            code = _CTEST_ENDINGS.get(said)
+    duration = _duration(element)
+    if not any(child.text for child in reasons):  # The cause can then only be in the output.
+        if exited := _EXIT_CODE.fullmatch(said):
+            message = last_line(output)
+            return RawResult(name, outcome, duration, output, message, exit_code=int(exited[1]))
+        code = _CTEST_ENDINGS.get(said)
+        if (output or code) and (element.get("status") == "fail" or is_generic(said)):
             message = said if code else last_line(output)
-            return RawResult(name, outcome, _duration(element), output, message, exit_code=code)
-    return _attempt(name, outcome, reasons, _duration(element), output)
+            return RawResult(name, outcome, duration, output, message, exit_code=code)
+    return _attempt(name, outcome, reasons, duration, output)
 
 
 def _attempt(
@@ -151,7 +148,7 @@ def _attempt(
 ) -> RawResult:
     log = "\n".join(map(_reason_text, reasons))
     message = reasons[0].get("message") if reasons else ""
-    if reasons and says_nothing(message):
+    if reasons and is_generic(message):
         message = reasons[0].text or message
     return RawResult(name, outcome, measures, log, message, output, earlier=earlier)
 

@@ -32,7 +32,7 @@ def read(file: UploadedFile) -> Iterator[Item]:
 
 
 def without_logger(log: str) -> str:
-    """Newer versions put a time, a level and a source line before each of their messages."""
+    """Strip the time, level and source line that newer versions put before each message."""
     return _LOGGER.sub("", log)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.raw_results import Item, Measure, benchmark, cost, rate
 from ulpgate.importers.uploaded_file import UploadedFile
 
 OPENINGS = (r"Running \[ MIGraphX Version", "Reading: ")
@@ -17,16 +17,13 @@ def detect(file: UploadedFile) -> bool:
 
 
 def read(file: UploadedFile) -> Iterator[Item]:
-    return logs.numbered(map(_result, logs.runs(file.plain, *OPENINGS, "Batch size: ", _RATE)))
+    runs = logs.runs(file.plain, *OPENINGS, "Batch size: ", _RATE)
+    return logs.numbered(benchmark(model(log) or "perf", _measures(log), log) for log in runs)
 
 
 def model(log: str) -> str:
     found = logs.search(r"Reading: (\S+)", log)
     return logs.model_name(found[1]) if found else ""
-
-
-def _result(log: str) -> RawResult:
-    return benchmark(model(log) or "perf", _measures(log), log)
 
 
 def _measures(log: str) -> Iterator[Measure]:

@@ -56,7 +56,7 @@ def read(file: UploadedFile) -> Iterator[Item]:
 
 
 def _is_the_runners(marker: re.Match[str]) -> bool:
-    """A test's own `[ ERROR ]` line is part of its log."""
+    """Whether the test runner printed it. A test's own `[ ERROR ]` line is part of its log."""
     return marker[1] != "ERROR" or marker[2].startswith("Test case '")
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ulpgate.importers.raw_results import Item, Measure, RawResult
-from ulpgate.importers.uploaded_file import Shape, UploadedFile
+from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 from ulpgate.messages.results import Better, Outcome
 
 
-class NativeMetric(Shape, extra="forbid"):
+class NativeMetric(JsonModel, extra="forbid"):
     name: str
     value: float
     unit: str = ""
@@ -17,7 +17,7 @@ class NativeMetric(Shape, extra="forbid"):
     gated: bool | None = None
 
 
-class NativeResult(Shape):
+class NativeResult(JsonModel):
     case: str
     outcome: Outcome
     metrics: list[NativeMetric] = Field([], fail_fast=True)
@@ -25,7 +25,7 @@ class NativeResult(Shape):
     log: str = ""
 
 
-class NativeFile(Shape):
+class NativeFile(JsonModel):
     results: list[NativeResult] = Field(fail_fast=True)
 
 

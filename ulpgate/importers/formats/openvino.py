@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ulpgate.importers import logs
 from ulpgate.importers.logs import NUMBER, TIME
-from ulpgate.importers.raw_results import Item, Measure, RawResult, benchmark, cost, rate
+from ulpgate.importers.raw_results import Item, Measure, benchmark, cost, rate
 from ulpgate.importers.uploaded_file import UploadedFile
 
 _THROUGHPUT = rf"Throughput: ?{NUMBER} FPS"
@@ -20,11 +20,8 @@ def detect(file: UploadedFile) -> bool:
 
 def read(file: UploadedFile) -> Iterator[Item]:
     openings = (r"\[Step 1/11\]", r"Count: \d+ iterations")
-    return logs.numbered(map(_result, logs.runs(file.plain, *openings)))
-
-
-def _result(log: str) -> RawResult:
-    return benchmark("benchmark_app", _measures(log), log)
+    runs = logs.runs(file.plain, *openings)
+    return logs.numbered(benchmark("benchmark_app", _measures(log), log) for log in runs)
 
 
 def _measures(log: str) -> Iterator[Measure]:

@@ -52,7 +52,7 @@ def _detail(record: Record) -> Iterator[RawResult]:
 def _measures(record: Record) -> Iterator[Measure]:
     mean, qps = record.number("average_latency_ms"), record.number("qps")
     if mean is not None:
-        yield cost("latency_mean", _sharpen(mean, qps, record), "ms", gated=True)
+        yield cost("latency_mean", _precise(mean, qps, record), "ms", gated=True)
     for rank in (90, 95, 99):
         if (tail := record.number(f"latency_{rank}_percentile")) is not None:
             yield cost(f"latency_p{rank}", tail, "ms")
@@ -60,8 +60,8 @@ def _measures(record: Record) -> Iterator[Measure]:
         yield rate("throughput", qps)
 
 
-def _sharpen(mean: float, qps: float | None, record: Record) -> float:
-    """Two decimals make 0.10 ms move in steps of 10%; QPS has the digits that were lost."""
+def _precise(mean: float, qps: float | None, record: Record) -> float:
+    """Recover a short latency's digits from QPS. With two decimals, 0.10 ms moves by 10%."""
     if mean >= 1 or not qps:
         return mean
     exact = 1000 * (record.number("batch_size") or 0) / qps

@@ -27,7 +27,8 @@ def detect(file: UploadedFile) -> bool:
 def read(file: UploadedFile) -> Iterator[Item]:
     if _SAMPLE.match(file.plain):
         return _result_file(file)
-    return logs.numbered(map(_result, logs.runs(file.plain, _OPENING, _MEAN)))
+    runs = logs.runs(file.plain, _OPENING, _MEAN)
+    return logs.numbered(benchmark("perf_test", _measures(log), log) for log in runs)
 
 
 def _result_file(file: UploadedFile) -> Iterator[RawResult]:
@@ -43,10 +44,6 @@ def _result_file(file: UploadedFile) -> Iterator[RawResult]:
     for model, times in runs.items():
         mean = cost("latency_mean", sum(times) / len(times), "s", gated=True)
         yield benchmark(model, [mean, cost("peak_memory", peaks[model], "B")])
-
-
-def _result(log: str) -> RawResult:
-    return benchmark("perf_test", _measures(log), log)
 
 
 def _measures(log: str) -> Iterator[Measure]:

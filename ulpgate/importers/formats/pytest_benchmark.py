@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pydantic import AliasChoices, Field
 
 from ulpgate.importers.raw_results import Item, benchmark, cost
-from ulpgate.importers.uploaded_file import Shape, UploadedFile
+from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 
 
-class Stats(Shape):
+class Stats(JsonModel):
     """In seconds."""
 
     median: float | None = None
@@ -17,12 +17,12 @@ class Stats(Shape):
     max: float | None = None
 
 
-class Benchmark(Shape):
+class Benchmark(JsonModel):
     name: str = Field(validation_alias=AliasChoices("fullname", "name"))
     stats: Stats
 
 
-class PytestFile(Shape):
+class PytestFile(JsonModel):
     benchmarks: list[Benchmark] = Field(fail_fast=True)
 
 

@@ -92,7 +92,7 @@ def detect(file: UploadedFile) -> Format:
 
 
 def looks_like_data(file: UploadedFile) -> bool:
-    """Whether a file of no known format holds results all the same, and is no plain log."""
+    """Whether a file of no known format seems to hold results, rather than a plain log."""
     if file.name.removesuffix(".gz").endswith(".log"):
         return False
     if _DATA_NAME.search(file.name) or _BENCHMARK_TABLE.search(file.text):
