@@ -1,4 +1,4 @@
-"""The dashboard's own Celery app, and the way to ask it to catch up."""
+"""The dashboard's own Celery app, and the call that wakes a step of its background work."""
 
 import contextlib
 import logging
@@ -16,7 +16,7 @@ app.conf.update(celery_settings("dashboard"))
 
 
 class BackgroundStep(StrEnum):
-    """Each finds in the database what is behind, so a message carries no argument."""
+    """The Celery tasks. Each finds its work in the database, so messages carry no arguments."""
 
     PLAN = "plan"
     DISPATCH = "dispatch"
@@ -27,15 +27,9 @@ class BackgroundStep(StrEnum):
     TIDY = "tidy"
 
 
-def wake(*steps: BackgroundStep) -> None:
-    """Have these steps run promptly, once this transaction commits. The sweep is the guarantee."""
-
-    def send_all() -> None:
-        for step in steps:
-            if not send(app, step):
-                return
-
-    transaction.on_commit(send_all)
+def wake(step: BackgroundStep) -> None:
+    """Queue a step once this transaction commits. If the message is lost, the sweep repeats it."""
+    transaction.on_commit(lambda: send(app, step))
 
 
 def send(broker: Celery, task: str, *arguments: int, queue: str | None = None) -> bool:
@@ -56,7 +50,7 @@ def is_up() -> bool:
     return True
 
 
-def forget_waiting() -> None:
+def purge_queue() -> None:
     """Drop the messages that no worker has taken. Sending each step once more replaces them all."""
     with contextlib.suppress(Exception), app.pool.acquire(block=True) as broker:
         broker.default_channel.queue_purge(app.conf.task_default_queue)

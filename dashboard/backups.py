@@ -1,4 +1,4 @@
-"""Copies all that a site cannot make again into a folder, and back into a new site."""
+"""Backs up a site's database, artifacts and secret key, and restores them into a new site."""
 
 import os
 import shutil

@@ -8,7 +8,7 @@ from django.db import connection, models
 def insert(
     model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> None:
-    """The values are as the database stores them, and taking the next row runs no query."""
+    """Values must be in their stored form, and iterating over `rows` must run no query."""
     quote = connection.ops.quote_name
     table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:

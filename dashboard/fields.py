@@ -16,17 +16,17 @@ M = TypeVar("M", bound=BaseModel | None)
 
 if TYPE_CHECKING:
 
-    class _Holding(models.Field[M, M], Generic[M]): ...
+    class _Typed(models.Field[M, M], Generic[M]): ...
 
     _Text = models.TextField[str, str]
 else:
 
-    class _Holding(models.TextField, Generic[M]): ...
+    class _Typed(models.TextField, Generic[M]): ...
 
     _Text = models.TextField
 
 
-class MessageField(_Holding[M]):
+class MessageField(_Typed[M]):
     """A pydantic model as JSON text. PostgreSQL's own JSON type would refuse a NUL."""
 
     def __init__(self, kind: type[BaseModel] | None = None, **options: Any) -> None:
@@ -48,7 +48,7 @@ class MessageField(_Holding[M]):
 
 
 class EncryptedField(_Text):
-    """Text that a copy of the database does not give away. It cannot be searched."""
+    """Text encrypted with the site's secret key (Fernet). It cannot be searched."""
 
     def from_db_value(self, value: str, *_: object) -> str:
         try:

@@ -1,4 +1,4 @@
-"""Files that only their owner may read, and the secret key that is one of them."""
+"""Writes files that only their owner can read, and keeps the site's secret key in one."""
 
 import os
 import secrets

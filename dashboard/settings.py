@@ -36,7 +36,7 @@ if SITE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
-    # Probes, and runners beside the site, do not come through the proxy.
+    # Health checks, and runners beside the site, do not come through the proxy.
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$", r"^api/v1/(jobs|runners)/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
@@ -159,7 +159,7 @@ STORAGES: dict[str, Any] = {
 if _bucket := variables.S3_BUCKET.text():
     if not find_spec("storages"):
         raise InputError("ULPGATE_S3_BUCKET needs ulpgate's `s3` extra; install ulpgate[s3]")
-    # Told nothing, it would call our files gzip-encoded, and a proxy might unpack them.
+    # By default S3 would label our files gzip-encoded, and a proxy might unpack them.
     _options = {"bucket_name": _bucket, "object_parameters": {"ContentEncoding": "identity"}}
     STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
 

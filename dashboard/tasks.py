@@ -1,4 +1,4 @@
-"""The dashboard's background work: each step catches up with the layer below it."""
+"""Runs the dashboard's background steps in a Celery worker, and the sweep that wakes them."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from celery import signals
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 
-from dashboard.background import BackgroundStep, app, forget_waiting, send
+from dashboard.background import BackgroundStep, app, purge_queue, send
 from dashboard.forges import connections, exchange
 from dashboard.forges.inbox import deliveries
 from dashboard.gate import scheduling
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 5
 STOP_SECONDS = 3
-RESTS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
+INTERVALS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 """The seconds between runs, for the steps that need not follow every sweep."""
 
 STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
@@ -49,16 +49,16 @@ class Coalesced:
         self.step = step
         self.wanted = threading.Event()
         self.running = threading.Lock()
-        self.rested_at = 0.0
+        self.next_run_at = 0.0
 
     def run(self) -> None:
-        if time.monotonic() < self.rested_at:
+        if time.monotonic() < self.next_run_at:
             return
         self.wanted.set()
         while self.wanted.is_set() and self.running.acquire(blocking=False):
             try:
                 self.wanted.clear()
-                self.rested_at = time.monotonic() + RESTS.get(self.step, 0)
+                self.next_run_at = time.monotonic() + INTERVALS.get(self.step, 0)
                 for function in STEPS[self.step]:
                     _attempt(function)
             finally:
@@ -67,7 +67,7 @@ class Coalesced:
 
 def work() -> None:
     for step in STEPS:
-        _register(step, Coalesced(step))
+        _register(Coalesced(step))
     signals.worker_shutting_down.connect(_stop_soon)
     startup.tune()
     # One thread more than there are steps, so that a message never waits behind a slow one.
@@ -75,9 +75,9 @@ def work() -> None:
 
 
 def sweep(stopping: threading.Event) -> None:
-    """Makes certain what the queued tasks only make prompt."""
+    """Queue every step every few seconds, so that a lost message only delays work."""
     while True:
-        forget_waiting()
+        purge_queue()
         all(send(app, step) for step in STEPS)
         if stopping.wait(min(SWEEP_SECONDS, settings.LEASE_SECONDS / 3)):
             return
@@ -100,7 +100,7 @@ def _stop_soon(**_: object) -> None:
     timer.start()
 
 
-def _register(step: BackgroundStep, coalesced: Coalesced) -> None:
-    @app.task(name=step.value, shared=False)  # type: ignore[untyped-decorator]
+def _register(coalesced: Coalesced) -> None:
+    @app.task(name=coalesced.step.value, shared=False)  # type: ignore[untyped-decorator]
     def catch_up() -> None:
         coalesced.run()

@@ -32,7 +32,7 @@ def anyone(request: HttpRequest) -> bool:
 
 
 def readable(request: HttpRequest, slug: str) -> Project:
-    """A private project looks the same as none to those who may not read it."""
+    """The project, if the caller may read it. A private one gives the same 404 as a missing one."""
     token = getattr(request, "auth", None)
     if isinstance(token, Token) and token.project.slug == slug:
         return token.project

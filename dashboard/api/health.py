@@ -1,4 +1,4 @@
-"""For load balancers and container health checks, and the answer while the database is away."""
+"""Health checks for load balancers and containers, and the 503 while the database is down."""
 
 import logging
 
@@ -19,7 +19,7 @@ def alive(request: HttpRequest) -> JsonResponse:
 
 
 def ready(request: HttpRequest) -> JsonResponse:
-    """Without the broker all is still stored, only judged later, so the site stays in service."""
+    """Ready if the database is. Without the broker, results are still stored and judged later."""
     Project.objects.exists()
     return JsonResponse({"database": "ok", "broker": "ok" if background.is_up() else "away"})
 

@@ -1,4 +1,4 @@
-"""Stops a runaway script from uploading without end."""
+"""Rate-limits uploads, for each token."""
 
 import time
 

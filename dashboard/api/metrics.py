@@ -73,7 +73,7 @@ def _time_to_verdict() -> Samples:
     return _quantiles(spans)
 
 
-def _behind() -> Samples:
+def _stale_verdicts() -> Samples:
     yield {}, scheduling.stale_trials().count()
 
 
@@ -102,7 +102,7 @@ GAUGES: dict[str, tuple[str, Callable[[], Samples]]] = {
     "queue_lag_seconds": ("How long the oldest queued job has waited.", _queue_lag),
     "queue_wait_seconds": ("From queued to started, in the last hour.", _queue_wait),
     "time_to_verdict_seconds": ("From a push to its verdict, in the last hour.", _time_to_verdict),
-    "verdicts_behind": ("Verdicts that wait to be judged.", _behind),
+    "verdicts_behind": ("Verdicts that wait to be judged.", _stale_verdicts),
     "outbox": ("Checks and comments that wait to be posted.", _outbox),
     "outbox_lag_seconds": ("How long the oldest of those has waited.", _outbox_lag),
 }

@@ -1,4 +1,4 @@
-"""The API's routes, and how it says that something is wrong: `{"detail": "one line"}`."""
+"""The API's routes, and its error responses, which are all `{"detail": "one line"}`."""
 
 from functools import partial
 

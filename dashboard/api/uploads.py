@@ -52,7 +52,7 @@ def upload(request: Any, slug: str, parameters: Query[Parameters]) -> Status[Rec
     """Store one file, or several as multipart. 201 means durably stored; 200, stored before."""
     project = _writable(request.auth, slug, parameters)
     files = _files(request, parameters.filename)
-    report = importers.read(
+    parsed = importers.read(
         files,
         format=parameters.format,
         exit_code=parameters.exit_code,
@@ -60,13 +60,13 @@ def upload(request: Any, slug: str, parameters: Query[Parameters]) -> Status[Rec
         rules=_triage_rules(project),
     )
     key = _key(files, parameters)
-    trial, is_new = uploads.accept(project, parameters, key, report)
-    notes = list(report.notes)
+    trial, is_new = uploads.accept(project, parameters, key, parsed)
+    notes = list(parsed.notes)
     if trial.kind == Trial.Kind.BRANCH:
         notes.append("with no `pr` and no tracked `branch`, these results are never a base")
     receipt = Receipt(
-        format=report.format,
-        results=len(report.results),
+        format=parsed.format,
+        results=len(parsed.results),
         notes=notes,
         url=page_of(trial),
     )
@@ -86,7 +86,7 @@ def _writable(token: Token, slug: str, origin: Origin) -> Project:
 def _files(request: HttpRequest, filename: str) -> list[tuple[str, bytes]]:
     if request.content_type != "multipart/form-data":
         return [(filename, _body(request, MAX_BYTES))]
-    # Left to read the stream itself, Django takes a body that was cut off for a shorter one.
+    # Read the body first: Django's parser would accept a truncated one.
     body = _body(request, MAX_BYTES + 2**20)
     meta = {**request.META, "CONTENT_LENGTH": len(body)}
     _, files = MultiPartParser(meta, io.BytesIO(body), request.upload_handlers).parse()
@@ -95,24 +95,24 @@ def _files(request: HttpRequest, filename: str) -> list[tuple[str, bytes]]:
 
 def _body(request: HttpRequest, limit: int) -> bytes:
     too_large = TooLargeError(f"an upload may be {MAX_BYTES // 2**20} MiB at most")
-    promised = int(request.META.get("CONTENT_LENGTH") or 0)
-    if promised > limit:
+    declared = int(request.META.get("CONTENT_LENGTH") or 0)
+    if declared > limit:
         raise too_large
-    # curl calls any body a form, and Django gives nothing of one that is sent in chunks.
-    is_chunked = request.META.get("wsgi.input_terminated") and not promised
+    # Read the raw stream: curl labels any body a form, and Django reads a chunked one as empty.
+    is_chunked = request.META.get("wsgi.input_terminated") and not declared
     try:
         body: bytes = (request.META["wsgi.input"] if is_chunked else request).read(limit + 1)
     except OSError:
         raise HttpError(400, "the body was cut off") from None
     if len(body) > limit:
         raise too_large
-    if len(body) < promised:
+    if len(body) < declared:
         raise HttpError(400, "the body ended before its Content-Length")
     return body
 
 
 def _key(files: list[tuple[str, bytes]], parameters: Parameters) -> str:
-    """Only the same files under the same `run` are a repeat. Any others are stored."""
+    """An idempotency key. Only the same files under the same `run` are a duplicate."""
     digests = sorted(hashlib.sha256(content).digest() for _, content in files)
     reading = f"{parameters.exit_code or 0} {parameters.better}".encode()
     content = hashlib.sha256(b"".join([*digests, reading])).hexdigest()

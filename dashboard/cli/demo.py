@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dashboard.cli import open_database
-from dashboard.cli.stack import Stack, free_or_refuse, is_free
+from dashboard.cli.stack import Stack, is_free, require_free_port
 from dashboard.demo import sample
 from ulpgate import paths, variables
 from ulpgate.cli.console import AsJson, print_json, progress
@@ -28,7 +28,7 @@ def demo(
 ) -> None:
     """Take a sample repository's pull requests through the whole system, measuring as it goes."""
     port = port or next((each for each in PORTS if is_free(HOST, each)), PORTS[0])
-    free_or_refuse(HOST, port)
+    require_free_port(HOST, port)
     # Unless a home is named, the demo's public project stays out of the real one.
     variables.HOME.set_default(str(paths.home() / "demo"))
     variables.URL.set(f"http://{HOST}:{port}")

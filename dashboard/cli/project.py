@@ -56,19 +56,14 @@ def connect(
     """Connect a project to its forge, so that it posts statuses and comments."""
     open_database()
     from dashboard.forges import connections
-    from dashboard.projects.models import Project
-    from ulpgate.messages.base import storable
+    from dashboard.projects import registration
 
-    if (project := Project.objects.filter(slug=storable(slug)).first()) is None:
-        raise InputError(f"there is no project called {slug!r}")
+    project = registration.named(slug)
     if forge:
         secret = _credential(credential_file, is_key=bool(app_id))
         token, key = ("", secret) if app_id else (secret, "")
-        print(
-            connections.connect(
-                project, forge.lower(), url, name, token=token, app_id=app_id, private_key=key
-            )
-        )
+        credentials = {"token": token, "app_id": app_id, "private_key": key}
+        print(connections.connect(project, forge.lower(), url, name, **credentials))
         print(f"webhook URL:    {connections.webhook_url(forge.lower())}")
         print(f"webhook secret: {project.webhook_secret}")
     elif (stored := connections.of(project)) and not (url or name or app_id or credential_file):
@@ -78,7 +73,7 @@ def connect(
 
 
 def _credential(file: Path | None, is_key: bool) -> str:
-    """Never a flag's value, which shells and process lists would show."""
+    """Read it from a file, the environment or a prompt. A flag would show in process lists."""
     if file:
         try:
             return file.read_text("utf-8-sig")

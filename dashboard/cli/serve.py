@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dashboard.cli import open_database, site
-from dashboard.cli.stack import Stack, free_or_refuse, local_url
+from dashboard.cli.stack import Stack, local_url, require_free_port
 from ulpgate import variables
 from ulpgate.cli.console import progress
 from ulpgate.service import startup
@@ -37,7 +37,7 @@ def serve(
         _run_parts(set(only), host, port)
         return
 
-    free_or_refuse(host, port)
+    require_free_port(host, port)
     open_database()
     with Stack(host, port, with_runner=worker) as stack:
         progress.print(f"ulpgate is at {variables.URL.text()}")

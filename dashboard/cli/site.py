@@ -12,7 +12,7 @@ from ulpgate.service import startup
 
 
 class Logger(glogging.Logger):  # type: ignore[misc]
-    """Gunicorn's own lines go the way of ours, in one format and without secrets."""
+    """Sends Gunicorn's log through ours, for one format and the redaction of secrets."""
 
     def setup(self, cfg: Any) -> None:
         self.error_log.setLevel("WARNING")

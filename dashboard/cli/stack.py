@@ -35,7 +35,7 @@ def is_free(host: str, port: int) -> bool:
     return True
 
 
-def free_or_refuse(host: str, port: int) -> None:
+def require_free_port(host: str, port: int) -> None:
     deadline = time.monotonic() + 3  # A site that was just killed takes a moment to let go.
     while not is_free(host, port):
         if time.monotonic() > deadline:
@@ -56,9 +56,9 @@ class Stack:
         self.children: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(ending, self._interrupt)
-        self._leave_note_for_runners()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._interrupt)
+        self._write_runner_file()
         try:
             for command in self.commands:
                 self._start(command)
@@ -69,8 +69,8 @@ class Stack:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(ending, signal.SIG_IGN)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
         # The runner goes first, while the site is there to take its job back.
         for child in reversed(self.children.values()):
             child.terminate()
@@ -79,6 +79,7 @@ class Stack:
             _kill_group(child)
 
     def supervise(self, seconds: float) -> None:
+        """Sleep, then restart any process that has died."""
         time.sleep(seconds)
         for command, child in self.children.items():
             if child.poll() is not None:
@@ -110,14 +111,14 @@ class Stack:
             "the site did not start" + (f"; see {self.log.name}" if self.log else "")
         )
 
-    def _leave_note_for_runners(self) -> None:
+    def _write_runner_file(self) -> None:
         from dashboard.jobs import runners
 
-        note = paths.local_runner()
-        token = json.loads(note.read_text())["token"] if note.exists() else ""
+        path = paths.local_runner()
+        token = json.loads(path.read_text())["token"] if path.exists() else ""
         if not runners.find(token):
             token = runners.register(LOCAL_RUNNER)
-        keys.write_private(note, json.dumps({"url": self.url, "token": token}))
+        keys.write_private(path, json.dumps({"url": self.url, "token": token}))
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

@@ -7,7 +7,6 @@ import typer
 
 from dashboard.cli import open_database
 from ulpgate.cli.console import AsJson, print_json
-from ulpgate.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Make accounts, and give them roles.")
 
@@ -62,13 +61,10 @@ def grant(
     """Give an account a role in a project, or `none` to take it away."""
     open_database()
     from dashboard.accounts import users
-    from dashboard.projects import members
-    from dashboard.projects.models import Project, Role
-    from ulpgate.messages.base import storable
+    from dashboard.projects import members, registration
+    from dashboard.projects.models import Role
 
-    user = users.named(name)
-    if (project := Project.objects.filter(slug=storable(slug)).first()) is None:
-        raise InputError(f"there is no project called {slug!r}")
+    user, project = users.named(name), registration.named(slug)
     members.set_role(project, user, None if role is RoleName.NONE else Role[role.name], ACTOR)
     print(f"The role of {user.username} in {slug} is now {role}.")
 

@@ -66,9 +66,9 @@ def make(folder: Path, small: bool) -> Sample:
 
     repository = Repository(folder)
     pushed = {edit.subject for edit in story.main if edit.pushed}
-    line = reversed(repository.first_parents("main", 1000))
+    commits = reversed(repository.first_parents("main", 1000))
     return Sample(
-        pushes=[entry.sha for entry in line if entry.subject in pushed],
+        pushes=[entry.sha for entry in commits if entry.subject in pushed],
         branches=[
             SampleBranch(name, head, edit.subject)
             for name, edit in branches.items()

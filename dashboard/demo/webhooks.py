@@ -1,4 +1,4 @@
-"""Tells a running site of the sample repository, as GitHub would: in signed webhooks."""
+"""Sends a running site the signed webhooks that GitHub would send for the sample repository."""
 
 import json
 from typing import Any

@@ -41,7 +41,7 @@ def connect(
 
     With no token or key, the stored one is kept, unless it would go to another address.
     """
-    new = _described(project, kind, url.strip(), repository.strip())
+    new = _new_connection(project, kind, url.strip(), repository.strip())
     new.token, new.app_id, new.private_key = token.strip(), app_id.strip(), private_key.strip()
     old = of(project)
     if old and not (new.token or new.private_key) and (old.kind, old.url) == (new.kind, new.url):
@@ -73,7 +73,7 @@ def disconnect(project: Project) -> None:
 
 
 def check(connection: Connection) -> str:
-    """One line of success. Raises UlpgateError with the cause."""
+    """Test a connection. Returns a line saying that it works, or raises UlpgateError."""
     forge = FORGES[connection.kind](connection)
     with reading(ForgeError, f"{connection.url} does not answer as {forge.title} does"):
         caveat, account = forge.check_rights(), forge.account()
@@ -81,7 +81,7 @@ def check(connection: Connection) -> str:
 
 
 def git_authorization(project: Project) -> str:
-    """The header with which the dashboard fetches, if that is from the forge's own address."""
+    """The Authorization header for git. Empty unless the repository is on the forge's own host."""
     connection = of(project)
     if connection is None or not project.repository.lower().startswith(
         f"{connection.url.lower()}/"
@@ -91,11 +91,11 @@ def git_authorization(project: Project) -> str:
         return FORGES[connection.kind](connection).git_authorization()
 
 
-def _described(project: Project, kind: str, url: str, repository: str) -> Connection:
+def _new_connection(project: Project, kind: str, url: str, repository: str) -> Connection:
     """What is not given is taken from the project's git URL."""
     if kind not in FORGES:
         raise InputError(f"{kind!r} is not a forge; there are {listing(list(FORGES), 9)}")
-    host, path = _parts(project.repository)
+    host, path = _split_git_url(project.repository)
     url = (url or host or FORGES[kind].usual_url).rstrip("/")
     if not re.fullmatch(_ADDRESS, url) or len(url) > 255:
         raise InputError("give the forge's address, with no login, as in https://git.example.com")
@@ -105,7 +105,7 @@ def _described(project: Project, kind: str, url: str, repository: str) -> Connec
     return Connection(project=project, kind=kind, url=url, repository=repository)
 
 
-def _parts(git_url: str) -> tuple[str, str]:
+def _split_git_url(git_url: str) -> tuple[str, str]:
     """The likely address of a git URL's forge, and the path on it."""
     git_url = git_url.rstrip("/").removesuffix(".git")
     if web := re.fullmatch(r"(https?://[^/]+)/(.+)", git_url):

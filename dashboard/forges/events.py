@@ -1,4 +1,4 @@
-"""What a forge can tell us, in words that no forge owns."""
+"""The events that a forge can report, in one form for all forges."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -63,7 +63,7 @@ class Pushed(Message):
 
 
 class Queued(Message):
-    """A merge queue has made a commit, or has done with it."""
+    """A merge queue has made a commit, or has finished with it."""
 
     kind: Literal["queue"] = "queue"
     head: Sha
@@ -82,7 +82,7 @@ class PipelineChanged(Message):
 
     kind: Literal["pipeline"] = "pipeline"
     id: Line
-    """Of the pipeline and its status. At first it may not yet be the merge request's own."""
+    """The pipeline's id and status. It may become the merge request's only in a later status."""
     head: Sha
     number: Number | None
 
@@ -101,7 +101,7 @@ class Commented(Message):
     time: Time
     seen: int | None = None
     seen_serial: int = 0
-    """The trial, and its verdict's serial, that its author can have read. Noted on arrival."""
+    """The trial and verdict serial when the comment arrived. It can waive only what those had."""
 
     def __str__(self) -> str:
         return f"{self.author.login} on #{self.number}: {self.command}"
@@ -117,9 +117,9 @@ class RerunPressed(Message):
 
 
 class RefreshRequested(Message):
-    """Raised by ulpgate itself, when only the forge can say how a pull request stands."""
+    """Raised by ulpgate itself, to fetch a pull request's state when webhooks leave it unclear."""
 
-    kind: Literal["doubt"] = "doubt"
+    kind: Literal["doubt"] = "doubt"  # As stored in `Delivery.event`.
     number: Number
 
     def __str__(self) -> str:
@@ -143,6 +143,6 @@ def pushed(ref: str, after: str) -> Pushed | None:
 
 
 def command_in(comment: str) -> str | None:
-    """Only a first line counts, so that neither a quotation nor a comment of ours is obeyed."""
+    """The command on a comment's first line. Only that counts, so that quotations are ignored."""
     line = comment.strip().partition("\n")[0].strip()
     return line if line.lower().split()[:1] == ["/ulpgate"] else None

@@ -1,4 +1,4 @@
-"""Does each project's business with its forge, in turns that only one worker can hold."""
+"""Runs each project's pending calls to its forge, one worker at a time."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -23,11 +23,11 @@ log = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=3 * TIMEOUT)
 """Outlasts any one request, so that a turn is taken over only from a worker that has died."""
-ERRANDS_A_TURN = 20
+TASKS_PER_TURN = 20
 CATCH_UP_EVERY = timedelta(minutes=5)
 LONGEST_PAUSE = timedelta(hours=2)
-"""No forge asks for more, so a turn that ends later was set by a wrong clock."""
-AFTER_A_REFUSAL = timedelta(minutes=5)
+"""No forge asks for a longer pause, so a turn that ends later is put down to clock skew."""
+RETRY_AFTER_REFUSAL = timedelta(minutes=5)
 
 
 class LostTurnError(Exception):
@@ -35,7 +35,7 @@ class LostTurnError(Exception):
 
 
 class Turn:
-    """The right to call one project's forge. It keeps writes in order, and comments single."""
+    """A lease on one project's forge. It keeps writes in order, and prevents duplicate comments."""
 
     def __init__(self, connection: Connection) -> None:
         self.pk, self.until = connection.pk, connection.busy_until
@@ -53,15 +53,15 @@ class Turn:
 
 
 def take_turns() -> None:
-    resting: set[int] = set()
+    paused: set[int] = set()
     while True:
         posts.mark_changed()
-        if not (connections := _with_work(resting)):
+        if not (connections := _with_work(paused)):
             return
-        resting.update(each.pk for each in connections if not _take_turn(each))
+        paused.update(each.pk for each in connections if not _take_turn(each))
 
 
-def _with_work(resting: set[int]) -> list[Connection]:
+def _with_work(paused: set[int]) -> list[Connection]:
     now, own = timezone.now(), Q(project=OuterRef("project"))
     has_work = (
         Q(catch_up_at__lte=now)
@@ -70,7 +70,7 @@ def _with_work(resting: set[int]) -> list[Connection]:
         | Exists(Trial.objects.filter(own, pk__gt=OuterRef("last_trial")))
     )
     is_free = Q(busy_until__lte=now) | Q(busy_until__gt=now + LONGEST_PAUSE)
-    free = Connection.objects.filter(has_work, is_free).exclude(pk__in=resting)
+    free = Connection.objects.filter(has_work, is_free).exclude(pk__in=paused)
     return list(free.select_related("project"))
 
 
@@ -82,8 +82,8 @@ def _take_turn(connection: Connection) -> bool:
     try:
         forge = FORGES[connection.kind](connection, turn.renew)
         catch_up.refresh_after_uploads(connection)
-        for errand in _errands(forge):
-            errand()
+        for task in _due_tasks(forge):
+            task()
     except ForgeError as error:
         pause = error.pause
         return False
@@ -94,26 +94,26 @@ def _take_turn(connection: Connection) -> bool:
     return True
 
 
-def _errands(forge: Forge) -> Iterator[Callable[[], None]]:
-    """What changes a verdict goes first, then what gates a merge, then what people read."""
+def _due_tasks(forge: Forge) -> Iterator[Callable[[], None]]:
+    """In order: polling and deliveries, which change verdicts; then statuses; then comments."""
     project = forge.connection.project
     if forge.connection.catch_up_at <= timezone.now():
         yield partial(_catch_up, forge)
     waiting = project.deliveries.filter(due_at__lte=timezone.now()).order_by("pk")
-    for delivery in waiting[:ERRANDS_A_TURN]:
+    for delivery in waiting[:TASKS_PER_TURN]:
         yield partial(_attempt, delivery, partial(_handle, forge, delivery))
     posts.mark_changed()
-    behind = project.posts.filter(due_at__lte=timezone.now()).order_by("tries", "-kind", "due_at")
-    for post in behind[:ERRANDS_A_TURN]:
+    stale = project.posts.filter(due_at__lte=timezone.now()).order_by("tries", "-kind", "due_at")
+    for post in stale[:TASKS_PER_TURN]:
         yield partial(_attempt, post, partial(sending.send, forge, post))
 
 
 def _catch_up(forge: Forge) -> None:
     stored = Connection.objects.filter(pk=forge.connection.pk)
-    error = _failure(partial(catch_up.with_forge, forge))
-    is_passing = error and not isinstance(error, RefusedError)
-    rest = timedelta(minutes=1) if is_passing else CATCH_UP_EVERY
-    stored.update(catch_up_at=timezone.now() + rest, error=str(error or ""))
+    error = _error_of(partial(catch_up.with_forge, forge))
+    is_transient = error and not isinstance(error, RefusedError)
+    delay = timedelta(minutes=1) if is_transient else CATCH_UP_EVERY
+    stored.update(catch_up_at=timezone.now() + delay, error=str(error or ""))
     if error and error.pause:
         raise error
 
@@ -130,7 +130,7 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
             case RefreshRequested():
                 pulls.refresh(forge, event.number)
             case Commented():
-                commands.obey(forge, event, finish)
+                commands.run_comment(forge, event, finish)
             case RerunPressed():
                 commands.rerun_commit(forge, event)
     except (InputError, RefusedError) as error:
@@ -139,22 +139,22 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
         finish()
 
 
-def _attempt(errand: ForgeTask, work: Callable[[], None]) -> None:
-    """Record a failure on the errand's row. One that is the forge's own ends the turn."""
-    if (error := _failure(work)) is None:
+def _attempt(task: ForgeTask, work: Callable[[], None]) -> None:
+    """Run a task, and schedule a retry if it fails. A transient error also ends the turn."""
+    if (error := _error_of(work)) is None:
         return
     is_refused = isinstance(error, RefusedError)
-    type(errand)._default_manager.filter(pk=errand.pk).update(
+    type(task)._default_manager.filter(pk=task.pk).update(
         status=ForgeTask.Status.FAILED if is_refused else ForgeTask.Status.WAITING,
         error=str(error),
-        tries=errand.tries + 1,
-        due_at=timezone.now() + (AFTER_A_REFUSAL if is_refused else errand.backoff),
+        tries=task.tries + 1,
+        due_at=timezone.now() + (RETRY_AFTER_REFUSAL if is_refused else task.backoff),
     )
     if not is_refused:
         raise error
 
 
-def _failure(work: Callable[[], None]) -> ForgeError | None:
+def _error_of(work: Callable[[], None]) -> ForgeError | None:
     try:
         work()
     except ForgeError as error:

@@ -1,7 +1,7 @@
-"""Makes users' text inert in a forge's Markdown.
+"""Escapes users' text for a forge's Markdown.
 
-A backslash stops neither an @mention nor a #reference, which forges find after rendering. Only
-a code span stops everything, so that is where anything doubtful goes.
+A backslash stops neither an @mention nor a #reference, which forges find after rendering. Only a
+code span stops everything, so any word that is not plain goes in one.
 """
 
 import re
@@ -10,7 +10,7 @@ from itertools import groupby
 from ulpgate.messages.base import shorten
 
 _PLAIN_WORD = re.compile(r"(?!.*www\.)[(“]?[+−-]?[^\W_]+([-'][^\W_]+|[.,]\d+)*%?[)”]?[.,;:]?")
-# Forges disagree on how to escape a bar in a table, so it gives way to its look-alike.
+# Forges disagree on how to escape a bar in a table, so a look-alike replaces it.
 _LOOK_ALIKES = str.maketrans({"`": "'", "|": "│"})
 
 
@@ -27,7 +27,7 @@ def prose(text: str, limit: int = 400) -> str:
 
 
 def block(text: str) -> str:
-    """Lines to be copied exactly. Empty if they cannot be shown both exactly and safely."""
+    """A fenced block of shell commands. Empty if they cannot be shown both exactly and safely."""
     lines = text.split("\n")
     # GitLab finds quick actions with a parser of its own, so not even a fence may hold one.
     is_safe = all(line.isprintable() and not line.lstrip().startswith("/") for line in lines)

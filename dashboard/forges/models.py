@@ -1,4 +1,4 @@
-"""A project's connection to its forge, what has come from there, and what is to go there."""
+"""A project's connection to its forge, the events received, and the outbox."""
 
 from datetime import timedelta
 
@@ -26,16 +26,16 @@ class Connection(models.Model):
     private_key = EncryptedField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     busy_until = models.DateTimeField(default=timezone.now)
-    """Nobody calls the forge before then: a worker has the turn, or the forge asked for a pause."""
+    """Until when a worker holds the turn, or the forge's rate limit lasts. See `exchange.Turn`."""
     catch_up_at = models.DateTimeField(default=timezone.now)
     error = models.TextField(blank=True)
-    """Why the last catching up failed, if it did."""
+    """Why the last poll of the forge failed, if it did."""
     last_trial = models.IntegerField(default=0)
-    """The newest trial that has been checked for a head of which no webhook told."""
+    """The newest trial that `catch_up.refresh_after_uploads` has checked."""
 
 
 class ForgeTask(models.Model):
-    """Something that needs the forge, and is tried until the forge has answered."""
+    """Work that needs the forge's API, and is retried with backoff until the forge answers."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -63,7 +63,7 @@ class ForgeTask(models.Model):
 class Delivery(ForgeTask):
     project = models.ForeignKey(Project, models.CASCADE, related_name="deliveries", db_index=False)
     key = models.CharField(max_length=255)
-    """What a repeat of it has too."""
+    """An idempotency key, which a redelivery shares."""
     event = MessageField[StoredEvent | None](StoredEvent, null=True)
     """None if there was nothing in it to act on, and so nothing to replay."""
     received_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -93,16 +93,15 @@ class Post(ForgeTask):
     commit = models.ForeignKey(Commit, models.CASCADE, null=True, related_name="+")
     pull = models.ForeignKey(Pull, models.CASCADE, null=True, related_name="+")
     text = models.TextField(blank=True)
-    """A reply's. The others are written at the moment that they are sent."""
+    """A reply's text. Statuses and comments are rendered when they are sent."""
     serial = models.IntegerField(default=0)
-    """Rises whenever it falls behind, so that a change during a send is not lost."""
+    """Rises each time that it goes stale, so that a change during a send is not lost."""
     stale_since = models.DateTimeField(default=timezone.now)
-    """When it fell behind."""
     sent_at = models.DateTimeField(null=True)
     shown_state = models.CharField(max_length=100, blank=True)
-    """The head and state that the forge shows. Empty when that is not known."""
+    """The state that the forge shows, and for a comment its head. Empty when that is not known."""
     shown_digest = models.CharField(max_length=16, blank=True)
-    """Of all that the forge shows. Empty when that is not known."""
+    """The digest of all that the forge shows. Empty when that is not known."""
     remote_id = models.CharField(max_length=32, blank=True)
 
     class Meta:
@@ -110,17 +109,17 @@ class Post(ForgeTask):
 
 
 class OutboxCursor(models.Model):
-    """Which verdict of an active trial the outbox has been told of."""
+    """The version of an active trial's verdict that the outbox last saw."""
 
     trial = models.OneToOneField(
         Trial, models.CASCADE, primary_key=True, related_name="outbox_cursor"
     )
     serial = models.IntegerField()
-    """Rises with the stored verdict's. It is 0 while there is none, or that is behind."""
+    """The verdict's serial plus its finished locate jobs. 0 while it is missing or stale."""
 
 
 class HeadHistory(models.Model):
-    """What is known of the order of a pull request's heads."""
+    """A pull request's earlier heads, to order webhooks that have the same timestamp."""
 
     pull = models.OneToOneField(Pull, models.CASCADE, primary_key=True, related_name="+")
     superseded = models.JSONField(default=list)

@@ -1,4 +1,4 @@
-"""What a maintainer can do, from a page or a comment. The caller has checked their right to."""
+"""A maintainer's actions: rerun, approve, waive, quarantine. The caller checks their rights."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from django.utils import timezone
 from dashboard.gate import verdicts
 from dashboard.gate.models import Exemption, StoredFinding
 from dashboard.jobs import trials
-from dashboard.jobs.models import Trial, TrialQuerySet
+from dashboard.jobs.models import Trial
 from dashboard.projects.models import Project, Pull
 from dashboard.results.models import Case
 from ulpgate.errors import InputError
@@ -37,7 +37,7 @@ class Actor:
 
 def rerun(pull: Pull, actor: Actor, suite: str | None = None) -> None:
     with _audited(pull.project, pull, actor, f"ran {suite or 'every suite'} again"):
-        trials.rerun(_present_trial(pull), suite)
+        trials.rerun(_current_trial(pull), suite)
 
 
 def approve(pull: Pull, actor: Actor, sha: str) -> None:
@@ -46,15 +46,15 @@ def approve(pull: Pull, actor: Actor, sha: str) -> None:
 
 
 def holding(pull: Pull, seen: int | None = None) -> list[Finding]:
-    """The findings that a waiver could lift. With `seen`, those that were in that serial too."""
-    stored = StoredFinding.objects.filter(verdict=_present_trial(pull).pk)
+    """The findings that hold the merge. With `seen`, only those already in that verdict serial."""
+    stored = StoredFinding.objects.filter(verdict=_current_trial(pull).pk)
     stored = stored if seen is None else stored.filter(since__lte=seen)
     return [each for each in stored.values_list("finding", flat=True) if each.holds]
 
 
 def waits(pull: Pull) -> list[Finding]:
-    """The waits for uploads that a waiver could end."""
-    return waivable_waits(verdicts.summary(_present_trial(pull)))
+    """The missing uploads that a waiver could stop waiting for, each as a finding."""
+    return waivable_waits(verdicts.summary(_current_trial(pull)))
 
 
 def waive(
@@ -68,19 +68,10 @@ def waive(
     cases = listing(list(dict.fromkeys(finding.case for finding in findings)))
     action = f"waived {cases} for {count(days, 'day')}: {terms['reason']}"
     with _audited(pull.project, pull, actor, action):
-        Exemption.objects.bulk_create(
-            Exemption(
-                project=pull.project,
-                pull=pull,
-                head=pull.head,
-                case=each.case,
-                finding=each,
-                **terms,
-            )
-            for each in findings
-        )
+        terms |= {"project": pull.project, "pull": pull, "head": pull.head}
+        Exemption.objects.bulk_create(Exemption(case=f.case, finding=f, **terms) for f in findings)
         pull.trials.filter(active=True).mark_stale()
-        _awaited(pull.project).filter(kind=Trial.Kind.QUEUE).mark_stale()
+        pull.project.trials.active_changes().filter(kind=Trial.Kind.QUEUE).mark_stale()
 
 
 def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int) -> None:
@@ -91,14 +82,14 @@ def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int
     action = f"quarantined {case} for {count(days, 'day')}: {terms['reason']}"
     with _audited(project, None, actor, action):
         project.exemptions.create(case=case, **terms)
-        _awaited(project).mark_stale()
+        project.trials.active_changes().mark_stale()
 
 
 def end(exemption: Exemption, actor: Actor) -> None:
     action = f"ended the {'waiver' if exemption.pull else 'quarantine'} of {exemption.case}"
     with _audited(exemption.project, exemption.pull, actor, action):
         Exemption.objects.filter(pk=exemption.pk).in_force().update(until=timezone.now())
-        _awaited(exemption.project).mark_stale()
+        exemption.project.trials.active_changes().mark_stale()
 
 
 @contextmanager
@@ -111,16 +102,10 @@ def _audited(project: Project, pull: Pull | None, actor: Actor, action: str) -> 
         project.audit.create(pull=pull, actor=actor.name, action=storable(action))
 
 
-def _present_trial(pull: Pull) -> Trial:
+def _current_trial(pull: Pull) -> Trial:
     if trial := verdicts.of_pull(pull):
         return trial
     raise InputError("this pull request has not been tested")
-
-
-def _awaited(project: Project) -> TrialQuerySet:
-    return Trial.objects.filter(project=project, active=True).exclude(
-        kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY]
-    )
 
 
 def _terms(actor: Actor, reason: str, days: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Finds the runs that stand for base. What they are worth is for `ulpgate.judge.baseline`."""
+"""Finds the runs that head is compared with. `ulpgate.judge.baseline` decides what they excuse."""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,10 +14,11 @@ from dashboard.results.series import SeriesKey
 from ulpgate.judge.attempts import RunResults, absent_parts
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.gathering import BaseRuns
+from ulpgate.planning.plans import Work
 from ulpgate.wording import count
 
 MAX_INCOMPLETE = 3
-"""How many half-uploaded commits are passed over in the search for a whole one."""
+"""How many commits with missing shards are skipped in the search for a complete one."""
 
 UNKNOWN_BASE = "base is unknown, so no failure is excused"
 
@@ -31,23 +32,33 @@ class FoundBase:
     )
 
 
-def of_job(trial: Trial, stream: SeriesKey, recipe: str, harness: str) -> FoundBase:
-    """For a change on a runner, whose job runs the merge base itself if nobody has."""
+def of_job(trial: Trial, series: SeriesKey, recipe: str, harness: str) -> FoundBase:
+    """Base's runs for a change tested by a runner. No stand-in is needed: the job can run base."""
     if trial.base is None:
         return FoundBase()
     runs = trial.base.runs.measured_alike(
-        stream.suite, stream.target, recipe, stream.hardware_key or "", harness
+        series.suite, series.target, recipe, series.hardware_key or "", harness
     )
-    return _found(trial.base, runs, stream)
+    return _read(trial.base, runs, series)
 
 
-def of_history(trial: Trial, base: Commit | None, stream: SeriesKey, recipe: str) -> FoundBase:
-    """For an upload, or a merged commit: base's runs, or else those of the nearest ancestor."""
-    stream = replace(stream, inherits=True)
+def of_history(trial: Trial, base: Commit | None, series: SeriesKey, work: Work) -> FoundBase:
+    """Base's runs for an upload or a merged commit, taken from a tracked branch's history.
+
+    ulpgate cannot run base for these, so another commit may have to stand in:
+
+    - Base leads to no tracked branch: the target branch's tip says which cases to expect, and
+      excuses nothing.
+    - Base is unmerged, as in a stack or a merge queue: the tracked commit below it stands in.
+      Base's own runs go in `successor`, where they can cancel an excuse but never give one.
+    - Base has no complete results: the nearest ancestor that has stands in. The branch's latest
+      runs go in `successor`, to show whether a shared failure lasted past base.
+    """
+    series = replace(series, inherits=True)
     merged = _merged_ancestor(base) if trial.is_change else base
     is_known = merged is not None and merged.position is not None
     start = merged if is_known else _target_tip(trial)
-    found = _last_complete(stream, start, recipe) if start else None
+    found = _last_complete(series, start, work) if start else None
     if not (start and found and found.commit):
         return FoundBase()
 
@@ -56,18 +67,17 @@ def of_history(trial: Trial, base: Commit | None, stream: SeriesKey, recipe: str
     if not is_known:
         comparability, caveat = Comparability.UNKNOWN, UNKNOWN_BASE
     elif base and base != start:
-        # What an unmerged base reports can withdraw the branch's excuse, but never give one.
         comparability = Comparability.STAND_IN
         caveat = f"compared with {found.commit.short}, as base is not merged"
         results = replace(results, is_unmerged=True)
-        own = base.runs.filter(suite__name=stream.suite, target=stream.target, recipe=recipe)
+        own = base.runs.filter(suite__name=series.suite, target=series.target, recipe=work.recipe)
         successor = reading.runs(list(own.order_by("pk")), is_base=True)
     elif distance or absent_parts(results.runs):
-        # A merged commit has no base of its own to wait for: the last measured one is its base.
+        # A merged commit does not wait for its parent's results: the last measured commit will do.
         comparability = Comparability.STAND_IN if trial.is_change else Comparability.APPROXIMATE
         caveat = f"compared with {found.commit.short}, {count(distance, 'commit')} before base"
         caveat = caveat if distance else "base's results are incomplete"
-        successor = _latest_after(stream, start) if trial.is_change else []
+        successor = _latest_runs_after(series, start) if trial.is_change else []
     else:
         return found
     results = replace(results, comparability=comparability, caveat=caveat, successor=successor)
@@ -75,7 +85,7 @@ def of_history(trial: Trial, base: Commit | None, stream: SeriesKey, recipe: str
 
 
 def _merged_ancestor(commit: Commit | None) -> Commit | None:
-    """Down a stack of pull requests, or a merge queue, to the tracked branch."""
+    """The first tracked commit at or below this one, down a stack of pull requests or a queue."""
     for _ in range(history.MAX_ANCESTORS):
         if commit is None or commit.position is not None:
             return commit
@@ -84,45 +94,45 @@ def _merged_ancestor(commit: Commit | None) -> Commit | None:
     return None
 
 
-def _latest_after(stream: SeriesKey, base: Commit) -> list[RunResults]:
+def _latest_runs_after(series: SeriesKey, base: Commit) -> list[RunResults]:
     tip = history.commits_on(base.project, base.branch)[0]
-    later = stream.runs(tip).filter(commit__position__gt=base.position or 0)
+    later = series.runs(tip).filter(commit__position__gt=base.position or 0)
     last = later.order_by("-commit__position").values("commit")[:1]
     return reading.runs(list(later.filter(commit__in=last).order_by("pk")))
 
 
 def _target_tip(trial: Trial) -> Commit | None:
-    """With no base, the target branch still says which cases and metrics to expect."""
+    """The newest commit of the target branch, or else of the default branch, other than head."""
     if not trial.is_change:
         return None
-    project = trial.project
-    lines = (
-        history.commits_on(project, name) for name in (trial.branch, project.default_branch) if name
-    )
-    return next(filter(None, (line.exclude(pk=trial.head_id).first() for line in lines)), None)
+    for name in filter(None, (trial.branch, trial.project.default_branch)):
+        if tip := history.commits_on(trial.project, name).exclude(pk=trial.head_id).first():
+            return tip
+    return None
 
 
-def _last_complete(stream: SeriesKey, start: Commit, recipe: str) -> FoundBase | None:
-    """Half a suite would expect too little. If nothing better is near, it must do."""
-    newest_first = stream.runs(start).select_related("commit").order_by("-commit__position", "-pk")
-    passed_over: list[FoundBase] = []
-    while len(passed_over) < MAX_INCOMPLETE and (last := newest_first.defer("coverage").first()):
-        runs = stream.runs(start).filter(commit=last.commit)
-        same_cases = not recipe or runs.filter(recipe=recipe).exists()
-        found = _found(
-            last.commit, runs.filter(recipe=recipe if same_cases else last.recipe), stream
-        )
+def _last_complete(series: SeriesKey, start: Commit, work: Work) -> FoundBase | None:
+    """The newest commit up to `start` with results from every shard, or else the newest with any.
+
+    A base with shards missing would let head leave out those cases unnoticed.
+    """
+    newest_first = series.runs(start).select_related("commit").order_by("-commit__position", "-pk")
+    incomplete: list[FoundBase] = []
+    while len(incomplete) < MAX_INCOMPLETE and (last := newest_first.defer("coverage").first()):
+        runs = series.runs(start).filter(commit=last.commit)
+        same_cases = work.is_upload or runs.filter(recipe=work.recipe).exists()
+        recipe = work.recipe if same_cases else last.recipe
+        found = _read(last.commit, runs.filter(recipe=recipe), series)
         found = replace(found, results=replace(found.results, same_cases=same_cases))
         if any(run.results for run in found.results.runs) and not absent_parts(found.results.runs):
             return found
-        passed_over.append(found)
+        incomplete.append(found)
         newest_first = newest_first.exclude(commit=last.commit)
-    return next(iter(passed_over), None)
+    return next(iter(incomplete), None)
 
 
-def _found(commit: Commit, runs: QuerySet[Run], stream: SeriesKey) -> FoundBase:
+def _read(commit: Commit, runs: QuerySet[Run], series: SeriesKey) -> FoundBase:
     stored = list(runs.order_by("pk"))
-    results = BaseRuns(
-        reading.runs(stored, is_base=True), branch=BranchReader.up_to(stream, commit)
-    )
+    branch = BranchReader.up_to(series, commit)
+    results = BaseRuns(reading.runs(stored, is_base=True), branch=branch)
     return FoundBase(commit, tuple(run.pk for run in stored), results)

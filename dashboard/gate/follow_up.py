@@ -1,4 +1,4 @@
-"""The work that a verdict sets going: held suites, second runs, locating, a later commit's."""
+"""Starts the work that follows a verdict: held suites, second runs, and locating failures."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,10 +14,10 @@ from ulpgate.messages.results import BUILD
 from ulpgate.messages.verdict import Kind, Progress, State, Verdict
 
 MAX_LOCATED = 16
-"""How many causes are located in one suite on one target, each in its first case."""
+"""The most causes to locate for one suite on one target. Each is located in its first case."""
 
 
-def start_what_waited(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
+def start(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
     unfinished = {s.suite for s in verdict.suites if s.progress is Progress.WAITING}
     not_passed = {s.suite for s in verdict.suites if s.state is not State.PASSED}
     held = trial.held_suites()
@@ -27,11 +27,11 @@ def start_what_waited(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResu
     if not unfinished and trial.is_change:
         _locate(trial, verdict)
     elif not unfinished and trial.kind == Trial.Kind.COMMIT:
-        _judge_successor_again(trial)
+        _mark_next_commit_stale(trial)
 
 
 def _run_again(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
-    """One more run, on the same hardware, confirms or clears a slow value or a doubtful excuse."""
+    """Queue a second run, on the same hardware, to confirm a slowdown or a failure of base."""
     done = trial.jobs.filter(purpose=Job.Purpose.TEST, status=Job.Status.DONE)
     recipes = [work.recipe for work in trial.plan.work] if trial.plan else []
     done = done.filter(completions__lt=RUNS_OF_A_JOB, recipe__in=recipes)
@@ -44,8 +44,8 @@ def _run_again(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -
             trial.mark_stale()
 
 
-def _judge_successor_again(trial: Trial) -> None:
-    """The next measured commit may have finished first, and been compared with an older one."""
+def _mark_next_commit_stale(trial: Trial) -> None:
+    """The next commit may have been judged before these results came, against an older commit."""
     head = trial.head
     later = Trial.objects.filter(kind=Trial.Kind.COMMIT, project=trial.project_id)
     later = later.filter(head__branch=trial.branch, head__position__gt=head.position or 0)

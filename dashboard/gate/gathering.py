@@ -1,5 +1,6 @@
-"""Reads from the database the runs that a trial is judged on."""
+"""Reads a trial's runs from the database, and pairs each suite's head with its base."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -31,6 +32,7 @@ Gathered = tuple[SuiteResults, JudgedRuns]
 
 
 def gather(trial: Trial) -> list[Gathered]:
+    """The judge's input for each required suite and target, with the ids of the runs in it."""
     if trial.project.repository and (trial.plan_due or trial.plan is None):
         return [_placeholder("repository", progress.of_plan(trial))]
     if trial.plan and trial.plan.problem and not trial.plan.work:
@@ -52,7 +54,7 @@ def gather(trial: Trial) -> list[Gathered]:
     if not gathered:
         return [_placeholder("results", awaited("not uploaded", reader.is_late))]
     suites = [suite for suite, _ in gathered]
-    is_left_out = partial(_has_left_coverage_out, trial, suites)
+    is_left_out = partial(_is_coverage_left_out, trial, suites)
     if lacking := unreported_coverage(suites, reader.goal, is_left_out):
         gathered.append(_placeholder(lacking.suite, lacking.status))
     if earlier := pull_heads.may_be_pushed_back_to(trial):
@@ -62,10 +64,15 @@ def gather(trial: Trial) -> list[Gathered]:
 
 
 def _placeholder(name: str, status: Status) -> Gathered:
-    return SuiteResults(name, "", UploadSuite(), status), JudgedRuns(suite=name, target="")
+    """A stand-in suite for something else that the verdict needs, such as the plan."""
+    return _without_runs(SuiteResults(name, "", UploadSuite(), status))
 
 
-def _has_left_coverage_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
+def _without_runs(suite: SuiteResults) -> Gathered:
+    return suite, JudgedRuns(suite=suite.suite, target=suite.target)
+
+
+def _is_coverage_left_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
     """Whether the suite that reports coverage on the branch is not required of this change."""
     left_out = [each.suite for each in suites if each.status.progress is Progress.NOT_REQUIRED]
     runs = Run.objects.filter(suite__project=trial.project, suite__name__in=left_out, trusted=True)
@@ -91,20 +98,19 @@ class _Reader:
         )
         own = trial.head_runs().filter(suite__name=work.suite, target=work.target)
         runs = list(own.filter(recipe=work.recipe).select_related("machine", "merge__base"))
-        # Taking a label off, or going back to a draft, does not undo what a suite has found.
-        if work.not_required and not _has_spoken(work, job, runs):
+        # Removing a label, or going back to a draft, does not erase what a suite has found.
+        if work.not_required and not _has_counted_results(work, job, runs):
             left_out = Status(Progress.NOT_REQUIRED, work.not_required)
-            return replace(suite, status=left_out), JudgedRuns(suite=work.suite, target=work.target)
-        if work.recipe:
-            return self._of_job(suite, work, job, runs)
-        return self._of_uploads(replace(suite, is_final=self.is_late), runs)
+            return _without_runs(replace(suite, status=left_out))
+        if work.is_upload:
+            return self._of_uploads(replace(suite, is_final=self.is_late), work, runs)
+        return self._of_job(suite, work, job, runs)
 
-    def _of_uploads(self, suite: SuiteResults, runs: list[Run]) -> Gathered:
+    def _of_uploads(self, suite: SuiteResults, work: Work, runs: list[Run]) -> Gathered:
         runs, base = _on_newest_base(self.trial, runs)
         if not runs:
-            status = awaited("not uploaded", self.is_late)
-            return replace(suite, status=status), JudgedRuns(suite=suite.suite, target=suite.target)
-        found = baseline.of_history(self.trial, base, SeriesKey(suite.suite, suite.target), "")
+            return _without_runs(replace(suite, status=awaited("not uploaded", self.is_late)))
+        found = baseline.of_history(self.trial, base, SeriesKey(suite.suite, suite.target), work)
         goal = self.goal
         if self.trial.plan and base and any(hasattr(run, "merge") for run in runs):
             repository, head = mirror(self.trial.project), self.trial.head.sha
@@ -120,28 +126,31 @@ class _Reader:
         status = Status() if work.not_required else progress.of_job(trial, job, self.live_queues)
         suite = replace(suite, status=status, is_final=not may_run_again)
         if not runs:
-            return suite, JudgedRuns(suite=suite.suite, target=suite.target)
+            return _without_runs(suite)
 
-        # Only runs on one kind of hardware, by one version of ulpgate, are set beside one base.
+        # Head and base are compared only on the same hardware and version of ulpgate. The latest
+        # such group is the main one. Earlier groups still count, each against its own base.
         latest = (job.ran_on, job.harness) if job and job.ran_on else runs[-1].conditions
-        groups = {each: [r for r in runs if r.conditions == each] for each in _conditions(runs)}
+        groups = defaultdict(list)
+        for run in runs:
+            groups[run.conditions].append(run)
         found = self._base(work, *latest)
         is_cached = bool(may_run_again and job and not job.runs_base)
         found = replace(found, results=replace(found.results, is_cached=is_cached))
-        suite, source = _gathered(suite, groups.pop(latest, []), found, self.goal)
+        suite, judged = _gathered(suite, groups.pop(latest, []), found, self.goal)
         if job and job.runs_base and status.progress is Progress.WAITING:
             suite = replace(suite, head=_answered_by(suite.base, suite.head))
-        others = [self._elsewhere(work, each) for each in groups.values()]
+        others = [self._on_other_conditions(work, each) for each in groups.values()]
         every_run = tuple(run.pk for run in sorted(runs, key=lambda r: r.conditions == latest))
-        return replace(suite, elsewhere=others), source.model_copy(update={"head": every_run})
+        return replace(suite, elsewhere=others), judged.model_copy(update={"head": every_run})
 
     def _base(self, work: Work, hardware_key: str, harness: str) -> FoundBase:
-        stream = SeriesKey(work.suite, work.target, hardware_key)
+        series = SeriesKey(work.suite, work.target, hardware_key)
         if self.trial.is_change:
-            return baseline.of_job(self.trial, stream, work.recipe, harness)
-        return baseline.of_history(self.trial, self.trial.base, stream, work.recipe)
+            return baseline.of_job(self.trial, series, work.recipe, harness)
+        return baseline.of_history(self.trial, self.trial.base, series, work)
 
-    def _elsewhere(self, work: Work, runs: list[Run]) -> tuple[Attempts, Baseline]:
+    def _on_other_conditions(self, work: Work, runs: list[Run]) -> tuple[Attempts, Baseline]:
         head, found = by_case(reading.runs(runs)), self._base(work, *runs[0].conditions)
         base = gathering.baseline(found.results, head, _settings(self.trial, work))
         is_whole = Run.objects.filter(pk__in=found.run_ids, whole=True).exists()
@@ -151,36 +160,39 @@ class _Reader:
 def _gathered(
     suite: SuiteResults, runs: Sequence[Run], base: FoundBase, goal: CoverageGoal
 ) -> Gathered:
-    source = JudgedRuns(
+    judged = JudgedRuns(
         suite=suite.suite,
         target=suite.target,
         head=tuple(run.pk for run in runs),
         base=base.run_ids,
         base_sha=base.commit and base.commit.sha,
     )
-    return gathering.gather(suite, reading.runs(runs), base.results, goal), source
+    return gathering.gather(suite, reading.runs(runs), base.results, goal), judged
 
 
-def _has_spoken(work: Work, job: Job | None, runs: Sequence[Run]) -> bool:
-    if not (runs and work.recipe) or (job and job.finished_at):
+def _has_counted_results(work: Work, job: Job | None, runs: Sequence[Run]) -> bool:
+    """Whether a suite that is no longer required still counts: it finished, or found a failure."""
+    if not runs or work.is_upload or (job and job.finished_at):
         return bool(runs)
     return bool(job) and Result.objects.filter(run__in=runs, signature__isnull=False).exists()
 
 
-def _conditions(runs: Sequence[Run]) -> list[tuple[str, str]]:
-    return list(dict.fromkeys(run.conditions for run in runs))
-
-
 def _answered_by(base: Baseline, head: Attempts) -> Attempts:
-    """Until base has answered a case too, its failure cannot be laid at the change's door."""
+    """Head's cases that base has run too. Until it has, a failure may not be the change's."""
     return {name: attempts for name, attempts in head.items() if name in base.attempts}
 
 
 def _on_newest_base(trial: Trial, runs: list[Run]) -> tuple[list[Run], Commit | None]:
-    """Where a CI merged head before it ran, only the attempts on the newest merge count."""
+    """The uploads that count, and the commit to compare them with.
+
+    Many CIs test head merged with the target branch's tip, so a rerun may test a newer merge. Only
+    runs on the newest merge count, along with those that tested head alone. The commit that was
+    merged in is then the base. With a repository, an upload's word is not enough for that: the
+    commit must be on a tracked branch after the merge base, or be the merge queue's own base.
+    """
     merged_with = {run.pk: run.merge.base for run in runs if hasattr(run, "merge")}
     bases = [each for each in merged_with.values() if not _is_of_another_target(trial, each)]
-    # A base that the branch has yet to report may be the newest of all, so it counts too.
+    # A base with no position on the branch yet may be the newest of all, so it counts too.
     unplaced = [each for each in bases if each.position is None]
     placed = sorted(set(bases) - set(unplaced), key=lambda each: each.position or 0)
     counted = [*placed[-1:], *unplaced]
@@ -189,21 +201,19 @@ def _on_newest_base(trial: Trial, runs: list[Run]) -> tuple[list[Run], Commit | 
     if not (newest and base and trial.project.repository):
         return runs, newest or base
     is_later = newest.position is not None and newest.position > (base.position or 0)
-    is_vouched_for = newest == trial.queue_base or (is_later and bool(base.branch))
-    return runs, newest if is_vouched_for else base
+    is_verified = newest == trial.queue_base or (is_later and bool(base.branch))
+    return runs, newest if is_verified else base
 
 
 def _is_of_another_target(trial: Trial, merged_with: Commit) -> bool:
-    """A run that began before the pull request was retargeted says nothing of the new merge."""
-    is_elsewhere = trial.project.tracks(trial.branch) and merged_with.branch not in (
-        "",
-        trial.branch,
-    )
+    """Whether CI merged head with a branch that the pull request has since been retargeted from."""
+    is_on_another = merged_with.branch not in ("", trial.branch)
     is_before_the_fork = trial.base and (merged_with.position or 0) <= (trial.base.position or 0)
-    return is_elsewhere and not is_before_the_fork
+    return trial.project.tracks(trial.branch) and is_on_another and not is_before_the_fork
 
 
 def _settings(trial: Trial, work: Work) -> Suite:
+    """The suite's settings. An upload does not take those of a runner's suite with its name."""
     settings = trial.policy.suites.get(work.suite) if trial.policy else None
-    is_meant = settings and (work.recipe or settings.traits.is_uploaded)
-    return settings if settings and is_meant else UploadSuite()
+    applies = settings and (not work.is_upload or settings.traits.is_uploaded)
+    return settings if settings and applies else UploadSuite()

@@ -1,4 +1,4 @@
-"""How the default branch stands at its last commit that is wholly judged."""
+"""Whether the default branch is healthy, by its newest commit with no suite still to come."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,9 @@ class Health:
 
     @classmethod
     def of(cls, project: Project) -> "Health":
-        line = project.trials.filter(kind=Trial.Kind.COMMIT, head__branch=project.default_branch)
-        line = line.exclude(head__position=None).filter(verdict__isnull=False)
-        for trial in verdicts.loaded(line).order_by("-head__position")[:10]:
+        trials = project.trials.filter(kind=Trial.Kind.COMMIT, head__branch=project.default_branch)
+        trials = trials.exclude(head__position=None).filter(verdict__isnull=False)
+        for trial in verdicts.loaded(trials).order_by("-head__position")[:10]:
             verdict = trial.verdict.summary
             if all(suite.progress is not Progress.WAITING for suite in verdict.suites):
                 counted = [suite for suite in verdict.suites if not suite.advisory]

@@ -18,7 +18,7 @@ from ulpgate.messages.verdict import Progress, State, Verdict
 
 
 def judge(trial_id: int) -> None:
-    # Revisions are read first. What arrives during the judging leaves the verdict behind.
+    # Read the revision first, so that results that arrive meanwhile leave this verdict stale.
     trial = verdicts.loaded(Trial.objects.all()).get(pk=trial_id)
     revision = verdicts.revision(trial)
     started = timezone.now()
@@ -32,19 +32,20 @@ def judge(trial_id: int) -> None:
     problems = trial.plan.problems if trial.plan and not trial.plan_due else []
 
     verdict = rules.judge(suites, exemptions, problems)
-    if (settled := _without_stuck(trial, suites, verdict)) is not None:
-        verdict = rules.judge(settled, exemptions, problems)
+    if skipped := _unreachable(trial, suites, verdict):
+        reachable = [_not_required(each) if each.suite in skipped else each for each in suites]
+        verdict = rules.judge(reachable, exemptions, problems)
 
-    ends = [each.until for each in granted if trial.active and trial.is_change]
+    expiries = [each.until for each in granted if trial.active and trial.is_change]
     if (deadline := trial.started_at + trial.time_limit) > started and _is_waiting(verdict):
-        ends.append(deadline)
-    basis = Basis(sources=tuple(source for _, source in gathered))
+        expiries.append(deadline)
+    basis = Basis(sources=tuple(judged for _, judged in gathered))
     with transaction.atomic():
-        if storing.store(trial, revision, verdict, basis, min(ends, default=None)):
+        if storing.store(trial, revision, verdict, basis, min(expiries, default=None)):
             trial.project.lock()
             present = verdicts.with_revision(Trial.objects.filter(pk=trial.pk, active=True))
             if present.filter(Q(present_revision=revision)).exists():
-                follow_up.start_what_waited(trial, verdict, suites)
+                follow_up.start(trial, verdict, suites)
             wake(BackgroundStep.POST)
 
 
@@ -53,20 +54,14 @@ def _is_waiting(verdict: Verdict) -> bool:
     return is_pending or any(suite.progress is Progress.WAITING for suite in verdict.suites)
 
 
-def _without_stuck(
-    trial: Trial, suites: Sequence[SuiteResults], verdict: Verdict
-) -> list[SuiteResults] | None:
-    """A suite that waits for one that did not pass must not leave the verdict pending for ever."""
-    stuck = {s.suite for s in verdict.suites if s.state in (State.BLOCKED, State.UNDECIDED)}
-    held = trial.held_suites()
-    behind_stuck: set[str] = set()
-    while more := {s.suite for s in suites if s.suite in held and stuck & set(s.settings.after)}:
-        behind_stuck, stuck, held = behind_stuck | more, stuck | more, held - more
-    if not behind_stuck:
-        return None
-    return [
-        replace(suite, status=Status(Progress.NOT_REQUIRED, suite.status.note))
-        if suite.suite in behind_stuck
-        else suite
-        for suite in suites
-    ]
+def _unreachable(trial: Trial, suites: Sequence[SuiteResults], verdict: Verdict) -> set[str]:
+    """The suites held `after` one that did not pass. They would keep a verdict pending for ever."""
+    failed = {s.suite for s in verdict.suites if s.state in (State.BLOCKED, State.UNDECIDED)}
+    held = rest = trial.held_suites()
+    while more := {s.suite for s in suites if s.suite in rest and failed & set(s.settings.after)}:
+        failed, rest = failed | more, rest - more
+    return held - rest
+
+
+def _not_required(suite: SuiteResults) -> SuiteResults:
+    return replace(suite, status=Status(Progress.NOT_REQUIRED, suite.status.note))

@@ -33,7 +33,7 @@ class StoredVerdict(models.Model):
     revision = models.IntegerField()
     """The sum of the trial's, head's and base's revisions when it was judged."""
     serial = models.IntegerField(default=1)
-    """Rises with every judging, so that upper layers can tell what they have yet to show."""
+    """Rises each time that it is stored, so that the outbox can tell when it has changed."""
     rules = models.SmallIntegerField(default=1)
     """The version of the rules that gave it. Open changes are judged again by newer ones."""
     state = models.CharField(max_length=10)
@@ -42,7 +42,7 @@ class StoredVerdict(models.Model):
     basis = MessageField[Basis](Basis)
     judged_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True, db_index=True)
-    """When a deadline passes or an exemption ends."""
+    """When it goes stale by itself, because a deadline passes or an exemption ends."""
 
 
 class StoredFinding(models.Model):
@@ -89,7 +89,7 @@ class Exemption(models.Model):
     objects = ExemptionQuerySet.as_manager()
 
     def ends_waits_of(self, trial: Trial) -> bool:
-        """Every new commit starts out waiting, so a wait is waived for one commit alone."""
+        """Whether a waived wait for an upload applies here. It covers one commit only."""
         if self.pull and trial.kind == Trial.Kind.QUEUE:
             return self.head_id == self.pull.head_id and [self.pull.number] == trial.queue_pulls
         return self.head_id == trial.head_id

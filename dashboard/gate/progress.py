@@ -1,4 +1,4 @@
-"""Whether a plan or a job has its answer, and if not, what it waits for."""
+"""The status to show for a plan or a job: done, waiting (and for what), or given up."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""The command that shows a finding on one's own machine."""
+"""The command that reproduces a finding on one's own machine."""
 
 import shlex
 
@@ -9,7 +9,7 @@ from ulpgate.messages.verdict import Finding
 def command(trial: Trial, finding: Finding) -> str | None:
     """To be pasted in a clone. None for an upload, since only its own CI knows how it was run."""
     plan = trial.plan
-    if plan is None or not any(work.suite == finding.suite and work.recipe for work in plan.work):
+    if plan is None or all(work.is_upload for work in plan.work if work.suite == finding.suite):
         return None
     # `ulpgate run` takes its policy from the tip that it is given, and finds the merge base.
     is_unmerged = trial.is_change and not trial.is_bisect_step

@@ -1,34 +1,40 @@
-"""The suites that a trial is judged on, each on one target."""
+"""Decides which suites, on which targets, a trial is judged on."""
 
 from collections.abc import Sequence
 
 from dashboard.gate import usual_suites
 from dashboard.gate.usual_suites import SuiteOnTarget
 from dashboard.jobs.models import Trial
+from dashboard.results.models import UPLOAD_RECIPE
 from ulpgate.planning import plans
 from ulpgate.planning.plans import DEFAULT_TARGET, Work
 
 
 def work_for(trial: Trial) -> list[Work]:
-    """What the policy asks for, and whatever else head has uploaded."""
+    """The policy's work, the uploads that are expected of head, and any others that it has sent.
+
+    The expected uploads are those listed in the project's settings, or else the target branch's
+    usual ones.
+    """
     planned = trial.plan.work if trial.plan else plans.awaited_uploads(trial.policy)
-    # A suite that head brings can neither lift the need for an upload, nor take its place.
+    # A suite that head adds to ulpgate.toml must not cancel an expected upload or replace it.
     added = trial.plan.added if trial.plan else ()
     required = [work for work in planned if work.suite not in added]
     expected = _listed(trial) or _usual(trial, required)
-    arrived = set(trial.head_runs().filter(recipe="").values_list("suite__name", "target"))
-    taken = {(work.suite, work.target) for work in planned if work in required or not work.recipe}
-    extra = (expected | arrived) - taken
+    arrived = set(trial.head_runs().uploads().values_list("suite__name", "target"))
+    covered = {(work.suite, work.target) for work in planned if work in required or work.is_upload}
+    extra = (expected | arrived) - covered
     kept = [work for work in planned if (work.suite, work.target) not in extra]
     # An upload is judged even if a runner's suite has its name and target.
-    extra |= arrived - {(work.suite, work.target) for work in kept if not work.recipe}
-    return kept + [Work(suite=suite, target=target, recipe="") for suite, target in sorted(extra)]
+    extra |= arrived - {(work.suite, work.target) for work in kept if work.is_upload}
+    return kept + [Work(suite=s, target=t, recipe=UPLOAD_RECIPE) for s, t in sorted(extra)]
 
 
 def _usual(trial: Trial, planned: Sequence[Work]) -> set[SuiteOnTarget]:
-    """Naming one suite in the policy, to tune it, does not lift the need for the others.
+    """The target branch's usual uploads, apart from those that the policy names as uploads.
 
-    Beside a policy, though, an upload that no pull request has ever made is the branch's own.
+    If the policy requires any suite, an upload that no pull request has ever sent is taken to run
+    on the branch alone, as a deployment's tests do, and is not expected.
     """
     named = {work.suite for work in planned}
     uploads = {work.suite for work in planned if work.is_upload}

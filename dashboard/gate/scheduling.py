@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 BACKLOG_BATCH = 16
 BACKLOG_TURN_SECONDS = 5
 BACKFILL_GAP_SECONDS = 1
-_CHANGES = (Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH)
+_URGENT = Q(active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH])
 
 
 def stale_trials() -> QuerySet[Trial]:
@@ -26,8 +26,8 @@ def stale_trials() -> QuerySet[Trial]:
         Q(verdict=None)
         | ~Q(verdict__revision=F("present_revision"))
         | Q(verdict__expires_at__lte=timezone.now())
-        | Q(verdict__judged_at__gt=timezone.now() + MAX_PAUSE)  # By a wrong clock.
-        | Q(verdict__rules__lt=RULES_VERSION, active=True, kind__in=_CHANGES)
+        | Q(verdict__judged_at__gt=timezone.now() + MAX_PAUSE)  # Clock skew.
+        | Q(_URGENT, verdict__rules__lt=RULES_VERSION)
     )
 
 
@@ -44,15 +44,14 @@ def judge_stale() -> None:
 
 
 def _by_urgency(failed: set[int]) -> Iterator[int]:
-    """Every change that someone waits for has a turn before each trial of the backlog."""
-    awaited = Q(active=True, kind__in=_CHANGES)
+    """Stale trials' ids. Before each one of the backlog come all the stale open changes."""
     backlog: list[int] = []
-    backfill = _Backfill()
+    burst = _UploadBurst()
     while True:
         due = stale_trials().exclude(pk__in=failed).values_list("pk", flat=True)
-        yield from (urgent := list(due.filter(awaited).order_by("-pk")))
-        backlog = backlog or list(due.exclude(awaited).order_by("-active", "-pk")[:BACKLOG_BATCH])
-        if backlog and backfill.has_right_of_way():
+        yield from (urgent := list(due.filter(_URGENT).order_by("-pk")))
+        backlog = backlog or list(due.exclude(_URGENT).order_by("-active", "-pk")[:BACKLOG_BATCH])
+        if backlog and burst.should_pause():
             time.sleep(0.1)
         elif backlog:
             yield backlog.pop(0)
@@ -60,20 +59,20 @@ def _by_urgency(failed: set[int]) -> Iterator[int]:
             return
 
 
-class _Backfill:
-    """While uploads follow one on another, the backlog leaves them the CPU, and only creeps on."""
+class _UploadBurst:
+    """Detects a burst of uploads, and slows the backlog meanwhile to leave the burst the CPU."""
 
     def __init__(self) -> None:
         self.newest = self._newest_run()
-        self.over_at = self.turn_at = 0.0
+        self.ends_at = self.next_turn_at = 0.0
 
-    def has_right_of_way(self) -> bool:
+    def should_pause(self) -> bool:
         now = time.monotonic()
         if (newest := self._newest_run()) != self.newest:
-            self.newest, self.over_at = newest, now + BACKFILL_GAP_SECONDS
-        if now < min(self.over_at, self.turn_at):
+            self.newest, self.ends_at = newest, now + BACKFILL_GAP_SECONDS
+        if now < min(self.ends_at, self.next_turn_at):
             return True
-        self.turn_at = now + BACKLOG_TURN_SECONDS
+        self.next_turn_at = now + BACKLOG_TURN_SECONDS
         return False
 
     def _newest_run(self) -> int | None:

@@ -20,7 +20,8 @@ _FINDING_COLUMNS = ("verdict_id", "case", "target", "kind", "group", "since", "f
 def store(
     trial: Trial, revision: int, verdict: Verdict, basis: Basis, expires_at: datetime | None
 ) -> bool:
-    fields = {
+    """Compare-and-swap on the verdict's serial. False if another worker stored one first."""
+    fields: dict[str, Any] = {
         "revision": revision,
         "rules": RULES_VERSION,
         "state": verdict.state,
@@ -29,9 +30,14 @@ def store(
         "judged_at": timezone.now(),
         "expires_at": expires_at,
     }
-    if not _replace(trial, fields):
+    serial = previous.serial + 1 if (previous := verdicts.stored(trial)) else 1
+    if previous is None:
+        is_stored = StoredVerdict.objects.get_or_create(trial_id=trial.pk, defaults=fields)[1]
+    else:
+        unchanged = StoredVerdict.objects.filter(pk=trial.pk, serial=previous.serial)
+        is_stored = bool(unchanged.update(**fields, serial=serial))
+    if not is_stored:
         return False
-    serial = read.serial + 1 if (read := verdicts.stored(trial)) else 1
     old = StoredFinding.objects.filter(verdict=trial.pk)
     since = dict(old.values_list(Cast("finding", TextField()), "since"))
     old.delete()
@@ -42,11 +48,3 @@ def store(
     )
     bulk.insert(StoredFinding, _FINDING_COLUMNS, rows)
     return True
-
-
-def _replace(trial: Trial, fields: dict[str, Any]) -> bool:
-    """False if another worker has judged it meanwhile. Should that be behind, it is found again."""
-    if (read := verdicts.stored(trial)) is None:
-        return StoredVerdict.objects.get_or_create(trial_id=trial.pk, defaults=fields)[1]
-    unchanged = StoredVerdict.objects.filter(pk=trial.pk, serial=read.serial)
-    return bool(unchanged.update(**fields, serial=read.serial + 1))

@@ -1,4 +1,4 @@
-"""Reads a trial's verdict. Every surface comes through here, so none shows a stale pass."""
+"""Reads a trial's verdict. Pages, the API and the outbox all use it, so none shows a stale pass."""
 
 from collections.abc import Sequence
 
@@ -15,18 +15,18 @@ _JUDGING = "Waiting for the latest results to be judged."
 
 
 def revision(trial: Trial) -> int:
-    """It rises with anything that could change the verdict."""
+    """A counter that rises with anything that could change the verdict."""
     return trial.revision + trial.head.revision + (trial.base.revision if trial.base else 0)
 
 
 def with_revision(trials: QuerySet[Trial]) -> QuerySet[Trial]:
-    """With `revision` as `present_revision`, to filter by."""
+    """Add `revision(trial)` as the alias `present_revision`, to filter by."""
     total = F("revision") + F("head__revision") + Coalesce("base__revision", 0)
     return trials.alias(present_revision=total)
 
 
 def loaded(trials: QuerySet[Trial]) -> QuerySet[Trial]:
-    """With all that `summary` reads, in one query and so from one moment."""
+    """Join all that `summary` reads, so that it comes from one consistent query."""
     return trials.select_related("verdict", "project", "pull", "head", "base")
 
 
@@ -35,7 +35,7 @@ def of_pull(pull: Pull) -> Trial | None:
 
 
 def of_commit(commit: Commit) -> Trial | None:
-    """A tracked commit's own trial. Any other commit is only as good as its worst open one."""
+    """A tracked commit's own trial. For any other commit, its open trial with the worst verdict."""
     whole_suites = commit.trials.exclude(kind=Trial.Kind.BISECT)
     trials: Sequence[Trial] = list(loaded(whole_suites.order_by("-pk")))
     for kinds in ([Trial.Kind.COMMIT], [Trial.Kind.PULL, Trial.Kind.QUEUE]):
@@ -61,7 +61,7 @@ def summary(trial: Trial) -> Verdict:
     if verdict is None:
         return Verdict(state=State.PENDING, reason=_JUDGING)
     if is_stale(trial):
-        # Results stream in while a suite runs, and what is awaited then is the better reason.
+        # A running suite keeps making the verdict stale, so keep saying what it is waiting for.
         reason = verdict.summary.reason if verdict.state == State.PENDING else _JUDGING
         advice = verdict.summary.advice if verdict.state == State.PENDING else ()
         update = {"state": State.PENDING, "reason": reason, "advice": advice, "rerun": ()}

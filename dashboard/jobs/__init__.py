@@ -1,1 +1,1 @@
-"""What is expected of a commit, and the work that gets it from runners."""
+"""Trials and their jobs: planning them, leasing them to runners, and accepting uploads."""

@@ -16,7 +16,7 @@ def start(key: SeriesKey, case: str, base: Commit, head: Commit, policy: Commit)
     repository, occasion = mirror(head.project), Occasion("nightly")
     plan = plans.plan(repository, head.sha, base.sha, policy.sha, occasion)
     work = {(each.suite, each.target): each for each in plan.work}.get((key.suite, key.target))
-    if not (plan.policy and work and work.recipe):
+    if not (plan.policy and work) or work.is_upload:
         raise InputError(f"{policy.short} does not run {key.suite} on {key.target}")
 
     # Inactive, so that its verdict triggers no rerun, diagnosis or post.

@@ -20,11 +20,11 @@ _runners.conf.update(celery_settings("runners"))
 
 
 def release(trial: Trial, passed: Collection[str]) -> None:
-    """Queue the held jobs that wait for nothing but these suites."""
+    """Queue the held jobs whose `after` suites are all among those that have passed."""
     if trial.needs_approval or not trial.policy:
         return
     for job in trial.jobs.filter(status=Job.Status.HELD):
-        # A tracked branch runs everything, or one standing failure would end its trends.
+        # A tracked branch runs everything, or a lasting failure would leave gaps in its trends.
         if not trial.is_change or set(trial.policy.suites[job.suite].after) <= set(passed):
             enqueue(job)
             trial.mark_stale()
@@ -38,7 +38,7 @@ def enqueue(job: Job, pause: timedelta | None = None) -> None:
 
 
 def wake_runners() -> None:
-    """One message for each new job, and one for each queue whose messages may have been lost."""
+    """Send a message for each new job, and repeat one for each quiet queue in case it was lost."""
     now = timezone.now()
     queued = Job.objects.ready()
     quiet = (

@@ -1,4 +1,4 @@
-"""A job is lent to one runner at a time, for as long as its heartbeats arrive."""
+"""Leases each job to one runner at a time, for as long as its heartbeats arrive."""
 
 import hmac
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class LostLeaseError(UlpgateError):
 
 
 def claim(runner: Runner, hello: Hello) -> Lease | None:
-    """The most urgent job in the runner's queues, so that no broker needs priorities."""
+    """Lease the most urgent job in the runner's queues. So the broker needs no priorities."""
     hardware = Fingerprint(hardware=hello.hardware).hardware_key
     waiting = Job.objects.ready().filter(queue__in=hello.queues, hardware_key__in=["", hardware])
     while candidate := waiting.order_by("priority", "trial", "pk").first():
@@ -36,7 +36,7 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
             if (job.ran_on, job.harness) != (hardware, hello.harness):
                 job.completions = 0  # Its earlier runs cannot confirm what this one finds.
             job.ran_on, job.harness, job.is_overdue = hardware, hello.harness, False
-            if specs.is_already_answered(job):
+            if specs.has_reusable_results(job):
                 job.status, job.finished_at = Job.Status.DONE, timezone.now()
                 job.save()
                 job.trial.mark_stale()
@@ -59,12 +59,12 @@ def find(job_id: int, secret: str) -> Job | None:
 
 @contextmanager
 def held(presented: Job) -> Iterator[Job]:
-    """A transaction in which the job is still this runner's, and its lease is renewed."""
+    """Lock the job and renew its lease. Raises LostLeaseError if the runner no longer has it."""
     with _locked(presented) as job:
         if job.digest != presented.digest:
             raise LostLeaseError("this job is no longer yours")
         if job.status == Job.Status.QUEUED:
-            # The lease ran out while the site was away, and no other runner has taken over.
+            # The lease expired, as when the site was down, but no other runner has taken over.
             job.status, job.failures = Job.Status.RUNNING, max(0, job.failures - 1)
             job.trial.mark_stale()
         job.lease_until = _lease_end()
@@ -82,16 +82,16 @@ def end(presented: Job, ending: JobEnding) -> None:
         elif ending.how == "released":
             dispatch.enqueue(job)
         else:
-            # Such as a git remote that is away, which a try at once would meet again.
+            # Exponential backoff: an immediate retry would meet the same outage.
             pause = timedelta(seconds=settings.LEASE_SECONDS * 4**job.failures / 2)
             _fail(job, ending.error, min(pause, MAX_PAUSE / 2))
         job.trial.mark_stale()
 
 
 def expire() -> None:
-    """Take back the jobs of silent runners, and note those that nobody has started in time."""
+    """Requeue the jobs whose leases have expired, and mark those still queued at the deadline."""
     now = timezone.now()
-    lapsed = Q(lease_until__lt=now) | Q(lease_until__gt=_lease_end() + MAX_PAUSE)  # A wrong clock.
+    lapsed = Q(lease_until__lt=now) | Q(lease_until__gt=_lease_end() + MAX_PAUSE)  # Clock skew.
     for late in Job.objects.filter(lapsed, status=Job.Status.RUNNING):
         with _locked(late) as job:
             if job.status == Job.Status.RUNNING and job.lease_until == late.lease_until:
@@ -127,7 +127,7 @@ def _fail(job: Job, why: str, pause: timedelta | None = None) -> None:
 
 
 def _overdue(job: Job) -> None:
-    """The verdict stops waiting. A job that it needs stays queued, for a runner that comes late."""
+    """Stop waiting for a job. If a verdict needs it, it stays queued for a late runner."""
     why = f"no runner took it from the queue “{job.queue}” in time"
     is_background = job.trial.kind in (Trial.Kind.BISECT, Trial.Kind.NIGHTLY)
     if is_background or job.purpose != Job.Purpose.TEST:
@@ -144,6 +144,7 @@ def _give_up(job: Job, why: str) -> None:
 
 
 def _mark_whole(job: Job) -> None:
+    """Record whether this job's runs are complete, so that they can be reused as a base."""
     if job.only is not None:
         return
     sides = filter(None, [job.trial.head_id, job.trial.base_id])

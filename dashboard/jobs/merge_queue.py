@@ -1,4 +1,4 @@
-"""Lets what CI uploaded for a merge queue's commit speak for the branch, once it has landed."""
+"""Trusts a merge queue commit's uploads once that commit has landed on the branch."""
 
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
@@ -9,7 +9,7 @@ from dashboard.results import ingest
 def adopt(commit: Commit, branch: str) -> None:
     """Many teams do not run their CI again on the push. The caller holds the project's lock."""
     entry = commit.trials.filter(kind=Trial.Kind.QUEUE, branch=branch).first()
-    # Anyone who may upload for a pull request could have sent what such a head has.
+    # A pull request's head is never trusted: any pull request token can upload for it.
     if entry is None or commit.trials.filter(kind=Trial.Kind.PULL).exists():
         return
     if not commit.project.repository:
@@ -17,6 +17,6 @@ def adopt(commit: Commit, branch: str) -> None:
         commit.save(update_fields=["parent"])
         history.place(commit.project, commit, branch)
     known = commit.runs.filter(trusted=True).values("key")
-    for run in commit.runs.filter(trusted=False, recipe="").exclude(key__in=known):
+    for run in commit.runs.uploads().filter(trusted=False).exclude(key__in=known):
         ingest.trust(run)
     ingest.mark_verdicts_stale(commit)

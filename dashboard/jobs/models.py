@@ -1,4 +1,4 @@
-"""A trial is what a commit must show; its jobs are how runners find out."""
+"""Trials, the jobs that test them, and the runners that take those jobs."""
 
 from datetime import timedelta
 
@@ -14,18 +14,22 @@ from ulpgate.config.sections import Config
 from ulpgate.planning.plans import Plan
 
 MAX_PAUSE = timedelta(minutes=10)
+"""The longest retry delay. A stored time much further ahead is put down to clock skew."""
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
     def current(self) -> "TrialQuerySet":
-        """Those of pull requests' present heads and target branches."""
+        """The trials of each pull request's current head and target branch."""
         return self.filter(head=F("pull__head"), branch=F("pull__target_branch"))
 
     def open(self) -> "TrialQuerySet":
         return self.current().filter(pull__status=Pull.Status.OPEN)
 
+    def active_changes(self) -> "TrialQuerySet":
+        return self.filter(active=True).exclude(kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY])
+
     def mark_stale(self) -> None:
-        """Put their verdicts behind."""
+        """Have them judged again. Until then their verdicts read as pending."""
         self.update(revision=F("revision") + 1)
         wake(BackgroundStep.JUDGE)
 
@@ -85,12 +89,12 @@ class Trial(models.Model):
 
     @property
     def is_change(self) -> bool:
-        """Whether head is set beside exactly its base, and does not speak for a tracked branch."""
+        """Whether head is a proposed change or a bisection step, not a tracked branch's commit."""
         return self.kind not in (Trial.Kind.COMMIT, Trial.Kind.NIGHTLY)
 
     @property
     def is_bisect_step(self) -> bool:
-        """Whether it is a step of a bisection, whose results count in no other trial."""
+        """A step's results count in no other trial."""
         return self.kind == Trial.Kind.BISECT
 
     @property
@@ -106,7 +110,7 @@ class Trial(models.Model):
         return bool(self.pull and self.pull.from_fork and self.pull.approved_sha != self.head.sha)
 
     def head_runs(self) -> RunQuerySet:
-        """The runs that count for it, from first to last."""
+        """Head's runs that count in this trial, oldest first."""
         runs = Run.objects.filter(Q(merge=None) | Q(merge__trial=self), commit=self.head_id)
         return (runs if self.is_change else runs.filter(trusted=True)).order_by("pk")
 
@@ -158,7 +162,7 @@ class Presence(models.Model):
 
 class JobQuerySet(models.QuerySet["Job"]):
     def ready(self) -> "JobQuerySet":
-        """Those that a runner may take now. A pause that is too long was set by a wrong clock."""
+        """The queued jobs that are not waiting out a retry delay."""
         now = timezone.now()
         pausing = Q(not_before__gt=now, not_before__lt=now + MAX_PAUSE)
         return self.filter(status=Job.Status.QUEUED).exclude(pausing)
@@ -208,15 +212,15 @@ class Job(models.Model):
     runs_base = models.BooleanField(default=False)
     ran_on = models.CharField(max_length=16, blank=True)
     harness = models.CharField(max_length=16, blank=True)
-    """The hardware and the version of the runner that last took it."""
+    """The hardware key and the ulpgate version of the runner that last took it."""
     is_overdue = models.BooleanField(default=False)
-    """No runner has taken it within the deadline. One that comes later still does."""
+    """No runner took it within the deadline. It stays queued for one that comes later."""
     runner = models.ForeignKey(Runner, models.SET_NULL, null=True, related_name="jobs")
     digest = models.CharField(max_length=64, blank=True)
-    """Of the token that its present runner holds."""
+    """The digest of the token that its current runner holds."""
     queued_at = models.DateTimeField(null=True)
     not_before = models.DateTimeField(null=True)
-    """After a try that failed, when the next may start."""
+    """The end of the retry delay after a failed try."""
     woken_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(null=True)
@@ -234,5 +238,5 @@ class Job(models.Model):
 
     @property
     def run_key(self) -> str:
-        """What the keys of this claim's runs start with."""
+        """The prefix of `Run.key` for the runs of this claim."""
         return f"job {self.pk} claim {self.claims} "

@@ -1,4 +1,4 @@
-"""Opens each project's nightly trial: once a day, and late rather than never."""
+"""Opens each project's nightly trial once a day. One that was missed starts late."""
 
 from datetime import date, time, timedelta
 from functools import lru_cache
@@ -23,7 +23,7 @@ def start_due() -> None:
     for project in fetched.exclude(trials__night=now.date()):
         tip = history.commits_on(project, project.default_branch).first()
         if not (tip and mirror(project).resolve(tip.sha)):
-            continue  # An absent commit would be remembered as having no schedule.
+            continue  # `_hour` would cache a missing commit as having no schedule.
         if (hour := _hour(mirror(project), tip.sha)) is not None:
             _start(tip, now.date() - timedelta(days=0 if now.time() >= hour else 1))
 

@@ -33,7 +33,7 @@ _PRIORITIES = {
 def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
     """`authorization` gives the HTTP header's value with which a private repository is fetched."""
     now = timezone.now()
-    is_due = Q(plan_due__lte=now) | Q(plan_due__gt=now + 2 * MAX_PAUSE)  # Or set by a wrong clock.
+    is_due = Q(plan_due__lte=now) | Q(plan_due__gt=now + 2 * MAX_PAUSE)  # Or clock skew.
     due = Trial.objects.filter(is_due, plan_tries__lt=MAX_TRIES)
     for project in Project.objects.filter(pk__in=due.values("project")):
         waiting = list(due.filter(project=project).select_related("head", "pull").order_by("pk"))
@@ -41,17 +41,17 @@ def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
             repository = mirror.fetch(project, authorization(project))
         except UlpgateError as error:
             for trial in waiting:
-                _postpone(trial, str(error))
+                _retry_later(trial, str(error))
             continue
         for trial in waiting:
             trial.project = project
             try:
-                _record(trial, repository, _keep_failed_work(trial, _read(trial, repository)))
+                _record(trial, repository, _require_failed_work(trial, _read(trial, repository)))
             except GitError as error:
-                _postpone(trial, str(error))
+                _retry_later(trial, str(error))
             except Exception as error:  # One trial's fault must not hold up the others.
                 log.exception("could not plan trial %d", trial.pk)
-                _postpone(trial, f"{type(error).__name__}: {error}")
+                _retry_later(trial, f"{type(error).__name__}: {error}")
 
 
 def _read(trial: Trial, repository: Repository) -> Plan:
@@ -80,16 +80,17 @@ def _read(trial: Trial, repository: Repository) -> Plan:
     return plans.plan(repository, head, parent, head, occasion, trial.project.own_policy)
 
 
-def _keep_failed_work(trial: Trial, plan: Plan) -> Plan:
-    """Run a suite again, though its label is gone, if it failed under a recipe that has changed.
+def _require_failed_work(trial: Trial, plan: Plan) -> Plan:
+    """Keep a suite required, though its label is gone, if it failed and its recipe has changed.
 
-    The old results can no longer be judged, and would otherwise be forgotten.
+    Results of the old recipe are not judged, so the failure would otherwise be forgotten.
     """
-    failed = trial.head_runs().exclude(recipe="").filter(results__signature__isnull=False)
+    failed = trial.head_runs().from_runners().filter(results__signature__isnull=False)
 
     def kept(work: Work) -> Work:
         earlier = failed.filter(suite__name=work.suite, target=work.target)
-        if work.not_required and work.recipe and earlier.exclude(recipe=work.recipe).exists():
+        is_left_out = work.not_required and not work.is_upload
+        if is_left_out and earlier.exclude(recipe=work.recipe).exists():
             return work.model_copy(update={"not_required": ""})
         return work
 
@@ -105,7 +106,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
             history.import_branch(project, repository, branch)
     history.describe(trial.head, repository)
     if (pull := trial.pull) and pull.forge_time is None:
-        # No forge has said whose code this is. What no branch here holds is a fork's.
+        # No webhook has said whether it is from a fork. Assume so if no branch here has head.
         pull.from_fork = not repository.is_on_a_branch(trial.head.sha)
         pull.save(update_fields=["from_fork"])
         pull_heads.correct(pull, repository)
@@ -117,16 +118,15 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
         return  # It was retired, or asked for again, while the repository was being read.
     trials.move_base(trial, trial.base)
     if trial.is_change and old_base and old_base != trial.base_id:
-        # What has run was set beside another base.
+        # The finished jobs compared head with the old base, so they must run again.
         trials.hold(trial.jobs.filter(purpose=Job.Purpose.TEST))
-    needed = [work for work in plan.work if work.recipe and not work.not_required]
+    needed = [work for work in plan.work if not (work.is_upload or work.not_required)]
     for work in needed:
         _require_job(trial, plan, work)
     wanted = {(work.suite, work.target, work.recipe) for work in needed}
     unwanted = [j.pk for j in trial.jobs.all() if (j.suite, j.target, j.recipe) not in wanted]
     trials.cancel(trial.jobs.filter(pk__in=unwanted))
-    # What is merged is always measured, or its trends would have gaps just where it broke.
-    dispatch.release(trial, passed=() if trial.is_change else [work.suite for work in plan.work])
+    dispatch.release(trial, passed=())
     trial.mark_stale()
     if trial.kind == Trial.Kind.COMMIT:
         merge_queue.adopt(trial.head, trial.branch)
@@ -157,9 +157,9 @@ def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
 def _replan_outdated(
     project: Project, branch: str, policy: Config | None, repository: Repository
 ) -> None:
-    """Once a branch has moved, the changes that wait to enter it may have a new policy or base.
+    """Plan again the open changes whose policy or merge base has changed with this branch.
 
-    The merge base moves when the branch is force-pushed, or takes in the lower part of a stack.
+    The merge base moves when the branch is force-pushed, or the lower part of a stack is merged.
     """
     # A pull request that is known only from uploads names no branch, and is for the default one.
     into = [branch, ""] if branch == project.default_branch else [branch]
@@ -182,14 +182,14 @@ def _replan_outdated(
 
 
 def _note_queued_pulls(trial: Trial, commits: list[str]) -> None:
-    """A queue that merges, and does not squash, has each pull request's head in its commit."""
+    """Record the pull requests whose heads are in a queue's commit, as they are unless squashed."""
     inside = trial.project.pulls.filter(head__sha__in=commits, target_branch=trial.branch)
     numbers = {*trial.queue_pulls, *inside.values_list("number", flat=True)}
     Trial.objects.filter(pk=trial.pk).update(queue_pulls=sorted(numbers))
 
 
 @transaction.atomic
-def _postpone(trial: Trial, error: str) -> None:
+def _retry_later(trial: Trial, error: str) -> None:
     pause = timedelta(seconds=min(2 * 2**trial.plan_tries, MAX_PAUSE.total_seconds()))
     Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due).update(
         plan_due=timezone.now() + pause, plan_tries=trial.plan_tries + 1, plan_error=error

@@ -1,4 +1,8 @@
-"""Works out a pull request's head where no webhook tells, from uploads that come in any order."""
+"""Infers a pull request's head from its uploads, when no webhook reports it.
+
+Uploads arrive in any order, so the latest may be an old commit's slow or rerun CI. Taking that for
+the head could replace a block with a pass.
+"""
 
 from datetime import datetime
 
@@ -13,10 +17,12 @@ from ulpgate.messages.verdict import State
 from ulpgate.planning.git import Repository
 
 
-def hear_upload(
-    trial: Trial, committed: datetime | None, *, is_first: bool, is_rerun: bool
-) -> None:
-    """`is_first`: the pull request has not had this commit. `is_rerun`: it has had this suite."""
+def on_upload(trial: Trial, committed: datetime | None, *, is_first: bool, is_rerun: bool) -> None:
+    """Make an upload's commit the head if it is newer, by ancestry or else by commit time.
+
+    Where neither tells, it is taken as newer if this is its first upload (`is_first`), or in some
+    cases if it repeats a suite that it has already sent (`is_rerun`).
+    """
     pull, commit = trial.pull, trial.head
     if pull is None or pull.forge_time:
         return
@@ -31,18 +37,18 @@ def hear_upload(
     if is_newer is None:
         is_newer = is_first or (is_rerun and _may_take_over(trial, pull))
     if is_newer:
-        _move(pull, commit, committed)
+        _set_head(pull, commit, committed)
     elif pull.project.repository:
-        for present in pull.trials.filter(active=True):
-            trials.replan(present)  # The repository knows better.
+        for active in pull.trials.filter(active=True):
+            trials.replan(active)  # Planning checks the head against the repository.
     elif is_rerun:
-        pull.trials.filter(active=True).mark_stale()
+        pull.trials.filter(active=True).mark_stale()  # See `may_be_pushed_back_to`.
 
 
 def may_be_pushed_back_to(trial: Trial) -> str | None:
-    """An earlier, blocked commit of the pull request whose CI has run again since head's did.
+    """The SHA of an earlier, blocked commit whose CI has run again since head's did, if any.
 
-    With neither a webhook nor a repository, a force-push back to it looks just the same.
+    With no webhook or repository, a force-push back to it looks the same, so head must not pass.
     """
     pull = trial.pull
     if not (pull and trial.active) or pull.forge_time or trial.project.repository:
@@ -56,7 +62,7 @@ def may_be_pushed_back_to(trial: Trial) -> str | None:
 
 
 def correct(pull: Pull, repository: Repository) -> None:
-    """By the forge's ref for it, else by its branch, else by which upload descends from which."""
+    """Set the head from the repository: the pull request's ref, its branch, or a later upload."""
     pull.refresh_from_db()
     if pull.forge_time:
         return
@@ -65,11 +71,11 @@ def correct(pull: Pull, repository: Repository) -> None:
     later = (sha for sha in uploaded - {pull.head.sha} if repository.contains(sha, pull.head.sha))
     real = repository.pull_head(pull.number) or (tip if tip in uploaded else next(later, None))
     if real and real != pull.head.sha:
-        _move(pull, history.commit(pull.project, real), None)
+        _set_head(pull, history.commit(pull.project, real), None)
 
 
 def _is_newer(commit: Commit, committed: datetime | None, pull: Pull) -> bool | None:
-    """None if nothing tells."""
+    """Whether `commit` is newer than the head. None if neither ancestry nor commit times tell."""
     if commit in history.ancestors(pull.head):
         return False
     if pull.head in history.ancestors(commit):
@@ -80,12 +86,15 @@ def _is_newer(commit: Commit, committed: datetime | None, pull: Pull) -> bool | 
 
 
 def _may_take_over(trial: Trial, pull: Pull) -> bool:
-    """People rerun the CI of the real head. Still, a guess must not replace a hold with a pass."""
-    gives_way = Q(pk__lt=trial.pk) | Q(verdict__state=State.PASSED)  # Seen earlier, or passed.
-    return pull.trials.filter(gives_way, head=pull.head).exists()
+    """Whether a rerun makes its commit the head, since people mostly rerun the real head's CI.
+
+    That is a guess, so it may replace only a head that was seen earlier, or one that has passed.
+    """
+    can_be_replaced = Q(pk__lt=trial.pk) | Q(verdict__state=State.PASSED)
+    return pull.trials.filter(can_be_replaced, head=pull.head).exists()
 
 
-def _move(pull: Pull, head: Commit, committed: datetime | None) -> None:
+def _set_head(pull: Pull, head: Commit, committed: datetime | None) -> None:
     pull.head, pull.head_committed_at = head, committed
     pull.save(update_fields=["head", "head_committed_at", "updated_at"])
     trials.follow(pull)

@@ -1,4 +1,4 @@
-"""Deletes what nobody will look at again, in small batches. A tracked branch's numbers stay."""
+"""Deletes old artifacts and pull request results in batches. A tracked branch's results stay."""
 
 from datetime import timedelta
 
@@ -30,15 +30,15 @@ def tidy() -> None:
                 commit.runs.only("pk").delete()
 
     old = timezone.now() - timedelta(days=days["branch_artifacts"])
-    _remove(Artifact.objects.filter(run__created_at__lt=old).exclude(run__commit__in=_awaited()))
+    _remove(Artifact.objects.filter(run__created_at__lt=old).exclude(run__commit__in=_in_use()))
 
 
-def _remove(doomed: QuerySet[Artifact]) -> None:
-    while artifacts.remove(doomed[:BATCH]):
+def _remove(expired: QuerySet[Artifact]) -> None:
+    while artifacts.remove(expired[:BATCH]):
         pass
 
 
-def _awaited() -> QuerySet[Commit]:
+def _in_use() -> QuerySet[Commit]:
     """The heads and bases of open pull requests and of merge queues."""
     waiting = Trial.objects.filter(active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.QUEUE])
     bases = waiting.exclude(base=None).values("base")
@@ -46,10 +46,10 @@ def _awaited() -> QuerySet[Commit]:
 
 
 def _abandoned(days: float) -> QuerySet[Commit]:
-    """Commits on no tracked branch, that nothing has awaited or reported on for so long."""
+    """Commits on no tracked branch that are not in use, and have had no activity for `days`."""
     since = timezone.now() - timedelta(days=days)
     lately_closed = Q(pull__head=OuterRef("pk"), pull__updated_at__gte=since)
     wanted = Trial.objects.filter(Q(kind__in=_TRACKED) | lately_closed, head=OuterRef("pk"))
     fresh = Run.objects.filter(commit=OuterRef("pk"), created_at__gte=since)
     untracked = Commit.objects.filter(~Exists(wanted), ~Exists(fresh), branch="")
-    return untracked.exclude(pk__in=_awaited())
+    return untracked.exclude(pk__in=_in_use())

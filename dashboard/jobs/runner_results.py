@@ -1,4 +1,4 @@
-"""Stores what a runner reports, under the job that its token is for and nowhere else."""
+"""Stores the results and diagnoses that a runner sends, only under the job that it holds."""
 
 import base64
 
@@ -19,7 +19,7 @@ def store_batch(job: Job, batch: ResultChunk) -> None:
         raise InputError(f"this job was not asked for results on {batch.side}")
     suite, _ = trial.project.suites.get_or_create(name=job.suite)
     is_merged = bool(commit.branch) if batch.side == "base" else not trial.is_change
-    source = {
+    defaults = {
         "recipe": job.recipe,
         "machine": ingest.machine(batch.fingerprint),
         "runner": job.runner.name if job.runner else "",
@@ -30,7 +30,7 @@ def store_batch(job: Job, batch: ResultChunk) -> None:
         ingest.lock(suite)
         key = f"{job.run_key}attempt {batch.attempt}"
         run, _ = Run.objects.get_or_create(
-            commit=commit, suite=suite, target=job.target, key=key, defaults=source
+            commit=commit, suite=suite, target=job.target, key=key, defaults=defaults
         )
         ingest.store(run, batch.results)
         if batch.coverage or batch.written:

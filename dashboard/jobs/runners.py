@@ -1,4 +1,4 @@
-"""Who may run jobs, and who is listening."""
+"""Registers and revokes runners, and tracks which queues they are listening to."""
 
 from datetime import timedelta
 
@@ -15,7 +15,7 @@ SILENCE = timedelta(seconds=60)
 
 
 def register(name: str) -> str:
-    """A new token for this runner, which ends any that it had."""
+    """Issue a new token for this runner. It replaces any that it had."""
     if not 0 < len(name) <= 100 or not name.isprintable():
         raise InputError("a runner's name has 1 to 100 printable characters")
     secret = tokens.new_secret("runner")

@@ -20,10 +20,10 @@ def for_job(job: Job) -> JobSpec:
     branch = BranchReader.up_to(SeriesKey(job.suite, job.target, job.ran_on), trial.base)
     flaky = branch.flaky_and_repeated()[0] if branch else set()
     is_paired = spec.settings.traits.is_paired or job.purpose == Job.Purpose.LOCATE
-    # Whoever runs a failure again doubts it, and base may be as much in doubt as head.
-    is_in_doubt = job.finished_at and _failures(_runs(job, trial.head_id))
+    # When a failure is retried, base runs again too, since its result may be as unreliable.
+    is_retry = job.finished_at and _failures(_runs(job, trial.head_id))
     is_asked_for = job.completions and job.runs_base
-    needs_base = is_paired or is_in_doubt or is_asked_for or not _is_known(job, trial.base_id)
+    needs_base = is_paired or is_retry or is_asked_for or not _can_reuse(job, trial.base_id)
     return spec.model_copy(
         update={
             "purpose": job.purpose,
@@ -35,18 +35,18 @@ def for_job(job: Job) -> JobSpec:
     )
 
 
-def is_already_answered(job: Job) -> bool:
-    """Whether head has been run this way before: as another's base, or in another pull request."""
+def has_reusable_results(job: Job) -> bool:
+    """Whether the job can be skipped: head already ran this way, as a base or in another trial."""
     trial = job.trial
     is_first_time = job.purpose == Job.Purpose.TEST and not job.finished_at and not job.claims
     if not is_first_time or trial.kind == Trial.Kind.NIGHTLY:
         return False
     if not trial.is_change:
         return _runs(job, trial.head_id).filter(whole=True, trusted=True).exists()
-    return _is_known(job, trial.base_id) and _is_known(job, trial.head_id)
+    return _can_reuse(job, trial.base_id) and _can_reuse(job, trial.head_id)
 
 
-def _is_known(job: Job, commit: int | None) -> bool:
+def _can_reuse(job: Job, commit: int | None) -> bool:
     runs = _runs(job, commit)
     if Result.objects.filter(run__in=runs.order_by("-pk")[:1], case__name=BUILD).exists():
         return False  # Only a later run clears a build that failed by accident.

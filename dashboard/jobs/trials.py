@@ -1,4 +1,4 @@
-"""Opens, retires and repeats trials. Every caller holds the project's lock."""
+"""Opens, retires and reruns trials. Every caller holds the project's lock."""
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -9,29 +9,35 @@ from dashboard.projects.models import Commit, Pull
 from ulpgate.errors import InputError
 
 
-def follow(pull: Pull) -> Trial | None:
+def follow(pull: Pull) -> None:
     """Bring a pull request's trials in line with its head, target branch, labels and status."""
     identity = {"head": pull.head, "branch": pull.target_branch}
-    stale = pull.trials.filter(active=True)
-    for trial in stale.exclude(**identity) if pull.is_open else stale:
+    active = pull.trials.filter(active=True)
+    for trial in active.exclude(**identity) if pull.is_open else active:
         retire(trial)
     if not pull.is_open:
-        return None
+        return
     defaults: dict[str, object] = {"project": pull.project, "kind": Trial.Kind.PULL}
     if not pull.project.repository:  # Only an upload names a base, and retargeting brings none.
         earlier = pull.trials.filter(head=pull.head, base__branch__in=["", pull.target_branch])
         defaults["base_id"] = earlier.values_list("base", flat=True).last()
-    return _activate(pull.trials.get_or_create(**identity, defaults=defaults)[0])
+    _activate(pull.trials.get_or_create(**identity, defaults=defaults)[0])
 
 
 def open_for_commit(head: Commit, branch: str, kind: Trial.Kind = Trial.Kind.COMMIT) -> Trial:
     """For a commit of a tracked branch, or for a merge queue's."""
     trial, is_new = head.trials.get_or_create(project=head.project, kind=kind, branch=branch)
-    return _activate(trial) if is_new or not trial.active else trial
+    if is_new or not trial.active:
+        _activate(trial)
+    return trial
 
 
 def move_base(trial: Trial, base: Commit | None) -> None:
-    """A verdict is current while a sum of revisions is unchanged, so the old base's stays in it."""
+    """Give a trial a new base, and mark its verdict stale.
+
+    The old base's revision is added to the trial's. Otherwise the sum that `verdicts.revision`
+    takes could fall to the stored verdict's again, which would then look current.
+    """
     stored = Trial.objects.filter(pk=trial.pk)
     old, revision = stored.values_list("base", "base__revision").get()
     if old != (base and base.pk):
@@ -52,7 +58,7 @@ def cancel(jobs: QuerySet[Job]) -> None:
 
 
 def hold(jobs: QuerySet[Job]) -> None:
-    """Have them run anew once they are released, with all their tries."""
+    """Reset these jobs, so that they run again from their first try once they are released."""
     jobs.update(
         status=Job.Status.HELD, failures=0, completions=0, hardware_key="", note="", digest=""
     )
@@ -88,9 +94,8 @@ def approve(pull: Pull, sha: str) -> None:
     follow(pull)
 
 
-def _activate(trial: Trial) -> Trial:
+def _activate(trial: Trial) -> None:
     if not trial.active:
         trial.active, trial.started_at = True, timezone.now()
         trial.save(update_fields=["active", "started_at"])
     replan(trial)
-    return trial

@@ -23,8 +23,6 @@ Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r
 
 
 class Origin(Message):
-    """What an upload says about itself."""
-
     commit: UploadedSha
     suite: Identifier
     target: Identifier = DEFAULT_TARGET
@@ -59,6 +57,6 @@ class Origin(Message):
         return self
 
     def tracked_branch(self, project: Project) -> str:
-        """With `pr`, `branch` is the pull request's own, whatever it is called."""
+        """The tracked branch that it is for. Empty with `pr`, whatever `branch` is called."""
         branch = (self.branch or "").removeprefix("refs/heads/")
         return branch if not self.pr and project.tracks(branch) else ""

@@ -11,12 +11,17 @@ from dashboard.projects import history
 from dashboard.projects.models import USUAL_BRANCHES, Commit, Project
 from dashboard.results.models import Run
 
-MAX_SUBSTITUTE_DISTANCE = 100
+MAX_STAND_IN_DISTANCE = 100
 
 
 def for_commit(
     project: Project, origin: Origin, commit: Commit, base: Commit | None, was_dropped: bool
 ) -> Trial:
+    """The trial for an upload that names no pull request.
+
+    On a tracked branch it is the commit's own, against its parent. Otherwise it is any trial that
+    the commit already has, such as a merge queue's, or else a new one against the default branch.
+    """
     branch = origin.tracked_branch(project)
     if not branch:
         Trial.objects.filter(queue_base=commit, active=True).mark_stale()
@@ -24,7 +29,7 @@ def for_commit(
         if existing := others.order_by("pk").last():
             return existing
         trial = trials.open_for_commit(commit, project.default_branch, Trial.Kind.BRANCH)
-        return _with_base(trial, base)
+        return _set_base(trial, base)
 
     is_parent_new = bool(commit.parent and not commit.parent.branch)
     if not project.repository:
@@ -33,49 +38,51 @@ def for_commit(
             project.save(update_fields=["default_branch"])
         if not was_dropped:
             _place(commit, branch)
-    _touch_neighbours(commit, origin, is_parent_new)
+    _mark_dependents_stale(commit, origin, is_parent_new)
     trial = trials.open_for_commit(commit, branch)
     before = history.up_to(commit).exclude(pk=commit.pk).first() if commit.branch else None
-    return _with_base(trial, commit.parent or before)
+    return _set_base(trial, commit.parent or before)
 
 
-def _touch_neighbours(commit: Commit, origin: Origin, is_parent_new: bool) -> None:
-    """Have the changes judged again for which a tracked commit's results are part of the base."""
+def _mark_dependents_stale(commit: Commit, origin: Origin, is_parent_new: bool) -> None:
+    """Mark as stale the changes whose baseline may include this tracked commit's results.
+
+    Those were merged with it or queued on it, or have a base for which it may stand in: a later
+    commit, or one not yet on the branch. A change with an earlier base that lacks this suite is
+    stale too, since later results can excuse its failures. See `gate.baseline.of_history`.
+    """
     Trial.objects.filter(merged_with=commit).mark_stale()
     Trial.objects.filter(merges__base=commit).mark_stale()
     Trial.objects.filter(queue_base=commit, active=True).mark_stale()
     if commit.position is None:
         return
     first = commit.position - 1 if is_parent_new else commit.position + 1
-    last = commit.position + MAX_SUBSTITUTE_DISTANCE
-    stands_in = Q(base__position__range=(first, last)) | Q(base__position=None)
-    stands_in |= Q(merged_with__position__range=(commit.position + 1, last))
+    last = commit.position + MAX_STAND_IN_DISTANCE
+    may_stand_in = Q(base__position__range=(first, last)) | Q(base__position=None)
+    may_stand_in |= Q(merged_with__position__range=(commit.position + 1, last))
     of_base = Run.objects.filter(
         commit=OuterRef("base"), suite__name=origin.suite, target=origin.target, trusted=True
     )
-    follows_a_gap = Q(~Exists(of_base), base__position__lt=commit.position)
-    awaited = Trial.objects.filter(
+    has_unmeasured_base = Q(~Exists(of_base), base__position__lt=commit.position)
+    changes = Trial.objects.filter(
         project=commit.project_id, active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.BRANCH]
     )
-    awaited.filter(stands_in | follows_a_gap).mark_stale()
+    changes.filter(may_stand_in | has_unmeasured_base).mark_stale()
 
 
 def _place(commit: Commit, branch: str) -> None:
-    """With no repository, uploads are all that tells of a branch's commits and force-pushes."""
-    dropped = [
-        pk
-        for each in filter(None, (commit.parent, commit))
-        for pk in history.drop_replaced(each, branch)
-    ]
-    Trial.objects.filter(
-        Q(base__in=dropped) | Q(merges__base__in=dropped), active=True
-    ).mark_stale()
+    """Add a commit to a branch known only from uploads, dropping what a force-push replaced."""
+    dropped = history.drop_replaced(commit.parent, branch) if commit.parent else []
+    dropped += history.drop_replaced(commit, branch)
+    affected = Q(base__in=dropped) | Q(merges__base__in=dropped)
+    Trial.objects.filter(affected, active=True).mark_stale()
     history.place(commit.project, commit, branch)
 
 
 def for_pull(
     project: Project, origin: Origin, commit: Commit, base: Commit | None, is_rerun: bool
 ) -> Trial:
+    """The trial for a pull request's upload. A new one is inactive unless it is for the head."""
     assert origin.pr
     defaults = {"head": commit, "source_branch": origin.branch or ""}
     if base and base.branch not in ("", project.default_branch):
@@ -93,23 +100,22 @@ def for_pull(
         )
     committed = datetime.fromtimestamp(origin.committed, UTC) if origin.committed else None
     trial.head = commit
-    pull_heads.hear_upload(trial, committed, is_first=is_first, is_rerun=is_rerun)
+    pull_heads.on_upload(trial, committed, is_first=is_first, is_rerun=is_rerun)
     if origin.merged and base and project.repository and trial.merged_with != base:
         Trial.objects.filter(pk=trial.pk).update(merged_with=base)
         trials.replan(trial)  # The repository says whether that commit is the target branch's.
-    return _with_base(trial, base)
+    return _set_base(trial, base)
 
 
-def _with_base(trial: Trial, named: Commit | None) -> Trial:
-    """With a repository, the merge base is looked up there, and what was named is ignored."""
-    if trial.project.repository:
-        return trial
-    trials.move_base(trial, named or trial.base or _branch_point(trial.head))
+def _set_base(trial: Trial, named: Commit | None) -> Trial:
+    """Use the base that an upload named. With a repository, the planner finds the merge base."""
+    if not trial.project.repository:
+        trials.move_base(trial, named or trial.base or _branch_point(trial.head))
     return trial
 
 
 def _branch_point(head: Commit) -> Commit | None:
-    """The first tracked ancestor, or the base of an earlier push, or else the oldest ancestor."""
+    """Guess a base: the first tracked ancestor, an earlier push's base, or the oldest ancestor."""
     found = None
     for found in history.ancestors(head):
         if found.branch:

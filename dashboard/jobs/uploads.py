@@ -13,8 +13,8 @@ from ulpgate.importers import ParsedUpload
 from ulpgate.messages.base import digest
 
 
-def accept(project: Project, origin: Origin, key: str, report: ParsedUpload) -> tuple[Trial, bool]:
-    """The trial that the results count in, and whether they are new. All is stored, or nothing."""
+def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> tuple[Trial, bool]:
+    """Store an upload atomically. Returns its trial, and False if it was a duplicate."""
     suite, _ = project.suites.get_or_create(name=origin.suite)
     commit, parent, base = (
         history.commit(project, sha) if sha else None
@@ -36,12 +36,12 @@ def accept(project: Project, origin: Origin, key: str, report: ParsedUpload) -> 
         earlier_keys = list(Run.objects.filter(**identity).values_list("key", flat=True))
         was_placed, stored = commit.runs.filter(trusted=True).exists(), []
         if is_new := key not in earlier_keys:
-            if report.earlier:
+            if parsed.earlier:
                 stored.append(Run.objects.create(**identity, key=f"{key}\nearlier", whole=True))
-                ingest.store(stored[-1], report.earlier)
-            fields = {"coverage": report.coverage, "written": report.written}
+                ingest.store(stored[-1], parsed.earlier)
+            fields = {"coverage": parsed.coverage, "written": parsed.written}
             stored.append(Run.objects.create(**identity, key=key, whole=True, **fields))
-            ingest.store(stored[-1], report.results)
+            ingest.store(stored[-1], parsed.results)
 
         project.lock()
         commit.refresh_from_db()
@@ -49,10 +49,9 @@ def accept(project: Project, origin: Origin, key: str, report: ParsedUpload) -> 
             commit.parent = parent
             commit.save(update_fields=["parent"])
         was_dropped = was_placed and not commit.branch  # By a force-push, so this upload is late.
+        is_rerun = bool(earlier_keys)
         if origin.pr:
-            trial = upload_trials.for_pull(
-                project, origin, commit, base, is_rerun=bool(earlier_keys)
-            )
+            trial = upload_trials.for_pull(project, origin, commit, base, is_rerun)
         else:
             trial = upload_trials.for_commit(project, origin, commit, base, was_dropped)
         if merged_with:

@@ -1,4 +1,4 @@
-"""Keeps a tracked branch's commits in their own order, whatever order they arrive in."""
+"""Keeps a tracked branch's commits in git's order, whatever order they are reported in."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -30,10 +30,10 @@ def up_to(last: Commit) -> QuerySet[Commit]:
 
 
 def lineage(last: Commit) -> QuerySet[Commit]:
-    """As `up_to`, and on through the fork into the branch that this one was cut from."""
-    stretches, end = Q(), last
+    """Like `up_to`, but continuing into the branch that this one was cut from."""
+    ranges, end = Q(), last
     for _ in range(MAX_FORKS):
-        stretches |= Q(branch=end.branch, position__lte=end.position or 0)
+        ranges |= Q(branch=end.branch, position__lte=end.position or 0)
         first = up_to(end).select_related("parent").last()
         fork = first.parent if first else None
         if not (
@@ -41,7 +41,7 @@ def lineage(last: Commit) -> QuerySet[Commit]:
         ):
             break
         end = fork
-    return Commit.objects.filter(stretches, project=last.project_id).order_by("-position")
+    return Commit.objects.filter(ranges, project=last.project_id).order_by("-position")
 
 
 def ancestors(start: Commit) -> Iterator[Commit]:
@@ -53,7 +53,10 @@ def ancestors(start: Commit) -> Iterator[Commit]:
 
 
 def drop_replaced(added: Commit, branch: str) -> list[int]:
-    """With no mirror: a second child of a commit means that a force-push dropped the first."""
+    """Take the commits that a force-push replaced off the branch, and return their ids.
+
+    For a project with no repository, where the only sign is a new child of an older commit.
+    """
     if added.branch or added.parent_id is None:
         return []
     dropped: list[int] = []
@@ -66,12 +69,13 @@ def drop_replaced(added: Commit, branch: str) -> list[int]:
 
 
 def describe(target: Commit, repository: Repository) -> None:
+    """Save a commit's subject, author and time from the repository."""
     _fill(target, repository.first_parents(target.sha, 1)[0])
     target.save(update_fields=["subject", "author", "committed_at"])
 
 
 def import_branch(project: Project, repository: Repository, branch: str) -> None:
-    """Make a branch's line what the mirror has, also after a force-push."""
+    """Record a branch's first-parent history from the mirror, dropping force-pushed commits."""
     tip = repository.tip(branch)
     if tip is None or getattr(commits_on(project, branch).first(), "sha", None) == tip:
         return
@@ -93,14 +97,12 @@ def import_branch(project: Project, repository: Repository, branch: str) -> None
             changed.append(_fill(each, entry))
     fields = ["branch", "position", "parent", "subject", "author", "committed_at"]
     Commit.objects.bulk_update(changed, fields, batch_size=200)
-    rewritten = (
-        commits_on(project, branch).filter(position__gt=depth - len(entries)).exclude(sha__in=shas)
-    )
-    rewritten.update(branch="", position=None)
+    imported = commits_on(project, branch).filter(position__gt=depth - len(entries))
+    imported.exclude(sha__in=shas).update(branch="", position=None)
 
 
 def place(project: Project, added: Commit, branch: str) -> None:
-    """With no mirror: put a commit after its parent, or else after what arrived before it."""
+    """With no repository: position a commit after its parent, or else in order of arrival."""
     for each in filter(None, (added.parent, added)):
         if not each.branch:
             Commit.objects.filter(pk=each.pk, branch="").update(branch=branch)
@@ -117,7 +119,7 @@ def place(project: Project, added: Commit, branch: str) -> None:
         for pk in reversed(unplaced):
             order[pk] = len(order)
 
-    # Numbering from wherever most commits already stand keeps a backfill to a few writes.
+    # Keep the numbering that most commits already have, so that a backfill rewrites few rows.
     shifts = Counter(was - order[pk] for pk, was in before.items() if was is not None)
     shift = max(shifts, key=shifts.__getitem__, default=0)
     fork = parents.get(next(iter(order), 0))

@@ -25,7 +25,7 @@ def fetch(project: Project, authorization: str = "") -> Repository:
 
 
 def is_lost(project: Project) -> bool:
-    """Whether a project that was planned from its mirror has none, as after a restore."""
+    """Whether the project's mirror has gone missing, as after a restore from a backup."""
     if not (project.repository and project.trials.filter(plan__isnull=False).exists()):
         return False
     try:

@@ -1,4 +1,4 @@
-"""A project and what its forge knows of it."""
+"""Projects, with their commits, pull requests, members, tokens and audit log."""
 
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -22,7 +22,7 @@ class Project(models.Model):
     required_suites = models.JSONField(default=list, blank=True)
     """`suite` or `suite@target`, for a project with no ulpgate.toml."""
     policy_toml = models.TextField(blank=True)
-    """Stands for ulpgate.toml while the target branch has none, or there is no repository."""
+    """Used as ulpgate.toml while the target branch has none, or there is no repository."""
     allow_own_waivers = models.BooleanField(default=True)
     webhook_secret = EncryptedField()
     created_at = models.DateTimeField(default=timezone.now)
@@ -39,7 +39,7 @@ class Project(models.Model):
         return branch in usual or any(fnmatchcase(branch, glob) for glob in self.other_branches)
 
     def lock(self) -> None:
-        """Order this transaction's changes to pull requests, trials and jobs after all others."""
+        """Lock the project until commit, to serialize changes to pull requests, trials and jobs."""
         Project.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
 
 
@@ -56,9 +56,9 @@ class Commit(models.Model):
     sha = models.CharField(max_length=64)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     branch = models.CharField(max_length=255, blank=True)
-    """The tracked branch on whose first-parent line it lies, if any."""
+    """The tracked branch whose first-parent history it is in, if any."""
     position = models.IntegerField(null=True)
-    """Its place on that line. Later commits have greater numbers."""
+    """Its place in that history. Later commits have greater numbers."""
     subject = models.TextField(blank=True)
     author = models.TextField(blank=True)
     committed_at = models.DateTimeField(default=timezone.now)
@@ -90,7 +90,7 @@ class Pull(models.Model):
     labels = models.JSONField(default=list)
     head = models.ForeignKey(Commit, models.CASCADE, related_name="+")
     head_committed_at = models.DateTimeField(null=True)
-    """As an upload gave it. With no webhook, it tells a late upload from a new head."""
+    """Head's commit time, from an upload. With no webhook, it tells a late upload from a push."""
     source_branch = models.CharField(max_length=255, blank=True)
     target_branch = models.CharField(max_length=255, blank=True)
     from_fork = models.BooleanField(default=False)

@@ -1,4 +1,4 @@
-"""Adds a project."""
+"""Adds a project, and finds one by its slug."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from dashboard.projects import tokens
 from dashboard.projects.models import Project, Token
 from ulpgate.errors import InputError
-from ulpgate.messages.base import shorten
+from ulpgate.messages.base import shorten, storable
 
 # The first parts of the site's own addresses, and some that it may come to need.
 RESERVED = {
@@ -35,6 +35,12 @@ def add_project(slug: str, repository: str = "", public: bool = False) -> tuple[
             return project, tokens.issue(project, "first token", Token.Scope.UPLOAD)
     except IntegrityError:
         raise InputError(f"there is already a project called {slug!r}") from None
+
+
+def named(slug: str) -> Project:
+    if project := Project.objects.filter(slug=storable(slug)).first():
+        return project
+    raise InputError(f"there is no project called {slug!r}")
 
 
 def is_remote(address: str) -> bool:

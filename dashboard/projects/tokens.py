@@ -15,7 +15,7 @@ def new_webhook_secret() -> str:
 
 
 def digest(secret: str) -> str:
-    # A slow hash guards guessable passwords. These have 256 random bits.
+    # A fast hash is enough: unlike a password, a token has 256 random bits.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

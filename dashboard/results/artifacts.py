@@ -14,17 +14,17 @@ from ulpgate.errors import UlpgateError
 
 log = logging.getLogger(__name__)
 
-# Writers share this lock and `remove` has it alone, so a file that a writer has just found is
-# not deleted under it. SQLite needs none, since it has one writing transaction at a time.
+# A reader-writer lock: `put` shares it and `remove` takes it exclusively, so that a file is not
+# deleted just as it is reused. SQLite needs none, having one writer at a time.
 _FILES_LOCK = int.from_bytes(b"ulpgate")
 
 
 class StorageError(UlpgateError):
-    """The disk is full, or the bucket is away. The same request may succeed later."""
+    """The disk is full, or the bucket is unreachable. A retry may succeed."""
 
 
 def put(content: bytes) -> str:
-    """Call it in the transaction that stores the digest."""
+    """Store a file and return its digest. Call it in the transaction that saves the digest."""
     digest = hashlib.sha256(content).hexdigest()
     _lock("pg_advisory_xact_lock_shared")
     try:
@@ -50,7 +50,7 @@ def read(artifact: Artifact) -> bytes:
 
 @transaction.atomic
 def remove(batch: QuerySet[Artifact]) -> int:
-    """Delete these, and the files that no other has. It yields to a writer, and then gives 0."""
+    """Delete these, and files that no other artifact uses. Returns 0 while a writer is busy."""
     digests = dict(batch.values_list("pk", "digest"))
     if not digests or not _lock("pg_try_advisory_xact_lock"):
         return 0

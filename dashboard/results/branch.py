@@ -1,4 +1,4 @@
-"""Reads for the judge what a suite has shown on a tracked branch, up to one commit."""
+"""Reads a suite's history on a tracked branch. It implements the judge's `BranchHistory`."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -23,33 +23,33 @@ from ulpgate.messages.results import BUILD, RUN_CASE, Better, Outcome, Reach
 
 UPLOAD_TIME = timedelta(seconds=Config().deadline)
 RETIRED_AFTER = 3
-"""So many commits without an upload, once their time has passed, show that it was removed."""
+"""An upload counts as removed once this many later commits are past their deadline without it."""
 
 
 @dataclass(frozen=True)
 class BranchReader:
-    stream: SeriesKey
+    series: SeriesKey
     last: Commit
 
     @classmethod
-    def up_to(cls, stream: SeriesKey, last: Commit | None) -> Self | None:
+    def up_to(cls, series: SeriesKey, last: Commit | None) -> Self | None:
         """None for a commit that is on no tracked branch."""
         if last is None or last.position is None:
             return None
-        return cls(replace(stream, inherits=True), last)
+        return cls(replace(series, inherits=True), last)
 
     @cached_property
     def _positions(self) -> dict[int, int]:
-        """The recent runs from first to last, each with its commit's position."""
-        return dict(sorted(self.stream.recent(self.last).items()))
+        """By run id, oldest first: the position of each recent run's commit on the branch."""
+        return dict(sorted(self.series.recent(self.last).items()))
 
     @property
     def _cases(self) -> QuerySet[Case]:
         project = self.last.project_id
-        return Case.objects.filter(suite__project=project, suite__name=self.stream.suite)
+        return Case.objects.filter(suite__project=project, suite__name=self.series.suite)
 
     def gated_metrics(self) -> dict[MetricKey, MetricHistory]:
-        """Each one's value on each recent commit: its last run's, or NaN for a gap."""
+        """Each gated metric's value on each recent commit: the last one measured there, or NaN."""
         layouts = self._cases.values_list("pk", "name", packing.layout_text("metrics"))
         places, directions = {}, []
         for pk, name, text in layouts:
@@ -75,27 +75,34 @@ class BranchReader:
         )
 
     def usual_run(self) -> UsualRun | None:
-        """The last commit's on which no failure can have stopped the suite."""
+        """What the suite normally runs, to tell which cases, files and coverage head must have.
+
+        Base cannot say if it has a failure, which may have stopped it early. So this is read from
+        the newest commit that has all its shards, and no failure that can stop other cases.
+        """
         results = Result.objects.filter(run__in=self._positions)
         failed = results.filter(signature__isnull=False)
         stopping = failed.exclude(cause__contains=f'"reach":"{Reach.NONE}"')
-        cut_short, red = self._at(stopping) | self._at(self._died), self._at(failed)
+        cut_short = self._positions_of(stopping) | self._positions_of(self._run_failures)
+        red = self._positions_of(failed)
 
-        sound = [each for each in self._complete_commits() if each[0] not in cut_short]
-        chosen = sound[0][1] if sound else []
-        # Files that vanish as the first failure appears are the second half of an `a && b`.
-        green = next((i for i, (position, _) in enumerate(sound) if position not in red), 0)
-        if green and _files(sound[green][1]) > max(_files(runs) for _, runs in sound[:green]):
-            chosen = sound[green][1]
+        finished = [each for each in self._complete_commits() if each[0] not in cut_short]
+        chosen = finished[0][1] if finished else []
+        # If the last commit with no failure wrote more files than all since, the failure is keeping
+        # the `b` of an `a && b` from running. That commit is then the usual one.
+        green = next((i for i, (position, _) in enumerate(finished) if position not in red), 0)
+        if green and _files(finished[green][1]) > max(_files(runs) for _, runs in finished[:green]):
+            chosen = finished[green][1]
         ran = results.filter(run__in=chosen).exclude(outcome=Outcome.SKIPPED)
         names = set(ran.values_list("case__name", flat=True))
         coverage = [run.coverage for run in chosen if run.coverage]
         return UsualRun(names, _files(chosen), coverage) if names else None
 
     def earlier_uploads(self) -> list[set[str]]:
-        """The cases of each upload, for the recent commit that sent the suite as the most.
+        """For a suite that CI sends as several uploads, the cases of each one that head must send.
 
-        Later commits with fewer may still be uploading, or may have died or lost one.
+        They come from the recent commit that sent the most. A later one with fewer may still be
+        uploading or have lost one, so the number drops only after `RETIRED_AFTER` such commits.
         """
         by_commit = defaultdict(list)
         for pk, position in self._positions.items():
@@ -104,10 +111,10 @@ class BranchReader:
         if not several:
             return []
         unsharded = Run.objects.filter(pk__in=self._positions, parts=1)
-        died = self._at(self._died)
-        settled = unsharded.filter(created_at__lt=timezone.now() - UPLOAD_TIME)
-        sound = sorted({self._positions[pk] for pk in settled.values_list("pk", flat=True)} - died)
-        since = sound[-RETIRED_AFTER] if len(sound) >= RETIRED_AFTER else min(several)
+        died = self._positions_of(self._run_failures)
+        old = unsharded.filter(created_at__lt=timezone.now() - UPLOAD_TIME)
+        expired = sorted({self._positions[pk] for pk in old.values_list("pk", flat=True)} - died)
+        since = expired[-RETIRED_AFTER] if len(expired) >= RETIRED_AFTER else min(several)
         candidates = [each for each in several if each >= since and each not in died]
 
         found: dict[int, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -119,14 +126,13 @@ class BranchReader:
         return max(map(distinct_uploads, newest_first), key=len, default=[])
 
     @cached_property
-    def _died(self) -> QuerySet[Result]:
-        whole_run = list(
-            self._cases.filter(name__in=[BUILD, RUN_CASE]).values_list("pk", flat=True)
-        )
-        results = Result.objects.filter(run__in=self._positions, case__in=whole_run)
+    def _run_failures(self) -> QuerySet[Result]:
+        """Failures of a whole run, such as a failed build or a command that crashed."""
+        cases = self._cases.filter(name__in=[BUILD, RUN_CASE]).values_list("pk", flat=True)
+        results = Result.objects.filter(run__in=self._positions, case__in=list(cases))
         return results.exclude(outcome=Outcome.PASSED)
 
-    def _at(self, results: QuerySet[Result]) -> set[int]:
+    def _positions_of(self, results: QuerySet[Result]) -> set[int]:
         return {self._positions[run] for run in results.values_list("run", flat=True).distinct()}
 
     def _complete_commits(self) -> Iterator[tuple[int, list[Run]]]:

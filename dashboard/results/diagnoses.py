@@ -1,4 +1,4 @@
-"""Reads where in its graph a failing case was found to go wrong."""
+"""Reads a failing case's diagnosis: the first wrong node, and whether there is a bundle."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,8 +20,8 @@ def find(runs: Sequence[int], name: str) -> StoredDiagnosis | None:
     """The latest for the case of this name in any of these runs."""
     attached = Artifact.objects.filter(run__in=runs, case__name=name)
     latest = {each.kind: each for each in attached.order_by("pk")}
-    if (report := latest.get(Artifact.Kind.LOCATED)) is None:
+    if (artifact := latest.get(Artifact.Kind.LOCATED)) is None:
         return None
-    located = Located.model_validate_json(artifacts.read(report))
+    located = Located.model_validate_json(artifacts.read(artifact))
     bundle = latest.get(Artifact.Kind.BUNDLE)
-    return StoredDiagnosis(located, report.run_id, report.case_id, bool(bundle and bundle.size))
+    return StoredDiagnosis(located, artifact.run_id, artifact.case_id, bool(bundle and bundle.size))

@@ -1,7 +1,7 @@
 """The one definition of a flaky case, for the gate, the runners and the Flaky page.
 
 A case is flaky with a cause if it has both passed and failed that way on one commit, or has flipped
-between the two more than twice. Breaking once and being mended is two flips.
+between the two more than twice. Breaking once and being fixed is two flips.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ MAX_CASES = 2000
 
 @dataclass(frozen=True)
 class FailureRecord:
-    """How one case has fared on one target, as far as one cause goes."""
+    """How often one case has failed with one cause on one target."""
 
     suite: str
     name: str
@@ -55,16 +55,15 @@ class _Attempt:
 
 
 def ranking(project: Project) -> list[FailureRecord]:
-    commits = history.commits_on(project, project.default_branch).values_list("pk", flat=True)[
-        :WINDOW
-    ]
-    found = records(Run.objects.filter(commit__in=list(commits), trusted=True))
+    """The default branch's flaky cases, those that flip most often first."""
+    commits = history.commits_on(project, project.default_branch).values_list("pk", flat=True)
+    found = records(Run.objects.filter(commit__in=list(commits[:WINDOW]), trusted=True))
     flaky = (each for each in found if each.is_flaky)
     return sorted(flaky, key=lambda each: (-each.flips, each.case))
 
 
 def records(runs: QuerySet[Run], names: Collection[str] | None = None) -> Iterator[FailureRecord]:
-    """For each cause with which one of these cases has failed in these runs."""
+    """A record for each case that failed in these runs, and each cause that it failed with."""
     columns = ("pk", "commit__position", "recipe", "target", "machine__hardware_key", "part")
     places = {pk: place for pk, *place in runs.values_list(*columns)}
     results = Result.objects.filter(run__in=places)
@@ -76,21 +75,21 @@ def records(runs: QuerySet[Run], names: Collection[str] | None = None) -> Iterat
 
     vague = failed.filter(case__in=cases, signature="").values_list("run", "case", "cause")
     identities = {(run, case): cause.identity if cause else "unknown" for run, case, cause in vague}
-    lines = defaultdict(list)
+    series = defaultdict(list)
     rows = results.filter(case__in=cases).values_list("run", "case", "outcome", "signature")
     for run, case, outcome, signature in rows:
         position, recipe, target, hardware, part = places[run]
         if outcome == Outcome.PASSED or signature is not None:
             shard = part if cases[case].name == RUN_CASE else None
             identity = signature or identities.get((run, case), "")
-            lines[case, target, hardware, shard].append(_Attempt(position, run, recipe, identity))
-    for (case, target, *_), line in lines.items():
-        for identity in sorted({each.identity for each in line} - {""}):
-            yield _record(cases[case], target, identity, sorted(line))
+            series[case, target, hardware, shard].append(_Attempt(position, run, recipe, identity))
+    for (case, target, *_), attempts in series.items():
+        for identity in sorted({each.identity for each in attempts} - {""}):
+            yield _record(cases[case], target, identity, sorted(attempts))
 
 
-def _record(case: Case, target: str, identity: str, line: list[_Attempt]) -> FailureRecord:
-    alike = [each for each in line if each.identity in ("", identity)]
+def _record(case: Case, target: str, identity: str, attempts: list[_Attempt]) -> FailureRecord:
+    alike = [each for each in attempts if each.identity in ("", identity)]
     passed, failed = (
         {(each.position, each.recipe) for each in alike if each.identity == wanted}
         for wanted in ("", identity)
@@ -100,9 +99,9 @@ def _record(case: Case, target: str, identity: str, line: list[_Attempt]) -> Fai
         name=case.name,
         target=target,
         identity=identity,
-        attempts=len(line),
+        attempts=len(attempts),
         failures=sum(bool(each.identity) for each in alike),
         flips=sum(a.identity != b.identity for a, b in pairwise(alike)),
         split_commits=len({position for position, _ in passed & failed}),
-        is_repeated=[each.identity for each in line[-2:]] == [identity] * 2,
+        is_repeated=[each.identity for each in attempts[-2:]] == [identity] * 2,
     )

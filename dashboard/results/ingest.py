@@ -21,7 +21,7 @@ INLINE_LOG = 8000
 CHUNK = 5000
 _COLUMNS = ("run_id", "case_id", "outcome", "values", "signature", "cause", "evidence", "log")
 
-Known = dict[str, tuple[int, packing.Layout]]
+KnownCases = dict[str, tuple[int, packing.Layout]]
 """Each case's id and layout, by its name."""
 
 
@@ -46,7 +46,7 @@ def store(run: Run, results: Sequence[CaseResult]) -> None:
 
 
 def trust(run: Run) -> None:
-    """Have a run speak for the branch that its commit has joined, gated metrics and all."""
+    """Mark a run as trusted once its commit is merged, and adopt the metrics that it gated."""
     gates = run.own_gates or {}
     for case in Case.objects.filter(suite=run.suite_id, name__in=gates):
         # A layout that another upload has just extended is left for the next run to gate.
@@ -56,28 +56,28 @@ def trust(run: Run) -> None:
 
 
 def mark_verdicts_stale(commit: Commit) -> None:
-    """Put every verdict that stands on this commit behind, in the caller's transaction."""
+    """Mark as stale every verdict that has this commit as its head or base."""
     Commit.objects.filter(pk=commit.pk).update(revision=F("revision") + 1)
     wake(BackgroundStep.JUDGE)
 
 
-def _known_cases(suite: int, names: Collection[str]) -> Known:
+def _known_cases(suite: int, names: Collection[str]) -> KnownCases:
     cases = Case.objects.filter(suite=suite)
     rows = cases.values_list("name", "pk", packing.layout_text("metrics"))
-    # Asking for a case by name costs several times as much as reading past it.
+    # Filtering by name costs several times more a row than a scan, so it pays only for a few.
     if len(names) <= CHUNK and cases[3 * len(names) :].exists():
         rows = rows.filter(name__in=names)
     return {name: (pk, packing.layout(text)) for name, pk, text in rows}
 
 
-def _store_chunk(run: Run, results: Sequence[CaseResult], known: Known) -> None:
+def _store_chunk(run: Run, results: Sequence[CaseResult], known: KnownCases) -> None:
     by_name = {result.case: result for result in results}
     ids, packed = _register_cases(run, results, known)
     nearby = run.results.filter(case__gte=min(ids.values()), case__lte=max(ids.values()))
     stored = set(nearby.values_list("case", flat=True))
 
     rows, long_logs = [], []
-    # In the order of the key, since an index that only grows at its end stays full.
+    # Insert in key order, which keeps the index's pages full.
     for name, case in sorted(ids.items(), key=lambda each: each[1]):
         if case in stored:
             continue
@@ -93,9 +93,9 @@ def _store_chunk(run: Run, results: Sequence[CaseResult], known: Known) -> None:
 
 
 def _register_cases(
-    run: Run, results: Sequence[CaseResult], known: Known
+    run: Run, results: Sequence[CaseResult], known: KnownCases
 ) -> tuple[dict[str, int], dict[str, bytes]]:
-    """Each case's id and packed values, once the suite knows every case and metric here."""
+    """Create new cases and extend their layouts. Returns each case's id and packed values."""
     ids, packed, new, gates, changed = {}, {}, {}, {}, defaultdict(list)
     for result in results:
         name = result.case

@@ -30,7 +30,7 @@ _AGGREGATED = f"""
 
 @dataclass(frozen=True)
 class _Passes:
-    """The cases that passed in one run, in order, and where each one's values lie."""
+    """The cases that passed in one run, sorted, with the offset and count of each one's values."""
 
     cases: Integers
     starts: Integers
@@ -51,7 +51,7 @@ class _Passes:
 
 
 class _Recent:
-    """The runs read last, since one verdict's history is nearly all of the next one's."""
+    """An LRU cache of runs. Consecutive verdicts read nearly the same history."""
 
     def __init__(self) -> None:
         self.runs: dict[Version, _Passes] = {}

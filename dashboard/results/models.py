@@ -1,4 +1,4 @@
-"""Results are the one large table, so a row holds little and has one index."""
+"""Suites, cases, runs and results. `Result` is the one large table, so its rows are narrow."""
 
 from django.db import models
 from django.db.models import Q
@@ -10,6 +10,8 @@ from ulpgate.messages.base import MAX_NAME
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.evidence import Evidence
 from ulpgate.messages.results import Cause, Fingerprint, Written
+
+UPLOAD_RECIPE = ""
 
 
 class Suite(models.Model):
@@ -24,7 +26,7 @@ class Case(models.Model):
     suite = models.ForeignKey(Suite, models.CASCADE, related_name="cases", db_index=False)
     name = models.CharField(max_length=MAX_NAME)
     metrics = models.JSONField(default=list)
-    """What each of a result's values is: `[name, unit, better, gated]`. It only ever grows."""
+    """`[name, unit, better, gated]` for each of a result's values. Entries are never removed."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["suite", "name"], name="one_case")]
@@ -39,10 +41,16 @@ class Machine(models.Model):
 
 
 class RunQuerySet(models.QuerySet["Run"]):
+    def uploads(self) -> "RunQuerySet":
+        return self.filter(recipe=UPLOAD_RECIPE)
+
+    def from_runners(self) -> "RunQuerySet":
+        return self.exclude(recipe=UPLOAD_RECIPE)
+
     def measured_alike(
         self, suite: str, target: str, recipe: str, hardware_key: str, harness: str
     ) -> "RunQuerySet":
-        """The runs that a runner's results can be compared with, or be replaced by."""
+        """The runs made in the same way, and so comparable with a runner's new results."""
         return self.filter(
             suite__name=suite,
             target=target,
@@ -59,19 +67,22 @@ class Run(models.Model):
     suite = models.ForeignKey(Suite, models.CASCADE, related_name="runs")
     target = models.CharField(max_length=64)
     key = models.CharField(max_length=255)
-    """What makes a second delivery a repeat, and not another attempt."""
+    """An idempotency key: the same key again is a duplicate, and not another attempt."""
     part = models.PositiveIntegerField(default=1)
     parts = models.PositiveIntegerField(default=1)
     recipe = models.CharField(max_length=16, blank=True)
-    """See `planning.Work.recipe`. Empty for an upload."""
+    """See `plans.Work.recipe`. An upload has `UPLOAD_RECIPE`."""
     machine = models.ForeignKey(Machine, models.PROTECT, null=True, db_index=False)
     runner = models.CharField(max_length=100, blank=True)
     harness = models.CharField(max_length=16, blank=True)
     """See `protocol.Hello.harness`."""
     trusted = models.BooleanField(default=True)
-    """Whether it speaks for a tracked branch. Only such runs define metrics and make history."""
+    """Whether it is a tracked branch's own result, and not one reported for an unmerged change.
+
+    Only trusted runs make history, define metrics, and excuse an uploaded failure.
+    """
     own_gates = models.JSONField(null=True)
-    """By case, what this run gated and no tracked branch does: `[name, unit, better]`."""
+    """By case, each metric that this run gated and no trusted run has: `[name, unit, better]`."""
     whole = models.BooleanField(default=False)
     """Whether every case was run and gave a signal, so that base need not be run again."""
     coverage = MessageField[LineCoverage | None](LineCoverage, null=True)
@@ -89,6 +100,10 @@ class Run(models.Model):
         ]
 
     @property
+    def is_upload(self) -> bool:
+        return self.recipe == UPLOAD_RECIPE
+
+    @property
     def conditions(self) -> tuple[str, str]:
         """Its hardware, and the version of ulpgate that ran it."""
         return self.machine.hardware_key if self.machine else "", self.harness
@@ -96,7 +111,7 @@ class Run(models.Model):
 
 class Result(models.Model):
     pk = models.CompositePrimaryKey("run", "case")
-    # Checking either key would double the cost of an insert. Cases go only with their project.
+    # No foreign key constraints, which double an insert's cost. Cases go only with their project.
     run = models.ForeignKey(
         Run, models.CASCADE, related_name="results", db_index=False, db_constraint=False
     )

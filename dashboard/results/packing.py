@@ -1,4 +1,4 @@
-"""A result's metrics as a few bytes, with their names kept once, on the case."""
+"""Packs a result's metrics as doubles. Their names are stored once, in the case's layout."""
 
 import json
 import math
@@ -17,18 +17,18 @@ Layout = list[list[Any]]
 
 
 def layout_text(field: str) -> Cast:
-    """Selects a layout unparsed, for `layout`. A suite's thousands of cases share a few."""
+    """Select a layout as text, for `layout` to parse. Thousands of cases share a few layouts."""
     return Cast(field, TextField())
 
 
 @lru_cache(maxsize=1024)
 def layout(text: str) -> Layout:
-    """It is shared: copy it before `pack` extends it."""
+    """Parse a layout. The result is cached, so copy it before `pack` extends it."""
     return list(json.loads(text))
 
 
 def pack(metrics: Sequence[Metric], layout: Layout, may_redefine: bool) -> bytes:
-    """Extends the layout as needed. Only merged commits say how a metric is judged."""
+    """Pack values, adding new metrics to `layout`. Only a trusted run may gate or redefine one."""
     columns = [[metric.name, metric.unit, metric.better, metric.gated] for metric in metrics]
     if columns == layout:
         return struct.pack(f"<{len(metrics)}d", *[metric.value for metric in metrics])

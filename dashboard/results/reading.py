@@ -29,10 +29,9 @@ def attempts(
 
 
 def runs(stored_runs: Sequence[Run], *, is_base: bool = False) -> list[RunResults]:
-    """All that the judge needs of these runs. A base that is not merged keeps its own gates.
+    """Load runs for the judge. With `is_base`, an unmerged base's own gated metrics apply too.
 
-    One nameless object stands for every pass that has nothing but its duration, so a large unit
-    suite takes far less memory.
+    Passes that have only a duration share one object, which saves memory in a large unit suite.
     """
     found: dict[int, dict[str, CaseResult]] = {run.pk: {} for run in stored_runs}
     gates = {run.pk: (is_base and run.own_gates) or {} for run in stored_runs}
@@ -65,16 +64,6 @@ def _result(name: str, layout: packing.Layout, *stored: Any) -> CaseResult:
 @lru_cache(maxsize=1024)
 def _is_only_timed(layout: str) -> bool:
     return all(name == DURATION and not gated for name, _, _, gated in packing.layout(layout))
-
-
-def message(result: Result) -> CaseResult:
-    return CaseResult(
-        case=result.case.name,
-        outcome=result.outcome,
-        metrics=packing.unpack(result.values, result.case.metrics),
-        cause=result.cause,
-        evidence=result.evidence,
-    )
 
 
 def artifact(result: Result, kind: Artifact.Kind) -> Artifact | None:

@@ -1,4 +1,4 @@
-"""What a suite has given along a tracked branch, on one target and one kind of hardware."""
+"""Selects the runs of one suite along a tracked branch, on one target and kind of hardware."""
 
 from dataclasses import dataclass
 
@@ -18,10 +18,10 @@ class SeriesKey:
     hardware_key: str | None = None
     """None for uploads, where the target stands for the hardware."""
     inherits: bool = False
-    """Whether it begins with the branch that this one was cut from, as a base's history does."""
+    """Whether to include the history of the branch that this one was cut from."""
 
     def runs(self, last: Commit) -> QuerySet[Run]:
-        """The runs on a tracked commit and those before it."""
+        """The trusted runs on a tracked commit and those before it."""
         commits = history.lineage(last) if self.inherits else history.up_to(last)
         runs = Run.objects.filter(
             commit__in=commits.order_by(),
@@ -33,7 +33,7 @@ class SeriesKey:
         return runs.filter(machine__hardware_key=self.hardware_key) if self.hardware_key else runs
 
     def recent(self, last: Commit, commits: int = WINDOW) -> dict[int, int]:
-        """The runs of the last so many measured commits, each with its commit's position."""
+        """By run id, the commit's position, for each run of the last `commits` measured commits."""
         runs = self.runs(last)
         positions = runs.order_by("-commit__position").values_list("commit__position", flat=True)
         window = runs.filter(commit__position__in=list(positions.distinct()[:commits]))

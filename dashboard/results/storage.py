@@ -1,4 +1,4 @@
-"""A folder as Django storage, in which a file is whole and on the disk, or is not there."""
+"""A Django storage whose writes are atomic and durable: write, fsync, rename."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ from django.core.files.storage import FileSystemStorage
 
 class DurableFolder(FileSystemStorage):
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
-        """Names are digests, so two writers of one name write the same."""
+        """Allow overwriting. A name is its content's digest, so the content is the same."""
         return name
 
     def _save(self, name: str, content: "File[bytes]") -> str:

@@ -104,7 +104,7 @@ def _hardware(run: Run) -> str | None:
 
 
 def _likeness(base: Run, head: Run) -> tuple[bool, bool, bool]:
-    same_job = bool(head.recipe) and base.key == head.key and base.pk != head.pk
+    same_job = not head.is_upload and base.key == head.key and base.pk != head.pk
     return _hardware(base) == _hardware(head), same_job, base.recipe == head.recipe
 
 

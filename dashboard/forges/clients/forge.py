@@ -40,7 +40,9 @@ class Forge(ABC):
     has_apps: ClassVar[bool] = False
     event_header: ClassVar[str]
     delivery_headers: ClassVar[tuple[str, ...]]
-    """Those that may hold a delivery's id, the best first."""
+    """The headers that may hold a delivery's id, in order of preference."""
+    repository_field: ClassVar[tuple[str, str]]
+    """Where a webhook's payload names the repository."""
     git_user: ClassVar[str]
     """The name that goes with a token when git fetches."""
 
@@ -50,6 +52,11 @@ class Forge(ABC):
         self.connection = connection
         self.api = Api(self.api_root(), lambda: f"Bearer {self.token()}", before_request)
 
+    @classmethod
+    def repository_in(cls, payload: Any) -> str:
+        section, key = cls.repository_field
+        return (payload.get(section) or {}).get(key) or ""
+
     def token(self) -> str:
         return self.connection.token
 
@@ -57,7 +64,7 @@ class Forge(ABC):
         return "Basic " + base64.b64encode(f"{self.git_user}:{self.token()}".encode()).decode()
 
     def own_comment(self, number: int, marker: str) -> str:
-        """The id of our comment that starts with this marker. Anyone can type a marker."""
+        """The id of our comment with this marker. Anyone can type one, so the author is checked."""
         marked = [each for each in self.comments(number) if each.body.startswith(marker)]
         account = self.account() if marked else None
         return next((each.id for each in marked if each.author == account), "")
@@ -65,10 +72,6 @@ class Forge(ABC):
     @classmethod
     @abstractmethod
     def is_signed(cls, headers: Headers, body: bytes, secret: str) -> bool: ...
-
-    @classmethod
-    @abstractmethod
-    def repository_in(cls, payload: Any) -> str | None: ...
 
     @classmethod
     @abstractmethod

@@ -1,11 +1,8 @@
-"""Gitea, whose webhooks and API are GitHub's but for what is here."""
+"""Gitea. Its webhooks and API are GitHub's, apart from the differences here."""
 
-import hmac
 from typing import Any
-from urllib.parse import quote
 
-from dashboard.forges.clients.forge import Headers
-from dashboard.forges.clients.github import GitHub, signature
+from dashboard.forges.clients.github import GitHub
 
 
 class Gitea(GitHub):
@@ -14,17 +11,14 @@ class Gitea(GitHub):
     has_apps = False
     event_header = "X-Gitea-Event"
     delivery_headers = ("X-Gitea-Delivery",)
+    signature_header, signature_prefix = "X-Gitea-Signature", ""
     page_size = {"limit": 50}
+    sha_key = "id"
 
     @classmethod
-    def is_signed(cls, headers: Headers, body: bytes, secret: str) -> bool:
-        given = "sha256=" + headers.get("X-Gitea-Signature", "")
-        return hmac.compare_digest(given.encode(), signature(secret, body).encode())
-
-    @classmethod
-    def is_foreign(cls, head: Any, base: Any) -> bool:
+    def is_from_fork(cls, head: Any, base: Any) -> bool:
         # Any reader can push to refs/for/main. That opens a pull request with no fork or branch.
-        return super().is_foreign(head, base) or head["ref"].startswith("refs/pull/")
+        return super().is_from_fork(head, base) or head["ref"].startswith("refs/pull/")
 
     def api_root(self) -> str:
         return f"{self.connection.url}/api/v1"
@@ -34,7 +28,3 @@ class Gitea(GitHub):
         if self.api.get(self.repo)["permissions"]["admin"]:
             return ""
         return "Commands in comments need it to be an administrator of the repository."
-
-    def tip(self, branch: str) -> str | None:
-        found = self.api.find(f"{self.repo}/branches/{quote(branch)}")
-        return str(found["commit"]["id"]) if found else None

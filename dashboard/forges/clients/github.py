@@ -31,8 +31,8 @@ _CONCLUSIONS = {
 }
 
 
-def signature(secret: str, body: bytes) -> str:
-    return "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+def signature(secret: str, body: bytes, prefix: str = "sha256=") -> str:
+    return prefix + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
 
 
 class GitHub(Forge):
@@ -41,18 +41,16 @@ class GitHub(Forge):
     has_apps = True
     event_header = "X-GitHub-Event"
     delivery_headers = ("X-GitHub-Delivery",)
+    repository_field = ("repository", "full_name")
     git_user = "x-access-token"
+    signature_header, signature_prefix = "X-Hub-Signature-256", "sha256="
     page_size = {"per_page": 100}
+    sha_key = "sha"
 
     @classmethod
     def is_signed(cls, headers: Headers, body: bytes, secret: str) -> bool:
-        given = headers.get("X-Hub-Signature-256", "")
-        return hmac.compare_digest(given.encode(), signature(secret, body).encode())
-
-    @classmethod
-    def repository_in(cls, payload: Any) -> str | None:
-        name: str | None = (payload.get("repository") or {}).get("full_name")
-        return name
+        given = headers.get(cls.signature_header, "").encode()
+        return hmac.compare_digest(given, signature(secret, body, cls.signature_prefix).encode())
 
     @classmethod
     def event(cls, name: str, payload: Any) -> Event | None:
@@ -86,13 +84,13 @@ class GitHub(Forge):
             labels=[label["name"] for label in pull.get("labels") or ()],
             source_branch=head["ref"],
             target_branch=base["ref"],
-            from_fork=cls.is_foreign(head, base),
+            from_fork=cls.is_from_fork(head, base),
             before=before,
             is_opening=opening,
         )
 
     @classmethod
-    def is_foreign(cls, head: Any, base: Any) -> bool:
+    def is_from_fork(cls, head: Any, base: Any) -> bool:
         return not head["repo"] or bool(head["repo"]["id"] != base["repo"]["id"])
 
     @property
@@ -135,7 +133,7 @@ class GitHub(Forge):
 
     def tip(self, branch: str) -> str | None:
         found = self.api.find(f"{self.repo}/branches/{quote(branch)}")
-        return str(found["commit"]["sha"]) if found else None
+        return str(found["commit"][self.sha_key]) if found else None
 
     def post_status(self, status: CommitStatus, remote_id: str) -> str:
         if self.app:

@@ -20,7 +20,7 @@ _tokens: dict[str, tuple[str, float]] = {}
 class App:
     def __init__(self, connection: Connection, api: Api) -> None:
         self.connection = connection
-        self.api = replace(api, authorization=lambda: f"Bearer {self._assertion()}")
+        self.api = replace(api, authorization=lambda: f"Bearer {self._jwt()}")
         self.key = digest(
             [connection.url, connection.repository, connection.app_id, connection.private_key]
         )
@@ -52,8 +52,8 @@ class App:
             return found
         raise RefusedError(f"the App is not installed on {self.connection.repository}")
 
-    def _assertion(self) -> str:
-        now = int(time.time())  # A minute's room at each end, for a clock that is off.
+    def _jwt(self) -> str:
+        now = int(time.time())  # A minute's margin at each end, for clock skew.
         claims = {"iss": self.connection.app_id, "iat": now - 60, "exp": now + 9 * 60}
         try:
             return jwt.encode(claims, self.connection.private_key, "RS256")

@@ -32,6 +32,7 @@ class GitLab(Forge):
     event_header = "X-Gitlab-Event"
     # X-Gitlab-Event-UUID will not do: different events can share it.
     delivery_headers = ("webhook-id", "Idempotency-Key")
+    repository_field = ("project", "path_with_namespace")
     git_user = "oauth2"
 
     @classmethod
@@ -48,15 +49,10 @@ class GitLab(Forge):
         return any(hmac.compare_digest(each, expected) for each in given)
 
     @classmethod
-    def repository_in(cls, payload: Any) -> str | None:
-        name: str | None = (payload.get("project") or {}).get("path_with_namespace")
-        return name
-
-    @classmethod
     def event(cls, name: str, payload: Any) -> Event | None:
         match name:
             case "Merge Request Hook":
-                return _hooked_pull(payload)
+                return _pull_from_webhook(payload)
             case "Push Hook":
                 return events.pushed(payload["ref"], payload["after"])
             case "Note Hook" if payload["object_attributes"]["noteable_type"] == "MergeRequest":
@@ -92,11 +88,11 @@ class GitLab(Forge):
         return bool(member and member["access_level"] >= DEVELOPER)
 
     def pull(self, number: int) -> PullChanged:
-        return _listed_pull(self.api.get(f"{self.repo}/merge_requests/{number}"))
+        return _pull_from_api(self.api.get(f"{self.repo}/merge_requests/{number}"))
 
     def open_pulls(self) -> Iterator[PullChanged]:
         listed = self.api.pages(f"{self.repo}/merge_requests", state="opened", per_page=100)
-        return map(_listed_pull, listed)
+        return map(_pull_from_api, listed)
 
     def tip(self, branch: str) -> str | None:
         found = self.api.find(f"{self.repo}/repository/branches/{quote(branch, '')}")
@@ -114,7 +110,7 @@ class GitLab(Forge):
             try:
                 self.api.send("POST", path, body | place)
             except RefusedError as error:
-                # Pending after pending is refused, and leaves things as they should be.
+                # GitLab refuses pending after pending, but the status is already right.
                 if status.state is not State.PENDING or "Cannot transition" not in str(error):
                     raise
         return ""
@@ -123,13 +119,13 @@ class GitLab(Forge):
         """Where to post so as to join the pipeline that the merge waits for, or to start it."""
         request = self.api.get(f"{self.repo}/merge_requests/{number}")
         pipeline = request.get("head_pipeline")
-        if pipeline and self._tests(pipeline, sha):
+        if pipeline and self._is_pipeline_of(pipeline, sha):
             path = f"/projects/{pipeline['project_id']}/statuses/{pipeline['sha']}"
             return path, {"pipeline_id": pipeline["id"]}
         project = request["source_project_id"] or request["target_project_id"]
         return f"/projects/{project}/statuses/{sha}", {"ref": request["source_branch"]}
 
-    def _tests(self, pipeline: Any, sha: str) -> bool:
+    def _is_pipeline_of(self, pipeline: Any, sha: str) -> bool:
         """A merged-results pipeline runs on a merge of head, which is on neither branch."""
         if pipeline["sha"] == sha or not pipeline["ref"].endswith("/merge"):
             return bool(pipeline["sha"] == sha)
@@ -150,12 +146,12 @@ class GitLab(Forge):
         self.api.send("PUT", path, {"body": body})
 
 
-def _hooked_pull(payload: Any) -> PullChanged:
+def _pull_from_webhook(payload: Any) -> PullChanged:
     request, actor = payload["object_attributes"], payload["user"]
     is_opening = request.get("action") == "open"
     is_author = is_opening or ("id" in actor and actor["id"] == request.get("author_id"))
     return PullChanged(
-        **_common(request),
+        **_shared_fields(request),
         head=request["last_commit"] and request["last_commit"]["id"],
         author=actor["username"] if is_author else "",
         url=request["url"],
@@ -165,9 +161,9 @@ def _hooked_pull(payload: Any) -> PullChanged:
     )
 
 
-def _listed_pull(request: Any) -> PullChanged:
+def _pull_from_api(request: Any) -> PullChanged:
     return PullChanged(
-        **_common(request),
+        **_shared_fields(request),
         head=request["sha"],
         author=request["author"]["username"],
         url=request["web_url"],
@@ -175,7 +171,7 @@ def _listed_pull(request: Any) -> PullChanged:
     )
 
 
-def _common(request: Any) -> dict[str, Any]:
+def _shared_fields(request: Any) -> dict[str, Any]:
     return {
         "number": request["iid"],
         "time": _iso(request["updated_at"]),

@@ -1,6 +1,5 @@
 """HTTP to a forge's API: its errors, its rate limits and its pages."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ MAX_PAUSE = 3600
 
 
 class ForgeError(UlpgateError):
-    """The forge could not be reached, or was not able to answer. It may be, later."""
+    """The forge could not be reached, or could not answer. A retry may succeed."""
 
     def __init__(self, message: str, status: int = 0, pause: float = 0) -> None:
         super().__init__(shorten(" ".join(storable(message).split()), 400))
@@ -31,12 +30,12 @@ class ForgeError(UlpgateError):
 
 
 class RefusedError(ForgeError):
-    """The forge will give the same answer until somebody changes something."""
+    """A permanent error: the forge will answer the same until somebody changes something."""
 
 
 @contextmanager
 def reading(kind: type[UlpgateError], what: str) -> Iterator[None]:
-    """Whatever goes wrong while picking through another program's JSON becomes one line."""
+    """Turn any error from parsing a forge's JSON into a one-line error of this kind."""
     try:
         yield
     except ValidationError as error:
@@ -69,8 +68,8 @@ class Api:
         return self._request(method, path, json=body).json()
 
     def pages(self, path: str, **query: str | int) -> Iterator[Any]:
-        # The next page is asked for by number, so that no link can lead the credential elsewhere.
-        for page in itertools.islice(itertools.count(1), MAX_PAGES):
+        # Pages are requested by number, so that no link can send the credential elsewhere.
+        for page in range(1, MAX_PAGES + 1):
             response = self._request("GET", path, params={**query, "page": page})
             yield from response.json()
             if "next" not in response.links and not response.headers.get("X-Next-Page"):
@@ -88,7 +87,7 @@ class Api:
             return response
         status, pause = response.status_code, _pause(response)
         kind = ForgeError if pause or status >= 500 or status in (408, 409) else RefusedError
-        raise kind(f"{method} {path}: {status} {_complaint(response)}", status, pause)
+        raise kind(f"{method} {path}: {status} {_error_message(response)}", status, pause)
 
 
 @cache
@@ -102,7 +101,7 @@ def _client() -> httpx.Client:
 
 
 def _pause(response: httpx.Response) -> float:
-    """By GitHub's rules for rate limits, which suit GitLab's headers too."""
+    """The seconds to wait for a rate limit, by GitHub's rules, which suit GitLab's headers too."""
     headers = {key.removeprefix("x-"): value for key, value in response.headers.items()}
     after, reset = headers.get("retry-after", ""), headers.get("ratelimit-reset", "")
     if after.isdecimal():
@@ -114,7 +113,7 @@ def _pause(response: httpx.Response) -> float:
     return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else 0
 
 
-def _complaint(response: httpx.Response) -> str:
+def _error_message(response: httpx.Response) -> str:
     if response.is_redirect:
         return f"moved to {response.headers.get('Location')}"
     try:

@@ -1,4 +1,4 @@
-"""Asks the forge for what its webhooks did not bring, since GitHub never sends one twice."""
+"""Polls the forge for changes whose webhooks were lost. GitHub does not retry a delivery."""
 
 from django.db import transaction
 from django.db.models import F, Max, Q
@@ -23,8 +23,8 @@ def with_forge(forge: Forge) -> None:
     since = forge.connection.created_at.replace(microsecond=0)
     for answer in forge.open_pulls():
         pull = unlisted.pop(answer.number, None) or ours.filter(number=answer.number).first()
-        if pulls.is_news(pull, answer) if pull else answer.time >= since:
-            pulls.learn(project, answer)
+        if pulls.is_outdated(pull, answer) if pull else answer.time >= since:
+            pulls.apply_fetched(project, answer)
         branches.add(answer.target_branch)
     for number in sorted(unlisted.keys() - Delivery.pulls_to_refresh(project))[-REFRESHES_AT_ONCE:]:
         deliveries.request_refresh(project, number)
@@ -41,14 +41,14 @@ def with_forge(forge: Forge) -> None:
 
 @transaction.atomic
 def refresh_after_uploads(connection: Connection) -> None:
-    """An upload may tell of a pull request, or of a head, that no webhook has."""
+    """Ask the forge about pull requests and heads that uploads have named, and no webhook has."""
     project = connection.project
     project.lock()
     new = project.trials.filter(pk__gt=connection.last_trial)
     if (last := new.aggregate(last=Max("pk"))["last"]) is None:
         return
     is_ahead = Q(active=False, created_at__gt=F("pull__updated_at"))
-    unheard = new.filter(Q(pull__forge_time=None) | is_ahead, pull__status=Pull.Status.OPEN)
-    for number in set(unheard.values_list("pull__number", flat=True)):
+    unreported = new.filter(Q(pull__forge_time=None) | is_ahead, pull__status=Pull.Status.OPEN)
+    for number in set(unreported.values_list("pull__number", flat=True)):
         deliveries.request_refresh(project, number)
     Connection.objects.filter(pk=connection.pk).update(last_trial=last)

@@ -1,4 +1,4 @@
-"""Obeys `/ulpgate …` in a comment, and the re-run button, for people who can write."""
+"""Runs `/ulpgate …` commands in comments, and the re-run button, for people with write access."""
 
 import re
 from collections.abc import Callable
@@ -34,8 +34,8 @@ class UsageError(InputError):
     pass
 
 
-def obey(forge: Forge, comment: Commented, mark_done: Callable[[], None]) -> None:
-    """Raises InputError or RefusedError if it did not, after replying with why."""
+def run_comment(forge: Forge, comment: Commented, mark_done: Callable[[], None]) -> None:
+    """Run a comment's command. On InputError or RefusedError, reply with why and raise it again."""
     project = forge.connection.project
     pull = project.pulls.filter(number=comment.number)
     try:
@@ -45,7 +45,7 @@ def obey(forge: Forge, comment: Commented, mark_done: Callable[[], None]) -> Non
         with transaction.atomic():
             project.lock()
             _run(pull.first(), comment)
-            mark_done()  # In the same transaction, so that a crash cannot have it obeyed twice.
+            mark_done()  # In the same transaction, so that a crash cannot make it run twice.
     except (InputError, RefusedError) as error:
         why = (
             "the forge would not let ulpgate check it" if isinstance(error, RefusedError) else error

@@ -1,4 +1,4 @@
-"""Records each webhook once, and does at once all of its work that needs only the database."""
+"""Records each webhook once, and applies it. Work that needs the forge's API is queued."""
 
 import uuid
 from datetime import timedelta
@@ -39,7 +39,7 @@ PRUNED_AT_ONCE = 500
 def accept(project: Project, key: str, event: Event) -> None:
     project.lock()
     if isinstance(event, Commented | PipelineChanged):
-        # However many deliveries tell of it, it must take effect once.
+        # Keyed by its own id, so that it takes effect once however many deliveries carry it.
         key = f"{event.kind} {event.id}"[:255]
     if isinstance(event, Commented) and (seen := _verdict_seen(project, event)):
         event = event.model_copy(update={"seen": seen.pk, "seen_serial": seen.serial})
@@ -49,8 +49,8 @@ def accept(project: Project, key: str, event: Event) -> None:
         _apply(delivery, event)
 
 
-def note(project: Project, key: str, name: str, error: str = "") -> None:
-    """Record one that holds nothing to act on, for whoever is setting the webhook up."""
+def record_unhandled(project: Project, key: str, name: str, error: str = "") -> None:
+    """Log a webhook that is irrelevant or malformed, for whoever is setting webhooks up."""
     fields = {
         "description": shorten(storable(name), 200),
         "status": Delivery.Status.FAILED if error else Delivery.Status.SKIPPED,
@@ -66,7 +66,7 @@ def request_refresh(project: Project, number: int) -> None:
 
 @transaction.atomic
 def replay(delivery: Delivery) -> None:
-    """Act on it again. Old news of a pull request still gives way to newer."""
+    """Apply a delivery again. An old state of a pull request still never replaces a newer one."""
     if delivery.event is None:
         raise InputError("this delivery holds nothing to act on")
     delivery.project.lock()
@@ -88,7 +88,7 @@ def _apply(delivery: Delivery, event: Event) -> None:
     delivery.status, delivery.error, delivery.tries = Delivery.Status.DONE, "", 0
     match event:
         case PullChanged():
-            if pulls.hear(project, event):
+            if pulls.apply_webhook(project, event):
                 request_refresh(project, event.number)
         case Pushed() if project.tracks(event.branch):
             head = history.commit(project, event.head)
@@ -120,7 +120,7 @@ def _apply(delivery: Delivery, event: Event) -> None:
 def _follow_queue(project: Project, event: Queued) -> None:
     head = history.commit(project, event.head)
     known = head.trials.filter(kind=Trial.Kind.QUEUE, branch=event.branch).first()
-    # A queue never takes a commit back, so a request that arrives after its end is only late.
+    # A queue never reuses a commit, so a late event must not reopen a trial that has ended.
     trial = known or trials.open_for_commit(head, event.branch, Trial.Kind.QUEUE)
     if not known:
         base, numbers = history.commit(project, event.base), [event.number] if event.number else []
@@ -133,6 +133,7 @@ def _follow_queue(project: Project, event: Queued) -> None:
 
 
 def _verdict_seen(project: Project, comment: Commented) -> StoredVerdict | None:
+    """The verdict that a comment's author could have read. None if head has changed since."""
     pull = project.pulls.filter(number=comment.number).first()
     if pull is None or HeadHistory.objects.filter(pull=pull, changed_at__gt=comment.time).exists():
         return None

@@ -1,4 +1,4 @@
-"""Keeps a pull request as its forge has it, whatever order the news arrives in."""
+"""Keeps each pull request in step with its forge, whatever order the webhooks arrive in."""
 
 from typing import Any
 
@@ -13,76 +13,79 @@ from dashboard.projects.models import Project, Pull
 
 MAX_SUPERSEDED = 50
 
-_DECIDING = ("status", "draft", "labels", "target_branch", "from_fork")
-"""With the head, what a trial depends on. A new title must not put a verdict behind."""
+_TRIAL_INPUTS = ("status", "draft", "labels", "target_branch", "from_fork")
+"""What a trial depends on, besides the head. A new title must not make a verdict stale."""
 
 
-def hear(project: Project, news: PullChanged) -> bool:
-    """Apply a webhook, under the project's lock. True if only the forge can settle a doubt."""
-    pull = project.pulls.filter(number=news.number).first()
-    if pull is None or pull.forge_time is None or news.time > pull.forge_time:
-        _apply(project, pull, news)
-        return not (news.author or (pull and pull.author))
-    if not _differs(pull, news):
+def apply_webhook(project: Project, event: PullChanged) -> bool:
+    """Apply a webhook unless it is old. The caller holds the project's lock.
+
+    Returns True if the forge must be asked: the order is unclear, or the author is unknown.
+    """
+    pull = project.pulls.filter(number=event.number).first()
+    if pull is None or pull.forge_time is None or event.time > pull.forge_time:
+        _apply(project, pull, event)
+        return not (event.author or (pull and pull.author))
+    if not _differs(pull, event):
         return False
-    if news.time == pull.forge_time and not _is_earlier(pull, news):
-        _apply(project, pull, news)
+    if event.time == pull.forge_time and not _is_earlier(pull, event):
+        _apply(project, pull, event)
     return True
 
 
 @transaction.atomic
-def learn(project: Project, answer: PullChanged) -> None:
-    """Apply the forge's own answer, unless a later webhook overtook it on its way."""
+def apply_fetched(project: Project, latest: PullChanged) -> None:
+    """Apply a state fetched from the API, unless a newer webhook has arrived meanwhile."""
     project.lock()
-    pull = project.pulls.filter(number=answer.number).first()
-    if pull is None or pull.forge_time is None or answer.time >= pull.forge_time:
-        _apply(project, pull, answer)
+    pull = project.pulls.filter(number=latest.number).first()
+    if pull is None or pull.forge_time is None or latest.time >= pull.forge_time:
+        _apply(project, pull, latest)
     elif not pull.author:
-        project.pulls.filter(pk=pull.pk).update(author=answer.author)
+        project.pulls.filter(pk=pull.pk).update(author=latest.author)
 
 
 def refresh(forge: Forge, number: int) -> None:
-    learn(forge.connection.project, forge.pull(number))
+    apply_fetched(forge.connection.project, forge.pull(number))
 
 
-def is_news(pull: Pull, answer: PullChanged) -> bool:
-    return _differs(pull, answer) or (pull.forge_time, pull.author) != (answer.time, answer.author)
+def is_outdated(pull: Pull, latest: PullChanged) -> bool:
+    return _differs(pull, latest) or pull.forge_time != latest.time or pull.author != latest.author
 
 
-def _is_earlier(pull: Pull, news: PullChanged) -> bool:
-    """For two states with the same time, which the forges give in whole seconds."""
-    if news.is_opening or pull.status == Pull.Status.MERGED:
+def _is_earlier(pull: Pull, event: PullChanged) -> bool:
+    """Whether an event precedes the stored state, when their whole-second timestamps tie."""
+    if event.is_opening or pull.status == Pull.Status.MERGED:
         return True
-    if news.head == pull.head.sha or news.before == pull.head.sha:
+    if event.head == pull.head.sha or event.before == pull.head.sha:
         return False
-    return news.head in HeadHistory.objects.get_or_create(pull=pull)[0].superseded
+    return event.head in HeadHistory.objects.get_or_create(pull=pull)[0].superseded
 
 
-def _differs(pull: Pull, news: PullChanged) -> bool:
-    state = _state(news)
-    has_moved = news.head not in (None, pull.head.sha)
-    return has_moved or any(getattr(pull, key) != state[key] for key in _DECIDING)
+def _differs(pull: Pull, event: PullChanged) -> bool:
+    state = _state(event)
+    has_moved = event.head not in (None, pull.head.sha)
+    return has_moved or any(getattr(pull, key) != state[key] for key in _TRIAL_INPUTS)
 
 
-def _state(news: PullChanged) -> dict[str, Any]:
-    state = news.model_dump(mode="json", include={*_DECIDING, "title", "url", "source_branch"})
-    return state | {"forge_time": news.time} | ({"author": news.author} if news.author else {})
+def _state(event: PullChanged) -> dict[str, Any]:
+    state = event.model_dump(mode="json", include={*_TRIAL_INPUTS, "title", "url", "source_branch"})
+    return state | {"forge_time": event.time} | ({"author": event.author} if event.author else {})
 
 
-def _apply(project: Project, old: Pull | None, news: PullChanged) -> None:
-    head = history.commit(project, news.head) if news.head else old and old.head
+def _apply(project: Project, old: Pull | None, event: PullChanged) -> None:
+    head = history.commit(project, event.head) if event.head else old and old.head
     if not head:
         return
-    defaults = _state(news) | {"head": head}
-    pull, _ = project.pulls.update_or_create(number=news.number, defaults=defaults)
+    defaults = _state(event) | {"head": head}
+    pull, _ = project.pulls.update_or_create(number=event.number, defaults=defaults)
     if old and not old.target_branch:
-        # Uploads came first. Their trials hold the base that they named, so they carry on.
+        # Uploads came before any webhook. Keep their trials, which hold the base that they named.
         pull.trials.filter(branch="").update(branch=pull.target_branch)
     if old is None or old.head != head or old.target_branch not in ("", pull.target_branch):
         heads, _ = HeadHistory.objects.get_or_create(pull=pull)
-        earlier = [*heads.superseded, old and old.forge_time and old.head.sha, news.before]
+        earlier = [*heads.superseded, old and old.forge_time and old.head.sha, event.before]
         heads.superseded = [sha for sha in earlier if sha and sha != head.sha][-MAX_SUPERSEDED:]
-        heads.changed_at = news.time
+        heads.changed_at = event.time
         heads.save()
-    if old is None or _differs(old, news):
+    if old is None or _differs(old, event):
         trials.follow(pull)

@@ -15,7 +15,7 @@ from ulpgate.messages.base import digest
 
 
 def signers(forge: type[Forge], headers: Headers, body: bytes) -> list[Project]:
-    """There are several when one secret serves several projects, as a GitHub App's does."""
+    """The projects whose secret signed it. Several share one when they use the same GitHub App."""
     is_signed = cache(lambda secret: bool(secret) and forge.is_signed(headers, body, secret))
     projects = Project.objects.select_related("connection")
     unneeded = ("connection__token", "connection__private_key")
@@ -23,7 +23,7 @@ def signers(forge: type[Forge], headers: Headers, body: bytes) -> list[Project]:
 
 
 def receive(forge: type[Forge], headers: Headers, body: bytes, signed: list[Project]) -> str:
-    """What became of it, for the forge's own log. Raises InputError if it is malformed."""
+    """Handle a webhook, and return a line for the forge's log. Raises InputError if malformed."""
     name = headers.get(forge.event_header, "")
     given = next(filter(None, map(headers.get, forge.delivery_headers)), None)
     key = digest([name, given or hashlib.sha256(body).hexdigest()])
@@ -32,20 +32,20 @@ def receive(forge: type[Forge], headers: Headers, body: bytes, signed: list[Proj
             if not name:
                 raise KeyError(forge.event_header)
             payload = _parsed(body)
-            repository = (forge.repository_in(payload) or "").lower()
+            repository = forge.repository_in(payload).lower()
             event = forge.event(name, payload)
     except InputError as error:
         for project in signed:
-            deliveries.note(project, key, name or "webhook", str(error))
+            deliveries.record_unhandled(project, key, name or "webhook", str(error))
         raise
 
-    meant = [each for each in signed if _is_for(each, repository, is_alone=len(signed) == 1)]
-    for project in meant:
+    matching = [each for each in signed if _is_for(each, repository, is_alone=len(signed) == 1)]
+    for project in matching:
         if event:
             deliveries.accept(project, key, event)
         else:
-            deliveries.note(project, key, name)
-    if not meant:
+            deliveries.record_unhandled(project, key, name)
+    if not matching:
         return "ignored: no project with this secret is connected to that repository"
     return "accepted" if event else "ignored: nothing in it concerns ulpgate"
 

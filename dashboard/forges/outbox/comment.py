@@ -33,7 +33,7 @@ _ASIDES = {
     "Fails on base too, or is flaky": (Kind.EXISTING, Kind.FLAKY),
     "Removed": (Kind.MISSING,),
 }
-"""The findings that hold nothing, each row folded into one line."""
+"""The findings that do not hold the merge. Each row becomes one line of the comment."""
 
 
 def marker(name: str) -> str:
@@ -41,8 +41,9 @@ def marker(name: str) -> str:
 
 
 def has_news(trial: Trial, verdict: Verdict) -> bool:
+    """Whether a first comment is worth posting: the verdict is decided, or a person must act."""
     is_held = any(finding.holds for finding in verdict.findings)
-    # A new upload beside an awaited one may be its new name, and then only a person can help.
+    # A new suite beside a missing one may be a rename, which only a person can resolve.
     is_new = any(
         each.traits.is_uploaded and each.baseline == UNKNOWN_BASE for each in verdict.suites
     )
@@ -52,6 +53,7 @@ def has_news(trial: Trial, verdict: Verdict) -> bool:
 
 
 def render(trial: Trial, verdict: Verdict) -> str:
+    """The comment's Markdown, in as much detail as fits in `MAX_BYTES`."""
     drafts = (_Draft(trial, verdict, detail).text() for detail in (5, 2, 1))
     brief = _Draft(trial, verdict, 0)
     fitting = (text for text in drafts if len(text.encode()) <= MAX_BYTES)
@@ -109,8 +111,8 @@ class _Draft:
         title = f"**{first.kind.replace('_', ' ').capitalize()}:** {self.cases(group)}"
         if (cases := len({each.case for each in group})) > 1 and first.party:
             title += f" ({count(cases, self.noun(group))}, one cause)"
-        said = code(first.summary, 300) if first.party else prose(first.summary)
-        why = [f"{'Cause' if first.party or len(group) == 1 else 'The first'}: {said}"]
+        summary = code(first.summary, 300) if first.party else prose(first.summary)
+        why = [f"{'Cause' if first.party or len(group) == 1 else 'The first'}: {summary}"]
         if all(each.hardware_specific for each in group):
             why.append("It passes on other hardware.")
         why += self.location(first)
@@ -124,8 +126,8 @@ class _Draft:
 
     def location(self, finding: Finding) -> Iterator[str]:
         stored = verdicts.stored(self.trial)
-        sources = stored.basis.sources if stored else ()
-        runs = {(each.suite, each.target): each.head for each in sources}
+        judged = stored.basis.sources if stored else ()
+        runs = {(each.suite, each.target): each.head for each in judged}
         diagnosis = diagnoses.find(runs.get((finding.suite, finding.target), ()), finding.name)
         if diagnosis and (found := diagnosis.located).node:
             small = found.smallest_nodes
@@ -154,12 +156,12 @@ class _Draft:
             yield "\n".join(lines)
 
     def notes(self) -> Iterator[str]:
-        lifted, suites = defaultdict(list), self.verdict.suites
+        by_excuse, suites = defaultdict(list), self.verdict.suites
         for finding in self.verdict.findings:
             if not finding.holds:
-                lifted[finding.excuse].append(finding)
-        harmless = lifted.pop("", [])
-        for excuse, found in list(lifted.items())[: self.detail]:
+                by_excuse[finding.excuse].append(finding)
+        harmless = by_excuse.pop("", [])
+        for excuse, found in list(by_excuse.items())[: self.detail]:
             yield f"Set aside: {self.cases(found)} ({prose(excuse)})"
         for title, kinds in _ASIDES.items():
             if found := [each for each in harmless if each.kind in kinds]:
@@ -210,8 +212,8 @@ class _Draft:
             page = links.case(self.trial.project.slug, self.trial.pk, finding.case, finding.target)
             label = f"[{label}]({links.absolute(page)})"
         targets = {each.target for each in self.verdict.suites} - {DEFAULT_TARGET, ""}
-        is_telling = len(targets) > 1 and finding.target in targets
-        return f"{label} on {code(finding.target)}" if is_telling else label
+        needs_target = len(targets) > 1 and finding.target in targets
+        return f"{label} on {code(finding.target)}" if needs_target else label
 
 
 def _diff(finding: Finding) -> str:

@@ -33,19 +33,19 @@ def tables(
         yield "\n".join(lines)
 
 
-def _row(finding: Finding, change: Delta) -> tuple[Cells, Cells]:
-    sides = (change.head, change.base)
-    if change.metric == BUDGET_USED:
+def _row(finding: Finding, delta: Delta) -> tuple[Cells, Cells]:
+    sides = (delta.head, delta.base)
+    if delta.metric == BUDGET_USED:
         return _BUDGETS, tuple("" if each is None else _budget(each) for each in sides)
     batch = _BATCH.search(finding.name)
-    if batch and (change.metric, change.unit) == ("latency", "s") and change.head and change.base:
+    if batch and (delta.metric, delta.unit) == ("latency", "s") and delta.head and delta.base:
         size = int(batch[1])
-        change = Delta(metric="rate", unit="/s", head=size / change.head, base=size / change.base)
-    values = tuple(_quantity(each, change.unit) for each in (change.head, change.base))
-    diff = "" if change.fraction is None else wording.percent(change.fraction, signed=True)
-    if change.unit == "/s" and (batch or change.metric == "rate"):
+        delta = Delta(metric="rate", unit="/s", head=size / delta.head, base=size / delta.base)
+    values = tuple(_quantity(each, delta.unit) for each in (delta.head, delta.base))
+    diff = "" if delta.fraction is None else wording.percent(delta.fraction, signed=True)
+    if delta.unit == "/s" and (batch or delta.metric == "rate"):
         return _RATES, (batch[1] if batch else "", *values, diff)
-    return _OTHERS, (prose(change.metric, 60), *values, diff)
+    return _OTHERS, (prose(delta.metric, 60), *values, diff)
 
 
 def _budget(used: float) -> str:

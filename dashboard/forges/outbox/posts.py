@@ -1,4 +1,4 @@
-"""Finds what the forges have yet to be told. A row says what is behind, never what to say."""
+"""Marks outbox rows as stale. A row says only what to update; `sending` renders the text."""
 
 from datetime import datetime
 
@@ -18,7 +18,7 @@ POSTED = (Trial.Kind.PULL, Trial.Kind.QUEUE)
 
 
 def mark_changed() -> None:
-    """Put the rows behind whose trials have begun, ended, or changed their verdict."""
+    """Mark a trial's status and comment as stale when it begins, ends or gets a new verdict."""
     is_current = Q(verdict__revision=F("present_revision")) & (
         Q(verdict__expires_at=None) | Q(verdict__expires_at__gt=timezone.now())
     )
@@ -35,16 +35,16 @@ def mark_changed() -> None:
     )
     for pk, serial in list(changed.values_list("pk", "serial")):
         with transaction.atomic():
-            _put_behind(pk)
+            _mark_trial_stale(pk)
             OutboxCursor.objects.update_or_create(trial_id=pk, defaults={"serial": serial})
     for pk in list(OutboxCursor.objects.filter(trial__active=False).values_list("pk", flat=True)):
         with transaction.atomic():
-            _put_behind(pk)
+            _mark_trial_stale(pk)
             OutboxCursor.objects.filter(pk=pk).delete()
 
 
 def reply(pull: Pull, text: str) -> None:
-    """The same words are said once a head, so that nothing can be drawn into a dialogue."""
+    """Queue a reply. The same text is sent once for each head, so that bots cannot loop."""
     fields = {
         "kind": Post.Kind.REPLY,
         "pull": pull,
@@ -58,8 +58,8 @@ def reply(pull: Pull, text: str) -> None:
 
 @transaction.atomic
 def replay(post: Post) -> None:
-    """Send it again now, as things stand now."""
-    _want(post.pk)
+    """Send it again at once, rendered from the current verdict."""
+    _mark_stale(post.pk)
     Post.objects.filter(pk=post.pk).update(due_at=timezone.now(), shown_state="", shown_digest="")
     wake(BackgroundStep.POST)
 
@@ -70,30 +70,27 @@ def resend_statuses(project: Project, which: Q) -> None:
 
 
 def oldest_unsent() -> datetime | None:
-    """Since when the row that has waited longest has been behind."""
+    """When the oldest unsent row went stale."""
     unsent = Post.objects.filter(due_at__isnull=False)
     oldest: datetime | None = unsent.aggregate(oldest=Min("stale_since"))["oldest"]
     return oldest
 
 
-def _put_behind(trial_id: int) -> None:
+def _mark_trial_stale(trial_id: int) -> None:
     trial = Trial.objects.select_related("project", "head", "pull").defer("plan").get(pk=trial_id)
     trial.project.lock()
     posts, head, pull = trial.project.posts, trial.head, trial.pull
     fields = {"kind": Post.Kind.STATUS, "commit": head, "description": f"status of {head.short}"}
-    _want(posts.get_or_create(key=f"status {head.sha}", defaults=fields)[0].pk)
+    _mark_stale(posts.get_or_create(key=f"status {head.sha}", defaults=fields)[0].pk)
     if pull:
-        about = {
-            "kind": Post.Kind.COMMENT,
-            "pull": pull,
-            "description": f"comment on #{pull.number}",
-        }
-        _want(posts.get_or_create(key=f"comment {pull.number}", defaults=about)[0].pk)
+        description = f"comment on #{pull.number}"
+        fields = {"kind": Post.Kind.COMMENT, "pull": pull, "description": description}
+        _mark_stale(posts.get_or_create(key=f"comment {pull.number}", defaults=fields)[0].pk)
 
 
-def _want(post_id: int) -> None:
+def _mark_stale(post_id: int) -> None:
     now, post = timezone.now(), Post.objects.filter(pk=post_id)
     post.update(serial=F("serial") + 1)
     post.filter(due_at=None).update(stale_since=now, status=Post.Status.WAITING, tries=0)
-    # One that is backing off from an outage keeps its time.
+    # A row that is backing off from an outage keeps its retry time.
     post.filter(Q(tries=0) | Q(status=Post.Status.FAILED)).update(due_at=now)

@@ -1,8 +1,9 @@
-"""Sends one row of the outbox, written from how things stand at this moment."""
+"""Sends one row of the outbox, rendered from the current verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -18,12 +19,12 @@ from dashboard.projects.models import Commit, Pull
 from ulpgate.messages.base import digest
 from ulpgate.messages.verdict import State
 
-QUIET = timedelta(seconds=10)
+MIN_INTERVAL = timedelta(seconds=10)
 """The least time between two writes that leave the head and the state as they were."""
-MOMENT = timedelta(seconds=2)
+RECHECK_DELAY = timedelta(seconds=2)
 
 SendOutcome = ForgeTask.Status | datetime
-"""How it ended, or when to come back to it."""
+"""The row's final status, or when to try it again."""
 
 
 def send(forge: Forge, post: Post) -> None:
@@ -40,7 +41,7 @@ def send(forge: Forge, post: Post) -> None:
 
 
 def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
-    """A forge keeps one status for a commit, so it is the worst of all that wait for it."""
+    """Post a commit's status. A forge keeps only one, so it is the worst of its active trials'."""
     trials = list(
         verdicts.loaded(commit.trials.filter(active=True, kind__in=POSTED)).order_by("pk")
     )
@@ -48,15 +49,15 @@ def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     if worst := min(trials, key=lambda each: verdicts.summary(each).state.rank, default=None):
         status = _status_of(worst, trials)
         if verdicts.is_stale(worst) and not may_show_a_pass:
-            return timezone.now() + MOMENT
+            return timezone.now() + RECHECK_DELAY
         if status.state is State.PASSED and _awaits_refresh(post, status.pulls):
-            return timezone.now() + MOMENT
+            return timezone.now() + RECHECK_DELAY
         return _write_status(forge, post, status)
 
     closed = post.project.pulls.filter(head=commit, status=Pull.Status.CLOSED).first()
     if closed is None or not may_show_a_pass:
         return Post.Status.SKIPPED
-    # A pass that was left standing could be borrowed by the next pull request with this head.
+    # Withdraw a closed pull request's pass, or another with the same head could merge on it.
     url = links.absolute(links.pull(post.project.slug, closed.number))
     withdrawn = CommitStatus(
         commit.sha, State.PENDING, "Closed without merging.", url, (closed.number,)
@@ -66,18 +67,15 @@ def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
 
 def _status_of(worst: Trial, trials: list[Trial]) -> CommitStatus:
     verdict, slug, sha = verdicts.summary(worst), worst.project.slug, worst.head.sha
-    whose = f"For {worst.branch}: " if len(trials) > 1 and worst.branch else ""
+    prefix = f"For {worst.branch}: " if len(trials) > 1 and worst.branch else ""
     page = links.pull(slug, worst.pull.number) if worst.pull else links.commit(slug, sha)
     numbers = tuple(each.pull.number for each in trials if each.pull)
-    return CommitStatus(sha, verdict.state, whose + verdict.reason, links.absolute(page), numbers)
+    return CommitStatus(sha, verdict.state, prefix + verdict.reason, links.absolute(page), numbers)
 
 
 def _write_status(forge: Forge, post: Post, status: CommitStatus) -> SendOutcome:
-    shown_state, content = status.state.value, digest(astuple(status))
-    if unsent := _without_writing(post, shown_state, content):
-        return unsent
-    _forget(post, remote_id="")
-    return _remember(post, shown_state, content, forge.post_status(status, post.remote_id))
+    write = partial(forge.post_status, status, post.remote_id)
+    return _write(post, status.state.value, digest(astuple(status)), write, kept_id="")
 
 
 def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
@@ -85,62 +83,52 @@ def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     if trial is None or not trial.active:
         return Post.Status.SKIPPED
     if verdicts.is_stale(trial) or _awaits_refresh(post, [pull.number]):
-        return timezone.now() + MOMENT
+        return timezone.now() + RECHECK_DELAY
     verdict = verdicts.with_findings(trial)
     may_exist = post.remote_id or post.tries or post.sent_at
-    # Only a new comment is mailed to the reviewers, so the first one waits for news.
+    # Only a new comment is emailed to reviewers, so the first waits until it has news.
     if not may_exist and not comment.has_news(trial, verdict):
         return Post.Status.SKIPPED
     body = comment.render(trial, verdict)
-    shown_state, content = f"{trial.head.sha} {verdict.state}", digest(body)
-    if unsent := _without_writing(post, shown_state, content):
-        return unsent
-    _forget(post, post.remote_id)
-    marker = comment.marker(post.project.slug)
-    return _remember(
-        post, shown_state, content, _put(forge, pull.number, post.remote_id, marker, body)
-    )
+    write = partial(_upsert_comment, forge, post, pull, comment.marker(post.project.slug), body)
+    return _write(post, f"{trial.head.sha} {verdict.state}", digest(body), write, post.remote_id)
 
 
 def _reply(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     marker = comment.marker(f"{post.project.slug} {post.key}")
-    body = f"{marker}\n{post.text}"
-    return _remember(post, "", "", _put(forge, pull.number, post.remote_id, marker, body))
+    remote_id = _upsert_comment(forge, post, pull, marker, f"{marker}\n{post.text}")
+    Post.objects.filter(pk=post.pk).update(remote_id=remote_id, sent_at=timezone.now())
+    return Post.Status.DONE
 
 
-def _put(forge: Forge, number: int, known: str, marker: str, body: str) -> str:
-    """Edit the comment, or make it. The forge may have one whose making it never confirmed."""
-    if known:
+def _upsert_comment(forge: Forge, post: Post, pull: Pull, marker: str, body: str) -> str:
+    """Edit our comment, or create it. Search first: a creation's response may have been lost."""
+    if post.remote_id:
         try:
-            forge.edit_comment(number, known, body)
-            return known
+            forge.edit_comment(pull.number, post.remote_id, body)
+            return post.remote_id
         except RefusedError as error:
             if error.status not in (403, 404):  # It was deleted, or is another account's.
                 raise
-    if found := forge.own_comment(number, marker):
-        forge.edit_comment(number, found, body)
+    if found := forge.own_comment(pull.number, marker):
+        forge.edit_comment(pull.number, found, body)
         return found
-    return forge.add_comment(number, body)
+    return forge.add_comment(pull.number, body)
 
 
-def _without_writing(post: Post, shown_state: str, content: str) -> SendOutcome | None:
+def _write(
+    post: Post, state: str, content: str, write: Callable[[], str], kept_id: str
+) -> SendOutcome:
+    """Call `write`, unless the forge already shows this or was sent the same state just now."""
     if content == post.shown_digest:
         return Post.Status.DONE
-    if shown_state == post.shown_state and post.sent_at and timezone.now() < post.sent_at + QUIET:
-        return post.sent_at + QUIET
-    return None
-
-
-def _forget(post: Post, remote_id: str) -> None:
-    """A write can take effect though its answer is lost, so until that comes nothing is known."""
-    Post.objects.filter(pk=post.pk).update(shown_state="", shown_digest="", remote_id=remote_id)
-
-
-def _remember(post: Post, shown_state: str, content: str, remote_id: str) -> SendOutcome:
-    stored = Post.objects.filter(pk=post.pk)
-    stored.update(
-        shown_state=shown_state, shown_digest=content, remote_id=remote_id, sent_at=timezone.now()
-    )
+    if state == post.shown_state and post.sent_at and timezone.now() < post.sent_at + MIN_INTERVAL:
+        return post.sent_at + MIN_INTERVAL
+    row = Post.objects.filter(pk=post.pk)
+    # A write may take effect even if its response is lost. Only `kept_id` stays valid if so.
+    row.update(shown_state="", shown_digest="", remote_id=kept_id)
+    remote_id = write()
+    row.update(shown_state=state, shown_digest=content, remote_id=remote_id, sent_at=timezone.now())
     return Post.Status.DONE
 
 
