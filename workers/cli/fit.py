@@ -17,7 +17,7 @@ from ulpgate.wording import listing, quantity
 from workers.cli.activity import activity
 from workers.models.fit import Estimate
 from workers.models.fit.capacity import MAX_BATCH, largest_batch, parse_memory
-from workers.models.fit.source import estimator_for
+from workers.models.fit.lookup import estimator_for
 
 MAX_SEQUENCE = 2**24
 COLUMNS = {

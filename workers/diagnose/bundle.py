@@ -2,25 +2,23 @@
 
 import io
 import json
-import math
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx.external_data_helper import load_external_data_for_model
 
 from ulpgate.messages.results import CaseResult
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.stats.tolerance import Budget, Elementwise, Limit
 from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment
-from workers.diagnose.report import Reproducer
-from workers.diagnose.trials import SubgraphRunner
+from workers.diagnose.state import Reproducer
+from workers.diagnose.subgraph_runner import SubgraphRunner
 from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import external_tensors
-from workers.graph.staging import MOVED_WEIGHTS
+from workers.graph.staging import MOVED_WEIGHTS, external_bytes, with_weights_inside
 from workers.probe.main import BUILT_IN
 from workers.runtime.inference import fit_inputs
 from workers.runtime.probe_client import PROBE
@@ -47,25 +45,26 @@ Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies ben
 
 
 def pack(
-    reproducer: Reproducer, trials: SubgraphRunner, assignment: Assignment, failure: CaseResult
+    reproducer: Reproducer, runner: SubgraphRunner, assignment: Assignment, failure: CaseResult
 ) -> tuple[bytes, list[str]]:
     """The zip file, and a note on each thing that was too large to go in it."""
-    model = onnx.ModelProto()
-    model.CopyFrom(trials.model(reproducer.piece, reproducer.inputs))
+    model = runner.cutter.model(reproducer.piece, reproducer.inputs)
     pairs = reproducer.pairs
     contents = {
         "inputs.npz": _npz(fit_inputs(model.graph, reproducer.inputs)),
         "expected.npz": _npz({name: pair.expected for name, pair in pairs.items()}),
-        "compared.npz": _npz({name: _compared(pair) for name, pair in pairs.items()}),
+        "compared.npz": _npz({name: _compared_mask(pair) for name, pair in pairs.items()}),
     }
 
     notes = []
-    weights = sum(_stored_size(tensor, place) for tensor, place in external_tensors(model))
+    weights = external_bytes(model)
     if weights + model.ByteSize() + sum(map(len, contents.values())) <= MOST_BYTES:
-        load_external_data_for_model(model, str(trials.folder))
+        model = with_weights_inside(model, runner.folder)
     elif weights:
         size = quantity(weights, "B")
-        notes.append(f"The bundle leaves out {size} of weights. {_remedy(model, trials)}")
+        notes.append(
+            f"The bundle leaves out {size} of weights. {_where_to_get_weights(model, runner)}"
+        )
 
     files, room = {}, MOST_BYTES
     for name, content in {"model.onnx": model.SerializeToString(), **contents}.items():
@@ -81,15 +80,15 @@ def pack(
     return _zip(files), notes
 
 
-def _remedy(model: onnx.ModelProto, trials: SubgraphRunner) -> str:
+def _where_to_get_weights(model: onnx.ModelProto, runner: SubgraphRunner) -> str:
     files = sorted({place["location"] for _, place in external_tensors(model)})
     if MOVED_WEIGHTS in files:
-        return f"It cannot run without them; {trials.path.name} has them under the same names."
-    return f"Copy {', '.join(files)} into it from beside {trials.path.name}."
+        return f"It cannot run without them; {runner.path.name} has them under the same names."
+    return f"Copy {', '.join(files)} into it from beside {runner.path.name}."
 
 
-def _compared(pair: Pair) -> Array:
-    """Not padding, and not what both sides have set to NaN."""
+def _compared_mask(pair: Pair) -> Array:
+    """True for the elements to compare: all but padding and those that are NaN on both sides."""
     rows = np.zeros((pair.row_count, pair.shape[-1]), bool)
     rows[pair.real_rows()] = True
     compared = rows.reshape(pair.expected.shape)
@@ -98,7 +97,7 @@ def _compared(pair: Pair) -> Array:
     return compared
 
 
-def _absolute(limit: Limit, pair: Pair) -> dict[str, float]:
+def _absolute_limit(limit: Limit, pair: Pair) -> dict[str, float]:
     if isinstance(limit, Elementwise):
         return {"atol": limit.atol, "rtol": limit.rtol}
     if isinstance(limit, Budget):
@@ -117,7 +116,9 @@ def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseRe
         "runtime": target.runtime,
         "options": {**target.options, "provider": target.provider},
         "outputs": reproducer.piece.outputs,
-        "limits": {name: _absolute(it, pairs[name]) for name, it in reproducer.limits.items()},
+        "limits": {
+            name: _absolute_limit(it, pairs[name]) for name, it in reproducer.limits.items()
+        },
         **assignment.fingerprint.model_dump(),
     }
     return json.dumps(description, indent=2) + "\n"
@@ -132,11 +133,6 @@ def _readme(assignment: Assignment, failure: CaseResult, notes: Sequence[str]) -
         command=command.format(runtime=runtime, commit=f" of {sha}" if sha else ""),
     )
     return text + "".join(f"\n{note}\n" for note in notes)
-
-
-def _stored_size(tensor: onnx.TensorProto, place: Mapping[str, str]) -> int:
-    itemsize = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-    return int(place.get("length", math.prod(tensor.dims) * itemsize))
 
 
 def _npz(arrays: Arrays) -> bytes:

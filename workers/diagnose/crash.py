@@ -13,13 +13,14 @@ from ulpgate.messages.results import Category, Cause
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.triage import triage
 from workers.checks.check import Check
-from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.shrink import piece_of, shortest_prefix, shortest_suffix, thin_out
-from workers.diagnose.trials import OutOfTimeError, Piece, SubgraphRunner
-from workers.diagnose.truth import Truth
+from workers.diagnose.state import Reproducer, SearchState
+from workers.diagnose.subgraph_runner import OutOfTimeError, SubgraphRunner
+from workers.diagnose.truth import GroundTruth
+from workers.graph.cutting import Piece
 from workers.runtime.probe_client import ProbeError
 
-# A search takes some twenty steps, about half of which hang.
+# The share of the time budget that one hang may use: about ten of a search's twenty steps hang.
 HANG_SHARE = 1 / 15
 START_SHARE, START_MARGIN = 1 / 4, 3
 HANG = "hang"
@@ -27,107 +28,109 @@ HANG = "hang"
 
 class Crash:
     def __init__(
-        self, head: SubgraphRunner, rules: Sequence[TriageRule], report: SearchState
+        self, head: SubgraphRunner, rules: Sequence[TriageRule], state: SearchState
     ) -> None:
-        self.head, self.rules, self.report = head, rules, report
+        self.head, self.rules, self.state = head, rules, state
         self.dag = head.dag
-        self._fault: Hashable = None
+        self._signature: Hashable = None
 
     def search(self, check: Check, cause: Cause) -> None:
-        head, notes = self.head, self.report.notes
+        head, notes = self.head, self.state.notes
         if cause.category is Category.TIMEOUT:
-            head.timeout = self._patience()
+            head.timeout = self._hang_timeout()
             notes.append(f"A graph counted as hanging after {head.timeout:.3g} s.")
 
         for batch in check.batches:
-            self._fault = self._fault_of(functools.partial(head.run, head.whole, batch.inputs))
-            if self._fault:
+            self._signature = self._signature_of(
+                functools.partial(head.run, head.cutter.whole, batch.inputs)
+            )
+            if self._signature:
                 break
         else:
             notes.append("The runtime did not fail when the graph was run again.")
             return
-        self.report.offer(Reproducer(head.whole, batch.inputs))
+        self.state.keep_if_smallest(Reproducer(head.cutter.whole, batch.inputs))
 
-        with Truth(head.path, batch, None, head.clock) as truth:
+        with contextlib.closing(GroundTruth(head.path, batch, None, head.clock)) as truth:
             self._shrink(truth)
             with contextlib.suppress(OutOfTimeError):
-                self._expect(truth)
+                self._add_expected_outputs(truth)
 
-    def _patience(self) -> float:
-        """How long a piece may take. On a busy runner, starting the runtime is much of that."""
+    def _hang_timeout(self) -> float:
+        """Seconds until a piece counts as hung, allowing for the runtime's measured start-up."""
         head, clock = self.head, self.head.clock
         for_work, head.timeout = (
             min(head.timeout, clock.seconds * HANG_SHARE),
             clock.seconds * START_SHARE,
         )
         before = clock.spent
-        if self._fault_of(lambda: self._run_unrelated("Relu")) == HANG:
+        if self._signature_of(lambda: self._run_unrelated("Relu")) == HANG:
             return for_work
         return for_work + START_MARGIN * (clock.spent - before)
 
-    def _shrink(self, truth: Truth) -> None:
+    def _shrink(self, truth: GroundTruth) -> None:
         nodes: Sequence[int] = range(len(self.dag.nodes))
 
         @functools.cache
         def piece_fails(piece: Piece) -> bool:
-            likely = (name for place in nodes for name in self.dag.results(place))
+            likely = (name for index in nodes for name in self.dag.results(index))
             inputs = truth.inputs(self.head, piece, filter(self.dag.dynamic.__contains__, likely))
             if inputs is None:
                 return False
-            if self._fault_of(lambda: self.head.run(piece, inputs)) != self._fault:
+            if self._signature_of(lambda: self.head.run(piece, inputs)) != self._signature:
                 return False
-            self.report.offer(Reproducer(piece, inputs))
+            self.state.keep_if_smallest(Reproducer(piece, inputs))
             return True
 
         def fails(kept: Sequence[int]) -> bool:
-            return piece_fails(piece_of(kept, self._loose_ends(kept), self.head, truth))
+            return piece_fails(piece_of(kept, self._final_outputs(kept), self.head, truth))
 
         nodes = shortest_prefix(nodes, fails)
         if not nodes:
             return
-        self.report.culprit = nodes[-1]
+        self.state.culprit = nodes[-1]
         nodes = shortest_suffix(nodes, fails)
         nodes = thin_out(nodes, fails)
-        self.report.culprit = nodes[-1]
-        if len(nodes) == 1 and self._fails_anyway(self.dag.nodes[nodes[0]].op_type):
-            self.report.culprit = None
-            self.report.notes.append("An unrelated graph fails the same way: no node is at fault.")
+        self.state.culprit = nodes[-1]
+        if len(nodes) == 1 and self._unrelated_graph_fails(self.dag.nodes[nodes[0]].op_type):
+            self.state.culprit = None
+            self.state.notes.append("An unrelated graph fails the same way: no node is at fault.")
 
-    def _loose_ends(self, kept: Sequence[int]) -> list[str]:
+    def _final_outputs(self, kept: Sequence[int]) -> list[str]:
         """The tensors that must be outputs, so that the runtime drops none of these nodes."""
-        dag, places = self.dag, set(kept)
+        dag, inside = self.dag, set(kept)
         return [
             name
-            for place in kept
-            for name in dag.results(place) or filter(None, dag.nodes[place].output)
-            if name in dag.outputs or places.isdisjoint(dag.consumers.get(name, ()))
+            for index in kept
+            for name in dag.results(index) or dag.writes[index]
+            if name in dag.outputs or inside.isdisjoint(dag.consumers.get(name, ()))
         ]
 
-    def _fails_anyway(self, culprit: str) -> bool:
+    def _unrelated_graph_fails(self, culprit: str) -> bool:
         operator = "Abs" if culprit == "Relu" else "Relu"
-        return self._fault_of(lambda: self._run_unrelated(operator)) == self._fault
+        return self._signature_of(lambda: self._run_unrelated(operator)) == self._signature
 
     def _run_unrelated(self, operator: str) -> None:
         x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
         node = helper.make_node(operator, ["x"], ["y"])
         model = helper.make_model(
             helper.make_graph([node], "unrelated", [x], [y]),
-            ir_version=self.dag.model.ir_version,
-            opset_imports=self.dag.model.opset_import,
+            ir_version=self.head.cutter.source.ir_version,
+            opset_imports=self.head.cutter.source.opset_import,
         )
         with contextlib.closing(self.head.runtime):
             self.head.run_model(model, {"x": np.ones(1, np.float32)})
 
-    def _expect(self, truth: Truth) -> None:
-        """Add the right outputs to the reproducer, for whoever mends the fault."""
-        smallest = self.report.smallest
+    def _add_expected_outputs(self, truth: GroundTruth) -> None:
+        """Add the reference's outputs to the reproducer, so that a fix can be checked."""
+        smallest = self.state.smallest
         assert smallest
         truth.fetch(smallest.piece.outputs)
         values = {name: truth.values.get(name) for name in smallest.piece.outputs}
         pairs = {name: Pair(right, right) for name, right in values.items() if right is not None}
-        self.report.smallest = replace(smallest, pairs=pairs)
+        self.state.smallest = replace(smallest, pairs=pairs)
 
-    def _fault_of(self, attempt: Callable[[], object]) -> Hashable:
+    def _signature_of(self, attempt: Callable[[], object]) -> Hashable:
         """What tells this failure from others, or None if the attempt works."""
         try:
             attempt()
@@ -136,6 +139,6 @@ class Crash:
                 return HANG
             cause = triage(error.finished.log, error.finished.exit_code, rules=self.rules)
             return cause.signature or (cause.category, error.step, error.finished.exit_code)
-        if self._fault == HANG:
-            self.head.runtime.close()  # A used probe would be waited for twice.
+        if self._signature == HANG:
+            self.head.runtime.close()  # A hang in a reused probe is retried, doubling the wait.
         return None

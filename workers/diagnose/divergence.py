@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from ulpgate.messages.located import LayerError
 from ulpgate.stats.error_statistics import Array
 from workers.diagnose.limits import Limits
-from workers.diagnose.report import Reproducer, SearchState
 from workers.diagnose.shrink import piece_of, shortest_suffix
-from workers.diagnose.trials import Piece, SubgraphRunner
+from workers.diagnose.state import Reproducer, SearchState
+from workers.diagnose.subgraph_runner import SubgraphRunner
 from workers.graph.arrays import Arrays
+from workers.graph.cutting import Piece
 from workers.graph.layers import layer_ends
 from workers.runtime.probe_client import ProbeError
 
@@ -28,38 +29,40 @@ class Divergence:
         head: SubgraphRunner,
         base: SubgraphRunner | None,
         limits: Limits,
-        report: SearchState,
+        state: SearchState,
         *,
         drift: bool,
     ) -> None:
-        self.head, self.base, self.limits, self.report = head, base, limits, report
+        self.head, self.base, self.limits, self.state = head, base, limits, state
         self.dag, self.truth = head.dag, limits.truth
         self.drift = drift
-        """Whether head is held to base's error, and not to the case's limit."""
+        """Whether a tensor is wrong when its error exceeds base's, not the case's limit."""
         self._on_base: dict[str, Array | None] = {}
 
     def search(self, outputs: Arrays) -> None:
-        """Start from what the whole graph gave."""
-        wrong = self._judge(self.head.whole, self.truth.batch.inputs, outputs)
+        """Find the first wrong node, given the outputs of the whole graph."""
+        wrong = self._wrong_outputs(self.head.cutter.whole, self.truth.batch.inputs, outputs)
         ends = layer_ends(self.dag)
         self.truth.fetch([*ends, *self.limits.of_outputs])
         if self._reference_is_wrong():
-            self.report.notes.append(SHARED_FAULT)
+            self.state.notes.append(SHARED_FAULT)
             return
-        right, suspect = self._chart([name for name in ends if name in self.truth.values], outputs)
+        right, suspect = self._compare_layers(
+            [name for name in ends if name in self.truth.values], outputs
+        )
         wrong = [name for name in wrong if name in self.dag.producer]
         if not wrong:
-            self.report.notes.append("No node's result was past its limit when it was run again.")
+            self.state.notes.append("No node's result was past its limit when it was run again.")
             return
 
         last = min(self.dag.producer[name] for name in wrong)
         if suspect is None:
-            self.report.notes += [HIDDEN_FAULT] if right else []
+            self.state.notes += [HIDDEN_FAULT] if right else []
             right = []
-        elif self._is_wrong(place := self.dag.producer[suspect]):
-            last = place
-        self.report.culprit = self._bisect(last, self.dag.ancestors(right))
-        self._trim(self.report.culprit)
+        elif self._is_wrong(index := self.dag.producer[suspect]):
+            last = index
+        self.state.culprit = self._bisect(last, self.dag.ancestors(right))
+        self._shrink(self.state.culprit)
 
     def _reference_is_wrong(self) -> bool:
         return any(
@@ -68,8 +71,8 @@ class Divergence:
             if name in self.truth.values
         )
 
-    def _chart(self, ends: list[str], outputs: Arrays) -> tuple[list[str], str | None]:
-        """Note each layer's error. Give the tensors before the first wrong one, and that one."""
+    def _compare_layers(self, ends: list[str], outputs: Arrays) -> tuple[list[str], str | None]:
+        """Record each layer's error. Return the tensors before the first wrong one, and it."""
         names = [name for name in (*ends, *self.limits.of_outputs) if name in self.dag.producer]
         names.sort(key=self.dag.producer.__getitem__)
         exposed = self._run(self.head, names)
@@ -79,7 +82,7 @@ class Divergence:
         for name in names:
             # The outputs are shown as the real run gave them, with no tensor exposed.
             if (actual := outputs.get(name, exposed.get(name))) is not None:
-                self.report.layers.append(self._layer(name, actual, on_base.get(name)))
+                self.state.layers.append(self._layer(name, actual, on_base.get(name)))
 
         right: list[str] = []
         for name in filter(exposed.__contains__, names):
@@ -95,68 +98,72 @@ class Divergence:
             node=self.dag.name(self.dag.producer[name]),
             head=limits.relative_error(name, actual),
             base=None if on_base is None else limits.relative_error(name, on_base),
-            rounding=limits.rounding(name) / (limits.magnitude(name) or 1) or None,
+            rounding=limits.rounding_error(name) / (limits.magnitude(name) or 1) or None,
             wrong=limits.is_wrong(name, actual, on_base if self.drift else None),
         )
 
     def _bisect(self, wrong: int, cleared: set[int]) -> int:
-        """As git bisect does: a right node clears its ancestors, a wrong one all other nodes."""
-        lineage = functools.cache(lambda place: self.dag.ancestors(self.dag.nodes[place].output))
-        unjudged = {place for place in lineage(wrong) if not self._judged_results(place)}
-        while untried := (suspects := lineage(wrong) - cleared) - unjudged - {wrong}:
-            self.report.culprit = wrong
-            place = self._middle(suspects, untried)
-            self.truth.fetch(self._judged_results(place), self._results(untried))
-            verdict = self._is_wrong(place)
+        """Find the first wrong node among the ancestors of a wrong one, as git bisect does."""
+        ancestors = functools.cache(lambda index: self.dag.ancestors(self.dag.writes[index]))
+        unjudged = {index for index in ancestors(wrong) if not self._checkable_results(index)}
+        while untried := (suspects := ancestors(wrong) - cleared) - unjudged - {wrong}:
+            self.state.culprit = wrong
+            index = self._middle(suspects, untried)
+            self.truth.fetch(self._checkable_results(index), self._dynamic_results(untried))
+            verdict = self._is_wrong(index)
             if verdict is None:
-                unjudged.add(place)
+                unjudged.add(index)
             elif verdict:
-                wrong = place
+                wrong = index
             else:
-                cleared |= lineage(place)
+                cleared |= ancestors(index)
         if others := sorted(suspects - {wrong}):
             names = ", ".join(map(self.dag.name, others[-5:]))
-            self.report.notes.append(
+            self.state.notes.append(
                 f"It may also be one of {len(others)} before it that could not be judged: {names}."
             )
         return wrong
 
     def _middle(self, suspects: set[int], untried: set[int]) -> int:
         """The node whose ancestors are nearest to half of the suspects."""
-        lineages: dict[int, int] = {}  # Sets of nodes, as bits.
-        for place in sorted(suspects):
-            lineages[place] = 1 << place
-            for name in self.dag.reads[place]:
-                lineages[place] |= lineages.get(self.dag.producer.get(name, -1), 0)
-        return min(sorted(untried), key=lambda p: abs(2 * lineages[p].bit_count() - len(suspects)))
+        ancestors: dict[int, int] = {}  # Sets of nodes, as bits.
+        for index in sorted(suspects):
+            ancestors[index] = 1 << index
+            for name in self.dag.reads[index]:
+                ancestors[index] |= ancestors.get(self.dag.producer.get(name, -1), 0)
+        return min(sorted(untried), key=lambda p: abs(2 * ancestors[p].bit_count() - len(suspects)))
 
-    def _trim(self, culprit: int) -> None:
-        outputs = self._judged_results(culprit)
+    def _shrink(self, culprit: int) -> None:
+        outputs = self._checkable_results(culprit)
         nodes = sorted(self.dag.ancestors(outputs))
 
         def fails(kept: Sequence[int]) -> bool:
             piece = piece_of(kept, outputs, self.head, self.truth)
             inputs = self.truth.inputs(self.head, piece)
-            return inputs is not None and bool(self._try(piece, inputs))
+            return inputs is not None and bool(self._fails(piece, inputs))
 
         shortest_suffix(nodes, fails)
 
-    def _is_wrong(self, place: int) -> bool | None:
+    def _is_wrong(self, index: int) -> bool | None:
         """Whether a node is wrong when it is the last of its graph, or None if that is unknown."""
-        names = self._judged_results(place)
+        names = self._checkable_results(index)
         self.truth.fetch(set(names) - self.limits.of_outputs.keys())
-        names = self._judged_results(place)
-        return self._try(self.head.prefix(names), self.truth.batch.inputs) if names else None
+        names = self._checkable_results(index)
+        return (
+            self._fails(self.head.cutter.computing(names), self.truth.batch.inputs)
+            if names
+            else None
+        )
 
-    def _try(self, piece: Piece, inputs: Arrays) -> bool | None:
+    def _fails(self, piece: Piece, inputs: Arrays) -> bool | None:
         try:
             outputs = self.head.run(piece, inputs)
         except ProbeError:
             return None
-        return bool(self._judge(piece, inputs, outputs)) if outputs else None
+        return bool(self._wrong_outputs(piece, inputs, outputs)) if outputs else None
 
-    def _judge(self, piece: Piece, inputs: Arrays, outputs: Arrays) -> list[str]:
-        """The wrong outputs of a piece, which is offered as a reproducer if there are any."""
+    def _wrong_outputs(self, piece: Piece, inputs: Arrays, outputs: Arrays) -> list[str]:
+        """If there are any, the piece is also recorded as a reproducer."""
         known = self.limits.of_outputs.keys() | self.truth.values.keys()
         names = [name for name in piece.outputs if name in outputs and name in known]
         if self.drift and (missing := [name for name in names if name not in self._on_base]):
@@ -165,20 +172,20 @@ class Divergence:
         if wrong:
             pairs = {name: self.limits.pair(name, outputs[name]) for name in wrong}
             limits = {name: self.limits.limit(name, self._on_base.get(name)) for name in wrong}
-            self.report.offer(Reproducer(piece, inputs, pairs, limits))
+            self.state.keep_if_smallest(Reproducer(piece, inputs, pairs, limits))
         return wrong
 
     def _run(self, side: SubgraphRunner | None, tensors: Iterable[str]) -> Arrays:
-        """As many of the tensors as this side can give."""
+        """Those of the tensors that head or base has, or none if the run fails."""
         if side and (names := [name for name in tensors if name in side.dag.producer]):
             with contextlib.suppress(ProbeError):
-                return side.run(side.prefix(names), self.truth.batch.inputs)
+                return side.run(side.cutter.computing(names), self.truth.batch.inputs)
         return {}
 
-    def _judged_results(self, place: int) -> list[str]:
-        return list(filter(self.limits.knows, self.dag.results(place)))
+    def _checkable_results(self, index: int) -> list[str]:
+        return list(filter(self.limits.has_reference, self.dag.results(index)))
 
-    def _results(self, places: Iterable[int]) -> list[str]:
-        """What these nodes give, less the weights that they rearrange, which may be huge."""
-        names = (name for place in places for name in self.dag.results(place))
+    def _dynamic_results(self, nodes: Iterable[int]) -> list[str]:
+        """These nodes' results, except those computed from weights alone, which may be huge."""
+        names = (name for index in nodes for name in self.dag.results(index))
         return [name for name in names if name in self.dag.dynamic]

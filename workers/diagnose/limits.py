@@ -1,11 +1,11 @@
-"""Decides whether an inner tensor is wrong, in the spirit of the limit on the case's outputs."""
+"""Derives a limit for each inner tensor from the limits on the case's outputs."""
 
 from collections.abc import Mapping
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.stats.tolerance import Budget, Elementwise, Limit, RelativeRms, compare
 from workers.checks.check import Check
-from workers.diagnose.truth import Truth
+from workers.diagnose.truth import GroundTruth
 from workers.graph.arrays import is_float
 from workers.graph.precision import EPSILON, Half
 
@@ -27,7 +27,7 @@ def simulated_type(check: Check, half: Half | None) -> Half | None:
 
 
 class Limits:
-    def __init__(self, limits: Mapping[str, Limit], truth: Truth) -> None:
+    def __init__(self, limits: Mapping[str, Limit], truth: GroundTruth) -> None:
         self.of_outputs, self.truth = limits, truth
 
     def pair(self, name: str, actual: Array) -> Pair:
@@ -36,13 +36,13 @@ class Limits:
             return Pair(batch.expected[name], actual, batch.mask)
         return self.truth.pair(name, actual)
 
-    def knows(self, name: str) -> bool:
+    def has_reference(self, name: str) -> bool:
         return name in self.of_outputs or name in self.truth.names
 
     def limit(self, name: str, on_base: Array | None = None) -> Limit:
-        """Given base's values, a tensor is wrong where it has drifted past base's error."""
+        """A tensor's limit. Given its values on base, that is a margin over base's error."""
         if on_base is not None and (pair := self.pair(name, on_base)).is_comparable:
-            noise = self.rounding(name) / 4 or FP32_NOISE * self.magnitude(name)
+            noise = self.rounding_error(name) / 4 or FP32_NOISE * self.magnitude(name)
             return Budget(INNER_DRIFT, max(Errors([pair]).rms_error, noise))
         return self.of_outputs.get(name) or self._inner(name)
 
@@ -54,11 +54,11 @@ class Limits:
         return None if diff.problem else diff.rms_error / (self.magnitude(name) or 1)
 
     def magnitude(self, name: str) -> float:
-        """The RMS of a tensor's right values."""
+        """The RMS of a tensor's reference values."""
         expected = self.truth.batch.expected if name in self.of_outputs else self.truth.values
         return Errors([self.pair(name, expected[name])]).rms_expected
 
-    def rounding(self, name: str) -> float:
+    def rounding_error(self, name: str) -> float:
         if isinstance(limit := self.of_outputs.get(name), Budget):
             return limit.rounding_error
         if not self.truth.half or name not in self.truth.values:
@@ -74,7 +74,7 @@ class Limits:
         if shares and not factors:
             return RelativeRms(max(shares))
         if self.truth.half:
-            return Budget(max(factors, default=DEFAULT_BUDGET), self.rounding(name))
+            return Budget(max(factors, default=DEFAULT_BUDGET), self.rounding_error(name))
         if not is_float(self.truth.values[name].dtype):
             return Elementwise(0, 0)
         loosest = max(max(it.atol, it.rtol) for it in limits if isinstance(it, Elementwise))

@@ -46,7 +46,7 @@ def judge(actual: Any, expected: Any, compared: Any, limit: dict[str, float]) ->
 
 
 def adapter(runtime: str) -> Any:
-    """Without the repository's own, plain ONNX Runtime tells whether the fault lies beneath it."""
+    """The runtime's adapter, or plain ONNX Runtime if the repository's own is not found."""
     find = importlib.import_module("ulpgate_probe.main").find_adapter
     try:
         return find(runtime)

@@ -16,9 +16,9 @@ from workers.diagnose import bundle
 from workers.diagnose.crash import Crash
 from workers.diagnose.divergence import Divergence
 from workers.diagnose.limits import INNER_DRIFT, Limits, simulated_type
-from workers.diagnose.report import Reproducer, SearchState
-from workers.diagnose.trials import Clock, OutOfTimeError, SubgraphRunner
-from workers.diagnose.truth import Truth
+from workers.diagnose.state import Reproducer, SearchState
+from workers.diagnose.subgraph_runner import Clock, OutOfTimeError, SubgraphRunner
+from workers.diagnose.truth import GroundTruth
 from workers.graph.arrays import Arrays
 from workers.runtime.probe_client import ProbeError
 
@@ -32,39 +32,41 @@ def locate(
 
     The bytes are the reproducer's zip file, and empty if the model cannot even be read.
     """
-    clock, report, timed_out = Clock(seconds), SearchState(), False
+    clock, state, timed_out = Clock(seconds), SearchState(), False
     try:
         head = SubgraphRunner(check, assignment.head, assignment.target, clock)
     except (UlpgateError, OSError) as error:
         return Located(notes=(str(error).replace(f"{assignment.head.root}/", ""),)), b""
 
-    with head:
+    with contextlib.closing(head):
         try:
             if failure.outcome is Outcome.ERROR and failure.cause:
-                Crash(head, assignment.triage_rules, report).search(check, failure.cause)
+                Crash(head, assignment.triage_rules, state).search(check, failure.cause)
             else:
-                _diverge(check, assignment, head, report, passed=failure.outcome is Outcome.PASSED)
+                _find_divergence(
+                    check, assignment, head, state, passed=failure.outcome is Outcome.PASSED
+                )
         except OutOfTimeError:
             timed_out = True
         except ProbeError:
-            report.notes.append("The runtime gave no answer when the graph was run again.")
+            state.notes.append("The runtime gave no answer when the graph was run again.")
         except (UlpgateError, OSError) as error:
-            report.notes.append(str(error))
-        shown = report.smallest or _whole_case(check, head)
+            state.notes.append(str(error))
+        shown = state.smallest or _whole_case(check, head)
         packed, left_out = bundle.pack(shown, head, assignment, failure)
 
-    dag, culprit = head.dag, report.culprit
-    smallest = sorted(report.smallest.piece.places) if report.smallest else []
+    dag, culprit = head.dag, state.culprit
+    smallest = sorted(state.smallest.piece.nodes) if state.smallest else []
     located = Located(
-        layers=tuple(report.layers),
+        layers=tuple(state.layers),
         node=None if culprit is None else dag.name(culprit),
         operator=None if culprit is None else dag.nodes[culprit].op_type,
         original_nodes=len(dag.nodes),
-        smallest_nodes=len(smallest) if report.smallest else None,
-        smallest_operators=Counter(dag.nodes[place].op_type for place in smallest),
+        smallest_nodes=len(smallest) if state.smallest else None,
+        smallest_operators=Counter(dag.nodes[index].op_type for index in smallest),
         timed_out=timed_out,
         seconds=clock.spent,
-        notes=(*report.notes, *left_out),
+        notes=(*state.notes, *left_out),
     )
     return located, packed
 
@@ -72,44 +74,44 @@ def locate(
 def _whole_case(check: Check, head: SubgraphRunner) -> Reproducer:
     batch = check.batches[0]
     pairs = {name: Pair(right, right, batch.mask) for name, right in batch.expected.items()}
-    return Reproducer(head.whole, batch.inputs, pairs, check.limits)
+    return Reproducer(head.cutter.whole, batch.inputs, pairs, check.limits)
 
 
-def _diverge(
-    check: Check, assignment: Assignment, head: SubgraphRunner, report: SearchState, *, passed: bool
+def _find_divergence(
+    check: Check, assignment: Assignment, head: SubgraphRunner, state: SearchState, *, passed: bool
 ) -> None:
     with contextlib.ExitStack() as stack:
         outputs = head.run_batches(check)
-        base, base_outputs = _base(check, assignment, head.clock, stack)
-        used = _budgets(check, outputs)
-        base_used = _budgets(check, base_outputs) if base else [0.0] * len(used)
+        base, base_outputs = _run_base(check, assignment, head.clock, stack)
+        used = _budget_used(check, outputs)
+        base_used = _budget_used(check, base_outputs) if base else [0.0] * len(used)
         # Where base is past the limit too, the limit would find base's fault and not the new one.
         drift = base is not None and (passed or 1 < max(base_used) < max(used) / INNER_DRIFT)
         if passed and not drift:
-            report.notes.append("The case passes, and base was not run to compare it with.")
+            state.notes.append("The case passes, and base was not run to compare it with.")
 
         worst = max(range(len(used)), key=lambda n: used[n] - base_used[n] * drift)
-        reference, half = check.reference or head.path, simulated_type(check, head.half)
-        truth = stack.enter_context(Truth(reference, check.batches[worst], half, head.clock))
+        reference, half = check.reference or head.path, simulated_type(check, head.cutter.half)
+        truth = GroundTruth(reference, check.batches[worst], half, head.clock)
+        stack.callback(truth.close)
         limits = Limits(check.limits, truth)
-        Divergence(head, base, limits, report, drift=drift).search(outputs[worst])
+        Divergence(head, base, limits, state, drift=drift).search(outputs[worst])
 
 
-def _base(
+def _run_base(
     check: Check, assignment: Assignment, clock: Clock, stack: contextlib.ExitStack
 ) -> tuple[SubgraphRunner | None, Sequence[Arrays]]:
-    """Base and its outputs, unless it gives none."""
+    """Base's runner and outputs. The runner is None if there is no base, or if it fails."""
     if assignment.base:
         with contextlib.suppress(UlpgateError, ProbeError):
-            base = stack.enter_context(
-                SubgraphRunner(check, assignment.base, assignment.target, clock)
-            )
-            with contextlib.closing(base.runtime):  # It would only hold memory for now.
+            base = SubgraphRunner(check, assignment.base, assignment.target, clock)
+            stack.callback(base.close)
+            with contextlib.closing(base.runtime):  # Frees its memory until it is needed.
                 return base, base.run_batches(check)
     return None, ()
 
 
-def _budgets(check: Check, outputs: Sequence[Arrays]) -> list[float]:
+def _budget_used(check: Check, outputs: Sequence[Arrays]) -> list[float]:
     """How much of its limit each batch uses."""
     return [
         max(

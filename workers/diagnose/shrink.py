@@ -3,8 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 
-from workers.diagnose.trials import Piece, SubgraphRunner
-from workers.diagnose.truth import Truth
+from workers.diagnose.subgraph_runner import SubgraphRunner
+from workers.diagnose.truth import GroundTruth
+from workers.graph.cutting import Piece
 
 Fails = Callable[[Sequence[int]], bool]
 
@@ -15,7 +16,7 @@ def shortest_prefix(nodes: Sequence[int], fails: Fails) -> Sequence[int]:
 
 
 def shortest_suffix(nodes: Sequence[int], fails: Fails) -> Sequence[int]:
-    """Short ones are tried first, since they are both the likeliest and the cheapest."""
+    """By exponential search, since short suffixes are both the likeliest and the cheapest."""
     enough = 1
     while enough < len(nodes) and not fails(nodes[-enough:]):
         enough *= 2
@@ -38,13 +39,13 @@ def thin_out(nodes: Sequence[int], fails: Fails) -> Sequence[int]:
 
 
 def piece_of(
-    nodes: Collection[int], outputs: Sequence[str], trials: SubgraphRunner, truth: Truth
+    nodes: Collection[int], outputs: Sequence[str], runner: SubgraphRunner, truth: GroundTruth
 ) -> Piece:
-    """These nodes, with any that compute a constant or a tensor that the reference cannot give."""
-    dag, kept = trials.dag, set(nodes)
+    """These nodes, plus those that compute inputs which are constant or have no reference."""
+    dag, kept = runner.dag, set(nodes)
     given = {
         name
-        for name, place in dag.producer.items()
-        if place not in kept and name in truth.names and name in dag.dynamic
+        for name, index in dag.producer.items()
+        if index not in kept and name in truth.names and name in dag.dynamic
     }
-    return trials.prefix(outputs, given)
+    return runner.cutter.computing(outputs, given)

@@ -1,16 +1,16 @@
-"""The right values of a graph's inner tensors on one batch, fetched as they are needed."""
+"""The reference's values of a graph's inner tensors on one batch, computed on demand."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
 
 import numpy as np
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from workers.checks.check import Batch
-from workers.diagnose.trials import Clock, Piece, SubgraphRunner
+from workers.diagnose.subgraph_runner import Clock, SubgraphRunner
 from workers.graph.arrays import Arrays, is_float
+from workers.graph.cutting import Piece
 from workers.graph.files import read_graph
 from workers.graph.precision import LARGEST, Half
 from workers.graph.staging import is_large, stage
@@ -24,7 +24,7 @@ MASKED_BELOW = -5000
 FETCHED_TOGETHER = 100
 
 
-class Truth:
+class GroundTruth:
     def __init__(self, reference: Path, batch: Batch, half: Half | None, clock: Clock) -> None:
         self.reference, self.batch, self.half, self.clock = reference, batch, half, clock
         self._scratch = TemporaryDirectory(prefix="ulpgate-locate-")
@@ -33,16 +33,13 @@ class Truth:
             self.reference.write_bytes(stage(reference, self.reference.parent).SerializeToString())
         graph = read_graph(self.reference).graph
         self.names = {name for node in graph.node for name in node.output if name}
-        """The tensors that the reference has, less those that it proved unable to give."""
+        """The reference's tensors. One is removed if computing it fails."""
         self.values: dict[str, Array] = {}
         self.rounding: dict[str, float] = {}
         """The RMS error that rounding to `half` gives each of the values."""
         self._runtime = reference_runtime()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._runtime.close()
         self._scratch.cleanup()
 
@@ -58,15 +55,15 @@ class Truth:
             self.names -= missing
 
     def inputs(
-        self, trials: SubgraphRunner, piece: Piece, likely: Iterable[str] = ()
+        self, runner: SubgraphRunner, piece: Piece, likely: Iterable[str] = ()
     ) -> Arrays | None:
-        """What a piece is fed, or None if some value is unknown or too large for its type."""
-        boundary = trials.dag.boundary(piece.places)
+        """A piece's inputs, or None if one cannot be computed or overflows its type."""
+        boundary = runner.dag.boundary(piece.nodes)
         self.fetch(boundary, likely)
         if not self.values.keys() >= set(boundary):
             return None
         exact = {**self.batch.inputs, **{name: self.values[name] for name in boundary}}
-        fitted = fit_inputs(trials.model(piece, exact).graph, exact)
+        fitted = fit_inputs(runner.cutter.model(piece, exact).graph, exact)
         overflows = any(
             (np.isinf(fitted[name]) & (exact[name] > MASKED_BELOW) & np.isfinite(exact[name])).any()
             for name in boundary
@@ -75,7 +72,7 @@ class Truth:
         return None if overflows else fitted
 
     def pair(self, name: str, actual: Array) -> Pair:
-        """An inner tensor beside its right values, with NaN in both where they say nothing."""
+        """Pair an inner tensor with its reference, setting elements to be ignored to NaN."""
         expected = self.values[name]
         if expected.shape != actual.shape or not is_float(expected.dtype):
             return Pair(expected, actual, self.batch.mask)

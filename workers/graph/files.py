@@ -48,6 +48,14 @@ def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
                 yield from graphs_in(attribute.g)
 
 
+def element_type(value: onnx.ValueInfoProto) -> onnx.TypeProto:
+    """A value's type or, for a sequence or an optional, the type of what it holds."""
+    kind = value.type
+    while (case := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        kind = getattr(kind, case).elem_type
+    return kind
+
+
 def external_tensors(model: onnx.ModelProto) -> Iterator[tuple[onnx.TensorProto, dict[str, str]]]:
     """Each weight that is kept in another file, with its `location`, `offset` and `length`."""
     for graph in graphs_in(model.graph):
@@ -58,7 +66,7 @@ def external_tensors(model: onnx.ModelProto) -> Iterator[tuple[onnx.TensorProto,
 
 
 def weight_files(model: onnx.ModelProto, path: Path) -> list[str]:
-    """The weight files, relative to the model's folder. Each is checked to be there and whole."""
+    """The weight files, relative to the model's folder. Raises if one is missing or short."""
     ends: dict[str, int] = {}
     for tensor, place in external_tensors(model):
         name, extent = place.get("location", ""), [place.get(k, "0") for k in ("offset", "length")]

@@ -12,15 +12,15 @@ FEWEST_LAYERS = 4
 def layer_ends(dag: Dag) -> list[str]:
     """A few inner tensors that can be exposed with the least chance of undoing a fusion.
 
-    Best is a neck, through which all data passes, that is also a fork, as where a residual
-    connection starts: a runtime must keep such a tensor anyway.
+    The best is a bottleneck, through which all data passes, that has several readers, as where a
+    residual connection starts: a runtime must keep such a tensor anyway.
     """
     spans = {
-        name: (place, max(dag.consumers[name]))
-        for name, place in dag.producer.items()
-        if name in dag.varying and dag.consumers.get(name)
+        name: (index, max(dag.consumers[name]))
+        for name, index in dag.producer.items()
+        if name in dag.data_dependent and dag.consumers.get(name)
     }
-    # A mask is alive through the whole graph, and would hide every neck.
+    # A mask is alive through the whole graph, and would hide every bottleneck.
     longest = max(len(dag.nodes) // 2, FEWEST_LAYERS)
     spans = {name: (start, end) for name, (start, end) in spans.items() if end - start <= longest}
     changes = [0] * len(dag.nodes)
@@ -30,7 +30,7 @@ def layer_ends(dag: Dag) -> list[str]:
     alive = list(accumulate(changes))
 
     inner = [name for name in spans if name not in dag.outputs]
-    necks = [name for name in inner if alive[spans[name][0]] == 1]
-    forks = [name for name in necks if len(dag.consumers[name]) > 1]
-    ends = next((names for names in (forks, necks) if len(names) >= FEWEST_LAYERS), inner)
+    bottlenecks = [name for name in inner if alive[spans[name][0]] == 1]
+    forks = [name for name in bottlenecks if len(dag.consumers[name]) > 1]
+    ends = next((names for names in (forks, bottlenecks) if len(names) >= FEWEST_LAYERS), inner)
     return ends[:: max(1, math.ceil(len(ends) / MOST_LAYERS))]

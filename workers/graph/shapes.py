@@ -73,7 +73,7 @@ class Shapes:
                 yield self._visit(node)
 
     def _branch(self, node: onnx.NodeProto) -> onnx.GraphProto | None:
-        """An unknown condition is false: in a merged decoder, that is the pass over the prompt."""
+        """The branch that an If takes. If unknown, `else`: a merged decoder's prompt pass."""
         if node.op_type != "If" or not node.input:
             return None
         condition = self._values.get(node.input[0])
@@ -102,7 +102,7 @@ class Shapes:
             return {}
 
     def _guess(self, node: onnx.NodeProto, name: str) -> Tensor:
-        """What the file declares, or else the same as the node's first input that is no weight."""
+        """The declared shape, or else that of the node's first input that is not a weight."""
         declared = self._declared.get(name)
         if tensor := _concrete(declared, self._dimensions):
             return tensor

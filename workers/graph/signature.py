@@ -19,7 +19,7 @@ KV_CACHE = re.compile(r"past|present|(key|value|k|v)_cache", re.IGNORECASE)
 _WAVEFORM = re.compile(r"input_values|audio|wav|pcm", re.IGNORECASE)
 
 # Operators whose result holds the values of their first input.
-_CARRIERS = {
+_PASS_THROUGH = {
     *("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
     *("Slice", "Split", "Expand", "Concat", "Gather", "DequantizeLinear"),
 }
@@ -63,7 +63,7 @@ class Signature:
         for graph in graphs_in(model.graph):
             self._weights |= {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
             for node in graph.node:
-                self._note(node)
+                self._record(node)
 
     def shapes(self, batch: int, sequence: int) -> dict[str, tuple[int, ...]]:
         """Every input's shape. Dimensions of one name get one size."""
@@ -82,7 +82,7 @@ class Signature:
         """The length of the shortest table that an input indexes."""
         return min(self._tables(name), default=None)
 
-    def _note(self, node: onnx.NodeProto) -> None:
+    def _record(self, node: onnx.NodeProto) -> None:
         for position, name in enumerate(node.input):
             self._readers[name].append((node, position))
         if node.op_type == "Constant" and node.attribute and node.attribute[0].HasField("t"):
@@ -102,7 +102,7 @@ class Signature:
                 if (table := _LOOKUPS.get((node.op_type, position))) is not None:
                     if dims := self._weight(node, table):
                         yield dims[_attribute(node, "axis", 0) % len(dims)]
-                elif node.op_type in _CARRIERS and position == 0:
+                elif node.op_type in _PASS_THROUGH and position == 0:
                     waiting += set(node.output) - seen
                     seen.update(node.output)
 

@@ -1,11 +1,15 @@
-"""Puts a model's weights in files of a scratch folder, so that each piece of it is a small file."""
+"""Moves a model's weights to files in a scratch folder, so that each piece of it is small."""
 
+import gc
+import math
 import shutil
 from pathlib import Path
 
 import onnx
 
-from workers.graph.files import read_graph, weight_files
+from workers.graph.convert import to_ir, to_proto
+from workers.graph.files import external_tensors, read_graph, weight_files
+from workers.graph.library import ir
 
 LARGE_MODEL = 16 * 2**20
 PAGE = 4096
@@ -17,23 +21,45 @@ def is_large(path: Path) -> bool:
 
 
 def stage(path: Path, folder: Path) -> onnx.ModelProto:
-    """The model, as it must be written into the folder."""
+    """Put a model's weights in the folder, and return a model that finds them there."""
     model = read_graph(path)
     # Runtimes refuse weights behind a symbolic link, and onnx those with a hard link.
     for name in weight_files(model, path):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path.parent / name, folder / name)
-    if not is_large(path):
-        return model
+    if is_large(path):
+        model = _move_weights_out(to_ir(model), folder)
+        gc.collect()  # An onnx-ir graph has cycles, which would keep the weights in memory.
+    return model
 
-    with (folder / MOVED_WEIGHTS).open("wb") as file:
-        for tensor in model.graph.initializer:
-            if len(content := tensor.raw_data) >= PAGE:
-                offset = file.seek(-file.tell() % PAGE, 1)
-                file.write(content)
-                onnx.external_data_helper.set_external_data(
-                    tensor, MOVED_WEIGHTS, offset, len(content)
-                )
-                tensor.ClearField("raw_data")
-    # A message holds on to the memory of its cleared fields.
-    return onnx.load_model_from_string(model.SerializeToString())
+
+def external_bytes(model: onnx.ModelProto) -> int:
+    """How much the model reads from weight files."""
+    dtype = onnx.helper.tensor_dtype_to_np_dtype
+    return sum(
+        int(place.get("length", math.prod(tensor.dims) * dtype(tensor.data_type).itemsize))
+        for tensor, place in external_tensors(model)
+    )
+
+
+def with_weights_inside(model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
+    """A copy that needs no weight files."""
+    copy = onnx.load_model_from_string(model.SerializeToString())
+    onnx.load_external_data_for_model(copy, str(folder))
+    return copy
+
+
+def _move_weights_out(model: ir.Model, folder: Path) -> onnx.ModelProto:
+    """A tensor whose data does not match its shape stays, for the runtime to report."""
+    inline = {
+        name: tensor
+        for name, tensor in model.graph.initializers.tensor_items()
+        if isinstance(tensor, ir.TensorProtoTensor) and tensor.dtype
+        if PAGE <= tensor.nbytes == len(tensor.raw.raw_data)
+    }
+    moved = ir.external_data.convert_tensors_to_external(
+        list(inline.values()), folder, MOVED_WEIGHTS, alignment=PAGE, align_threshold=0
+    )
+    for name, tensor in zip(inline, moved, strict=True):
+        model.graph.initializers[name].const_value = tensor
+    return to_proto(model)

@@ -16,7 +16,7 @@ from workers.models.config import read_config
 from workers.models.transformer import TransformerGraph
 
 BUILDER_VERSION = 2
-"""Raise it with any change to a graph, its weights or their revision, to pass over cached ones."""
+"""Raise it with any change to a graph, its weights or their revision, to invalidate the cache."""
 
 ARCHITECTURES = {"bert": bert.write, "gpt2": gpt2.write}
 
@@ -54,7 +54,7 @@ def check_length(variant: Variant, sequence: int) -> None:
 
 
 def cached(checkpoint: Checkpoint, name: str, write: Callable[[BinaryIO], None]) -> Path:
-    """One of a checkpoint's files, written by the first process to want it."""
+    """One of a checkpoint's files, written under a lock if it is not in the cache."""
     path = paths.cache() / "models" / f"v{BUILDER_VERSION}" / checkpoint.name / name
     if path.exists():
         return path
@@ -72,10 +72,10 @@ def _write_model(variant: Variant, file: BinaryIO) -> None:
 
 
 def _write_weights(graph: TransformerGraph, file: BinaryIO) -> None:
-    """One at a time, so that the memory needed is that of the largest and not of the model."""
+    """Write one weight at a time, so that only the largest need fit in memory."""
     checkpoint = graph.variant.checkpoint
-    source = download(checkpoint, "model.safetensors") if checkpoint.repository else None
+    trained = download(checkpoint, "model.safetensors") if checkpoint.repository else None
     for weight in graph.weights:
-        values = weights.trained(source, weight) if source else weights.seeded(graph, weight)
+        values = weights.trained(trained, weight) if trained else weights.seeded(graph, weight)
         file.seek(weight.offset)
         file.write(values.astype(graph.dtype, order="C", copy=False).data)

@@ -38,7 +38,7 @@ class ModelConfig(BaseModel, frozen=True):
 
     @model_validator(mode="before")
     @classmethod
-    def _one_stack_without_nulls(cls, written: Any) -> Any:
+    def _drop_nulls_and_refuse_encoder_decoders(cls, written: Any) -> Any:
         if not isinstance(written, dict):
             return written
         if written.get("is_encoder_decoder"):

@@ -10,10 +10,10 @@ def write(g: TransformerGraph) -> None:
     ids, mask = g.input("input_ids"), g.input("attention_mask")
     with g.scope("embeddings"):
         positions = g.positions(ids)
-        words = g.weight("wte.weight", WeightRole.TOKENS, sizes.vocabulary, sizes.width)
-        places = g.weight("wpe.weight", WeightRole.POSITIONS, sizes.positions, sizes.width)
-        x = g.op("Gather", words, ids, label="word")
-        x = g.op("Add", x, g.op("Gather", places, positions, label="position"))
+        word_table = g.weight("wte.weight", WeightRole.TOKENS, sizes.vocabulary, sizes.width)
+        position_table = g.weight("wpe.weight", WeightRole.POSITIONS, sizes.positions, sizes.width)
+        x = g.op("Gather", word_table, ids, label="word")
+        x = g.op("Add", x, g.op("Gather", position_table, positions, label="position"))
     mask = g.score_mask(mask, causal_positions=positions)
 
     for layer in range(sizes.layers):
@@ -23,7 +23,7 @@ def write(g: TransformerGraph) -> None:
             x = g.op("Add", x, _feed_forward(g, x, f"h.{layer}"), label="residual")
 
     with g.scope("head"):
-        logits = g.op("MatMul", g.layer_norm(x, "ln_f"), g.op("Transpose", words, perm=[1, 0]))
+        logits = g.op("MatMul", g.layer_norm(x, "ln_f"), g.op("Transpose", word_table, perm=[1, 0]))
     g.output("logits", logits, "batch", "sequence", sizes.vocabulary)
 
 

@@ -6,20 +6,22 @@ import huggingface_hub as hub
 
 from workers.host.failures import NoSignalError
 
-ANSWER_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 class NotOnHubError(NoSignalError):
-    """The hub answered, and has no such file for us."""
+    """The file does not exist on the hub, or access to it was refused."""
 
 
 def download(repository: str, name: str, revision: str | None = None) -> Path:
     try:
-        if isinstance(held := hub.try_to_load_from_cache(repository, name, revision=revision), str):
-            return Path(held)
-        # The download itself retries for minutes, so ask once first whether anyone is there.
+        if isinstance(
+            cached := hub.try_to_load_from_cache(repository, name, revision=revision), str
+        ):
+            return Path(cached)
+        # The download itself retries for minutes, so first check that the hub is reachable.
         url = hub.hf_hub_url(repository, name, revision=revision)
-        hub.get_hf_file_metadata(url, timeout=ANSWER_SECONDS)
+        hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)
         return Path(hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # The client's errors, and its HTTP library's, share no base.
         failed = f"could not download {name} of {repository} from Hugging Face"

@@ -28,5 +28,5 @@ def tokenised_lines(checkpoint: Checkpoint) -> list[list[int]]:
 
 
 def _hashed_words(line: str, vocabulary: int) -> list[int]:
-    """A seeded model has no tokenizer. Any will do in which the same word is the same token."""
+    """Hash each word to a token id, since a seeded model has no tokenizer."""
     return [zlib.crc32(word.encode()) % vocabulary for word in re.findall(r"\w+|\S", line)]

@@ -1,4 +1,4 @@
-"""Writes a transformer's ONNX graph, saying which weights it needs without reading any."""
+"""Writes a transformer's ONNX graph, listing the weights it needs without reading any."""
 
 import math
 from collections import Counter
@@ -38,7 +38,7 @@ class Weight:
     offset: int
     """Where it starts in the external file."""
     transposed: bool
-    """Whether the checkpoint holds it the other way round."""
+    """Whether the checkpoint stores its transpose."""
 
 
 class TransformerGraph:
@@ -160,8 +160,8 @@ class TransformerGraph:
         query, key = by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1])
         scores = self.op("MatMul", query, key, label="scores")
         scores = self.op("Mul", scores, self.number((width // heads) ** -0.5), label="scale")
-        shares = self.op("Softmax", self.op("Add", scores, mask, label="mask"), axis=-1)
-        context = self.op("MatMul", shares, by_head(value, [0, 2, 1, 3]), label="context")
+        probabilities = self.op("Softmax", self.op("Add", scores, mask, label="mask"), axis=-1)
+        context = self.op("MatMul", probabilities, by_head(value, [0, 2, 1, 3]), label="context")
         context = self.op("Transpose", context, perm=[0, 2, 1, 3])
         return self.op("Reshape", context, self.integers([0, 0, width]))
 

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from workers.host.failures import NoSignalError
 from workers.models.transformer import TransformerGraph, Weight, WeightRole
 
-# Seeded weights copy the traits by which trained ones show up faults: embeddings so small that
+# Seeded weights imitate what makes trained ones reveal faults: embeddings so small that
 # LayerNorm's epsilon matters, one activation so large that its square overflows fp16, and
 # outputs large enough for the wrong GELU to stand out from an absolute tolerance.
 EMBEDDING_SPREAD = 0.03
@@ -39,17 +39,17 @@ def seeded(graph: TransformerGraph, weight: Weight) -> NDArray[np.float32]:
 
 
 def trained(checkpoint: Path, weight: Weight) -> NDArray[np.float32]:
-    # Opened anew for each weight, so that the pages read for the last one are let go.
+    # Opened anew for each weight, so that the pages read for the last one are freed.
     try:
         with safe_open(checkpoint, "numpy") as file:
-            keys = {_plain(key): key for key in file.keys()}  # noqa: SIM118 (not a dict)
+            keys = {_normalised(key): key for key in file.keys()}  # noqa: SIM118 (not a dict)
             values: NDArray[np.float32] = file.get_tensor(keys.get(weight.key, weight.key))
     except SafetensorError as error:
         raise NoSignalError(f"{checkpoint} is damaged ({error}); delete it to retry") from error
     return values.T if weight.transposed else values
 
 
-def _plain(key: str) -> str:
+def _normalised(key: str) -> str:
     """A key without the prefix of a task's head, or TensorFlow's names for LayerNorm's parts."""
     key = key.removeprefix("bert.").removeprefix("transformer.")
     return key.replace(".gamma", ".weight").replace(".beta", ".bias")

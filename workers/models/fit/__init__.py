@@ -13,7 +13,7 @@ from workers.models.fit.memory import Estimate
 __all__ = ["Estimate", "Estimator", "estimate", "estimator"]
 
 Estimator = Callable[[int, int], Estimate]
-"""From a batch size and a sequence length."""
+"""Takes a batch size and a sequence length."""
 
 
 def estimate(model: Path, batch: int, sequence: int, *, on_cpu: bool = False) -> Estimate:

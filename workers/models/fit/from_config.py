@@ -30,7 +30,7 @@ def from_config(
 
 
 def _parameters(config: ModelConfig) -> int:
-    """Biases and norms are too small to count."""
+    """The number of weights, leaving out biases and norms as too small to count."""
     attention = 2 * config.query_width + 2 * config.kv_width
     inner = config.expert_inner or config.sizes.feed_forward
     feed_forward = (3 if config.is_gated else 2) * inner * max(config.experts, 1)
@@ -41,6 +41,6 @@ def _parameters(config: ModelConfig) -> int:
 
 
 def _widest_step(config: ModelConfig, sequence: int) -> int:
-    """The elements alive for each token: two copies of the scores, or three of the wide layer."""
+    """Peak elements per token: two copies of the scores, or three of the feed-forward layer."""
     attention = 2 * config.heads * sequence + 2 * config.width
     return max(attention, 3 * config.sizes.feed_forward + config.width)

@@ -7,13 +7,13 @@ from itertools import accumulate
 import onnx
 from onnx import TensorProto, helper
 
+from workers.graph.precision import HALVES
 from workers.graph.shapes import Shapes
 from workers.graph.signature import KV_CACHE, inputs_of
 from workers.models.fit.memory import ARENA_FACTOR, Estimate
 
 VIEWS = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 NEVER_FOLDED = {"DequantizeLinear", "Loop", "Scan"}
-HALVES = {TensorProto.FLOAT16, TensorProto.BFLOAT16}
 BITS = {
     kind: helper.tensor_dtype_to_np_dtype(kind).itemsize * 8
     for kind in helper.get_all_tensor_dtypes()
@@ -45,7 +45,7 @@ def from_graph(model: onnx.ModelProto, batch: int, sequence: int, on_cpu: bool =
 
 
 def _fold_constants(shapes: Shapes) -> tuple[set[str], list[onnx.NodeProto]]:
-    """The weights that remain once all that depends only on weights is computed, and the rest."""
+    """Constant folding: the weights that remain after it, and the nodes that are left to run."""
     constants = set(shapes.initializers)
     folded, steps = [], []
     for node in shapes.nodes:

@@ -1,4 +1,4 @@
-"""What an estimate of memory is made of."""
+"""An estimate of memory: weights, activations and KV cache."""
 
 from dataclasses import dataclass
 

@@ -6,28 +6,29 @@ from dataclasses import dataclass, field
 from ulpgate.messages.located import LayerError
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.stats.tolerance import Limit
-from workers.diagnose.trials import Piece
 from workers.graph.arrays import Arrays
+from workers.graph.cutting import Piece
 
 
 @dataclass(frozen=True)
 class Reproducer:
-    """A piece that was seen to fail."""
+    """A piece of the graph that was seen to fail, with its inputs and wrong outputs."""
 
     piece: Piece
     inputs: Arrays
     pairs: Mapping[str, Pair] = field(default_factory=dict)
     limits: Mapping[str, Limit] = field(default_factory=dict)
-    """Empty where the piece fails by giving no answer."""
+    """Empty for a crash, a hang or an error."""
 
 
 @dataclass
 class SearchState:
     layers: list[LayerError] = field(default_factory=list)
     culprit: int | None = None
+    """The node at fault, by its index in head's Dag."""
     smallest: Reproducer | None = None
     notes: list[str] = field(default_factory=list)
 
-    def offer(self, reproducer: Reproducer) -> None:
-        if not self.smallest or len(reproducer.piece.places) <= len(self.smallest.piece.places):
+    def keep_if_smallest(self, reproducer: Reproducer) -> None:
+        if not self.smallest or len(reproducer.piece.nodes) <= len(self.smallest.piece.nodes):
             self.smallest = reproducer

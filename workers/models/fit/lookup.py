@@ -18,13 +18,13 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
 def estimator_for(model: str, *, on_cpu: bool, dtype: str | None) -> Estimator:
-    """No weights are downloaded."""
+    """The estimator for a model as named on the command line. No weights are downloaded."""
     if not os.path.lexists(model) and _is_catalogue_name(model):
-        _refuse(dtype, model)
+        _refuse_dtype(dtype, model)
         return _of_catalogue(model, on_cpu)
     path = _file(model)
     if path.suffix != ".json":
-        _refuse(dtype, model)
+        _refuse_dtype(dtype, model)
     return estimator(path, on_cpu=on_cpu, dtype=dtype)
 
 
@@ -34,7 +34,7 @@ def _is_catalogue_name(model: str) -> bool:
     return model in stems or bool(_CATALOGUE_NAME.fullmatch(model))
 
 
-def _refuse(dtype: str | None, model: str) -> None:
+def _refuse_dtype(dtype: str | None, model: str) -> None:
     if dtype:
         raise InputError(f"--precision is for a config.json; {model} has types of its own")
 
