@@ -61,10 +61,8 @@ def pack(
     if weights + model.ByteSize() + sum(map(len, contents.values())) <= MOST_BYTES:
         model = with_weights_inside(model, runner.folder)
     elif weights:
-        size = quantity(weights, "B")
-        notes.append(
-            f"The bundle leaves out {size} of weights. {_where_to_get_weights(model, runner)}"
-        )
+        size, advice = quantity(weights, "B"), _where_to_get_weights(model, runner)
+        notes.append(f"The bundle leaves out {size} of weights. {advice}")
 
     files, room = {}, MOST_BYTES
     for name, content in {"model.onnx": model.SerializeToString(), **contents}.items():
@@ -97,7 +95,8 @@ def _compared_mask(pair: Pair) -> Array:
     return compared
 
 
-def _absolute_limit(limit: Limit, pair: Pair) -> dict[str, float]:
+def _as_json(limit: Limit, pair: Pair) -> dict[str, float]:
+    """A limit in absolute numbers, as reproduce.py reads it."""
     if isinstance(limit, Elementwise):
         return {"atol": limit.atol, "rtol": limit.rtol}
     if isinstance(limit, Budget):
@@ -116,9 +115,7 @@ def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseRe
         "runtime": target.runtime,
         "options": {**target.options, "provider": target.provider},
         "outputs": reproducer.piece.outputs,
-        "limits": {
-            name: _absolute_limit(it, pairs[name]) for name, it in reproducer.limits.items()
-        },
+        "limits": {name: _as_json(it, pairs[name]) for name, it in reproducer.limits.items()},
         **assignment.fingerprint.model_dump(),
     }
     return json.dumps(description, indent=2) + "\n"

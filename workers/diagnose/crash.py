@@ -35,21 +35,19 @@ class Crash:
         self._signature: Hashable = None
 
     def search(self, check: Check, cause: Cause) -> None:
-        head, notes = self.head, self.state.notes
+        head, whole, notes = self.head, self.head.cutter.whole, self.state.notes
         if cause.category is Category.TIMEOUT:
             head.timeout = self._hang_timeout()
             notes.append(f"A graph counted as hanging after {head.timeout:.3g} s.")
 
         for batch in check.batches:
-            self._signature = self._signature_of(
-                functools.partial(head.run, head.cutter.whole, batch.inputs)
-            )
+            self._signature = self._signature_of(functools.partial(head.run, whole, batch.inputs))
             if self._signature:
                 break
         else:
             notes.append("The runtime did not fail when the graph was run again.")
             return
-        self.state.keep_if_smallest(Reproducer(head.cutter.whole, batch.inputs))
+        self.state.keep_if_smallest(Reproducer(whole, batch.inputs))
 
         with contextlib.closing(GroundTruth(head.path, batch, None, head.clock)) as truth:
             self._shrink(truth)

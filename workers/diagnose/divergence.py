@@ -47,9 +47,8 @@ class Divergence:
         if self._reference_is_wrong():
             self.state.notes.append(SHARED_FAULT)
             return
-        right, suspect = self._compare_layers(
-            [name for name in ends if name in self.truth.values], outputs
-        )
+        ends = [name for name in ends if name in self.truth.values]
+        right, suspect = self._compare_layers(ends, outputs)
         wrong = [name for name in wrong if name in self.dag.producer]
         if not wrong:
             self.state.notes.append("No node's result was past its limit when it was run again.")
@@ -131,7 +130,7 @@ class Divergence:
             ancestors[index] = 1 << index
             for name in self.dag.reads[index]:
                 ancestors[index] |= ancestors.get(self.dag.producer.get(name, -1), 0)
-        return min(sorted(untried), key=lambda p: abs(2 * ancestors[p].bit_count() - len(suspects)))
+        return min(sorted(untried), key=lambda n: abs(2 * ancestors[n].bit_count() - len(suspects)))
 
     def _shrink(self, culprit: int) -> None:
         outputs = self._checkable_results(culprit)
@@ -148,12 +147,9 @@ class Divergence:
         """Whether a node is wrong when it is the last of its graph, or None if that is unknown."""
         names = self._checkable_results(index)
         self.truth.fetch(set(names) - self.limits.of_outputs.keys())
-        names = self._checkable_results(index)
-        return (
-            self._fails(self.head.cutter.computing(names), self.truth.batch.inputs)
-            if names
-            else None
-        )
+        if names := self._checkable_results(index):  # Less any that the reference failed to give.
+            return self._fails(self.head.cutter.computing(names), self.truth.batch.inputs)
+        return None
 
     def _fails(self, piece: Piece, inputs: Arrays) -> bool | None:
         try:
@@ -163,7 +159,7 @@ class Divergence:
         return bool(self._wrong_outputs(piece, inputs, outputs)) if outputs else None
 
     def _wrong_outputs(self, piece: Piece, inputs: Arrays, outputs: Arrays) -> list[str]:
-        """If there are any, the piece is also recorded as a reproducer."""
+        """The outputs past their limits. A piece with any is recorded as a reproducer."""
         known = self.limits.of_outputs.keys() | self.truth.values.keys()
         names = [name for name in piece.outputs if name in outputs and name in known]
         if self.drift and (missing := [name for name in names if name not in self._on_base]):

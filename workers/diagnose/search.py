@@ -43,9 +43,8 @@ def locate(
             if failure.outcome is Outcome.ERROR and failure.cause:
                 Crash(head, assignment.triage_rules, state).search(check, failure.cause)
             else:
-                _find_divergence(
-                    check, assignment, head, state, passed=failure.outcome is Outcome.PASSED
-                )
+                passed = failure.outcome is Outcome.PASSED
+                _find_divergence(check, assignment, head, state, passed=passed)
         except OutOfTimeError:
             timed_out = True
         except ProbeError:

@@ -19,11 +19,11 @@ UNSUPPORTED = (AttributeProto.SPARSE_TENSOR, AttributeProto.SPARSE_TENSORS, Attr
 
 
 def to_ir(proto: onnx.ModelProto) -> ir.Model:
-    """The result shares the proto's tensors."""
-    _insert_placeholders(proto)
+    """Raises InputError for an invalid graph. The result shares the proto's tensors."""
     try:
+        _insert_placeholders(proto)
         model = ir.serde.deserialize_model(proto)
-    except ir.serde.SerdeError as error:
+    except (ir.serde.SerdeError, ValueError) as error:
         raise _invalid(error) from error
     finally:
         _restore_originals(proto)
@@ -46,7 +46,7 @@ def to_proto(model: ir.Model) -> onnx.ModelProto:
 def _invalid(error: BaseException) -> InputError:
     while error.__cause__:
         error = error.__cause__
-    return InputError(f"the model is not valid ONNX: {str(error).splitlines()[0]}")
+    return InputError("the model is not valid ONNX: " + str(error).partition("\n")[0])
 
 
 def _insert_placeholders(proto: onnx.ModelProto) -> None:

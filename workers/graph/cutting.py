@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import onnx
+from onnx.shape_inference import InferenceError, infer_shapes
 
 from workers.graph.arrays import Arrays
 from workers.graph.convert import to_ir, to_proto
@@ -29,8 +30,8 @@ class Cutter:
         self.source, self.dag, self.half = source, Dag(source), half_precision(source.graph)
         self.whole = Piece(frozenset(range(len(self.dag.nodes))), tuple(self.dag.outputs))
         self._latest = self.whole, source
-        with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
-            source = onnx.shape_inference.infer_shapes(source)
+        with contextlib.suppress(InferenceError, onnx.checker.ValidationError, ValueError):
+            source = infer_shapes(source)
         self._typed = _by_name(to_ir(source).graph) | {
             value.name: value for value in self.dag.model.graph.outputs if value.name
         }

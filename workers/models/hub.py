@@ -15,9 +15,8 @@ class NotOnHubError(NoSignalError):
 
 def download(repository: str, name: str, revision: str | None = None) -> Path:
     try:
-        if isinstance(
-            cached := hub.try_to_load_from_cache(repository, name, revision=revision), str
-        ):
+        cached = hub.try_to_load_from_cache(repository, name, revision=revision)
+        if isinstance(cached, str):
             return Path(cached)
         # The download itself retries for minutes, so first check that the hub is reachable.
         url = hub.hf_hub_url(repository, name, revision=revision)
