@@ -1,5 +1,6 @@
 """The errors whose message is written for the user, and shown without a traceback."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # Every command imports this module, and some need no pydantic.
@@ -12,6 +13,14 @@ class UlpgateError(Exception):
 
 class InputError(UlpgateError):
     """A file, flag or setting that the user can mend. The message names it and the cause."""
+
+
+class FileError(InputError):
+    """A file that cannot be used. Whose file it is decides whether a change is to blame."""
+
+    def __init__(self, path: Path, message: str) -> None:
+        super().__init__(message)
+        self.path = path
 
 
 def explain(error: "ValidationError") -> str:

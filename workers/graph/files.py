@@ -6,22 +6,24 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
-from ulpgate.errors import InputError
+from ulpgate.errors import FileError
 from ulpgate.planning.git import LFS_POINTER
 
 
 def check_file(path: Path) -> None:
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a file")
+            raise FileError(path, f"{path} is not a file")
         with path.open("rb") as file:
             start = file.read(len(LFS_POINTER))
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        raise FileError(path, f"{path}: {error.strerror}") from error
     if not start:
-        raise InputError(f"{path} is empty")
+        raise FileError(path, f"{path} is empty")
     if start == LFS_POINTER:
-        raise InputError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
+        raise FileError(
+            path, f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`"
+        )
 
 
 def read_graph(path: Path) -> onnx.ModelProto:
@@ -30,12 +32,12 @@ def read_graph(path: Path) -> onnx.ModelProto:
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
     except DecodeError as error:
-        raise InputError(f"{path} is not an ONNX model, or is corrupt or cut short") from error
+        raise FileError(path, f"{path} is not an ONNX model, or is corrupt or cut short") from error
     if not (model.graph.output and model.opset_import):
-        raise InputError(f"{path} is not a whole ONNX model: it has no outputs or no opset")
+        raise FileError(path, f"{path} is not a whole ONNX model: it has no outputs or no opset")
     # protobuf hands back bytes for a string that is not UTF-8.
     if not all(isinstance(name, str) for name in _names(model)):
-        raise InputError(f"{path} is corrupt: a name in it is not text")
+        raise FileError(path, f"{path} is corrupt: a name in it is not text")
     return model
 
 
@@ -72,12 +74,14 @@ def weight_files(model: onnx.ModelProto, path: Path) -> list[str]:
         name, extent = place.get("location", ""), [place.get(k, "0") for k in ("offset", "length")]
         outside = Path(name).is_absolute() or ".." in Path(name).parts or "\0" in name
         if outside or not all(map(str.isdecimal, extent)):
-            raise InputError(f"{path}: weight {tensor.name!r} is not in a file beside the model")
+            raise FileError(
+                path, f"{path}: weight {tensor.name!r} is not in a file beside the model"
+            )
         ends[name] = max(ends.get(name, 0), sum(map(int, extent)))
     for name, end in ends.items():
         check_file(file := path.parent / name)
         if (size := file.stat().st_size) < end:
-            raise InputError(f"{file} is cut short: it has {size:,} of {end:,} bytes")
+            raise FileError(file, f"{file} is cut short: it has {size:,} of {end:,} bytes")
     return sorted(ends)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpgate.config.catalogue import Variant
-from ulpgate.errors import InputError
+from ulpgate.errors import FileError, InputError
 from workers.graph.files import check_file, read_graph
 from workers.graph.signature import Input, Signature
 from workers.models.catalogue import check_length
@@ -58,11 +58,11 @@ def read_inputs(npz: Path, model: Path) -> Feed:
     names = [each.name for each in signature.inputs]
     takes = f"{model.name} takes {', '.join(map(repr, names)) or 'no inputs'}"
     if missing := [name for name in names if name not in arrays]:
-        raise InputError(f"{npz} has no array named {missing[0]!r}; {takes}")
+        raise FileError(npz, f"{npz} has no array named {missing[0]!r}; {takes}")
     if extra := sorted(arrays.keys() - {info.name for info in graph.graph.input}):
-        raise InputError(f"{npz} has an array {extra[0]!r} that is no input; {takes}")
+        raise FileError(npz, f"{npz} has an array {extra[0]!r} that is no input; {takes}")
     for each in signature.inputs:
-        arrays[each.name] = _checked(arrays[each.name], each, f"{npz}: {each.name!r}")
+        arrays[each.name] = _checked(arrays[each.name], each, npz)
     return arrays
 
 
@@ -115,24 +115,25 @@ def _seeded(each: Input, shape: tuple[int, ...], table_rows: int | None) -> NDAr
 def _read_arrays(npz: Path) -> Feed:
     check_file(npz)
     if not zipfile.is_zipfile(npz):
-        raise InputError(f"{npz} is not an .npz file; write one with numpy.savez")
+        raise FileError(npz, f"{npz} is not an .npz file; write one with numpy.savez")
     try:
         with np.load(npz, allow_pickle=False) as archive:
             return {name: np.asarray(archive[name]) for name in archive.files}
     except Exception as error:  # A damaged archive raises errors of many unrelated kinds.
-        raise InputError(f"{npz} cannot be read as plain arrays: {error}") from error
+        raise FileError(npz, f"{npz} cannot be read as plain arrays: {error}") from error
 
 
-def _checked(array: NDArray[Any], wanted: Input, where: str) -> NDArray[Any]:
+def _checked(array: NDArray[Any], wanted: Input, npz: Path) -> NDArray[Any]:
+    where = f"{npz}: {wanted.name!r}"
     if array.dtype.kind == "V" and array.itemsize == wanted.dtype.itemsize:
         array = array.view(wanted.dtype)  # NumPy saves bfloat16 and fp8 as plain bytes.
     is_text = array.dtype.kind == "U" and wanted.dtype.kind == "O"
     if array.dtype != wanted.dtype and not is_text:
-        raise InputError(f"{where} is {array.dtype}, but the model takes {wanted.dtype}")
+        raise FileError(npz, f"{where} is {array.dtype}, but the model takes {wanted.dtype}")
     if wanted.dims is not None and (
         array.ndim != len(wanted.dims)
         or any(isinstance(d, int) and d != n for d, n in zip(wanted.dims, array.shape, strict=True))
     ):
         dims = ", ".join(str(dim or "?") for dim in wanted.dims)
-        raise InputError(f"{where} has shape {list(array.shape)}, but the model takes [{dims}]")
+        raise FileError(npz, f"{where} has shape {list(array.shape)}, but the model takes [{dims}]")
     return array

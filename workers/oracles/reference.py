@@ -16,7 +16,7 @@ import onnx
 
 from ulpgate import paths
 from ulpgate.config.sections import Target
-from ulpgate.errors import InputError
+from ulpgate.errors import FileError
 from ulpgate.messages.base import digest
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.triage import triage
@@ -133,7 +133,9 @@ def _require_valid(model: Path) -> None:
     try:
         onnx.checker.check_model(model)
     except (onnx.checker.ValidationError, UnicodeError) as error:
-        raise InputError(f"{model} is not valid ONNX: {' '.join(str(error).split())}") from error
+        raise FileError(
+            model, f"{model} is not valid ONNX: {' '.join(str(error).split())}"
+        ) from error
 
 
 def _read(path: Path) -> list[Arrays]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ulpgate.config.catalogue import known_model
 from ulpgate.config.sections import AccuracySuite, Model, Tolerance
-from ulpgate.errors import InputError
+from ulpgate.errors import FileError, InputError
 from ulpgate.messages.results import CaseResult, Cause, Outcome
 from workers.checks.against_reference import ModelUnderTest, file_inputs, prepare
 from workers.checks.assignment import Assignment, Results
@@ -68,8 +68,7 @@ class _ModelCase(CheckedCase):
                 read_graph(file)
             return checker.run(self.check)
         except InputError as error:
-            # The message names the file, which is this commit's fault only if it is this commit's.
-            if str(error).startswith(f"{root}/"):
+            if isinstance(error, FileError) and error.path.is_relative_to(root):
                 return checker.unreadable(self.name, error)
             raise NoSignalError(_without_checkouts(error, self.assignment)) from error
 
