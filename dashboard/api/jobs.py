@@ -34,8 +34,8 @@ def heartbeat(request: Any, job_id: int, beat: Body[Heartbeat]) -> None:
 
 
 @router.post("/jobs/{int:job_id}/results", **_HIDDEN)
-def results(request: Any, job_id: int, batch: Body[ResultChunk]) -> None:
-    runner_results.store_batch(request.auth, batch)
+def results(request: Any, job_id: int, chunk: Body[ResultChunk]) -> None:
+    runner_results.store_chunk(request.auth, chunk)
 
 
 @router.post("/jobs/{int:job_id}/diagnoses", **_HIDDEN)

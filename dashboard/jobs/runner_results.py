@@ -12,29 +12,29 @@ from ulpgate.errors import InputError
 from ulpgate.service.protocol import Diagnosis, ResultChunk
 
 
-def store_batch(job: Job, batch: ResultChunk) -> None:
+def store_chunk(job: Job, chunk: ResultChunk) -> None:
     trial = job.trial
-    commit = trial.head if batch.side == "head" else trial.base
+    commit = trial.head if chunk.side == "head" else trial.base
     if commit is None or job.purpose != Job.Purpose.TEST:
-        raise InputError(f"this job was not asked for results on {batch.side}")
+        raise InputError(f"this job was not asked for results on {chunk.side}")
     suite, _ = trial.project.suites.get_or_create(name=job.suite)
-    is_merged = bool(commit.branch) if batch.side == "base" else not trial.is_change
+    is_merged = bool(commit.branch) if chunk.side == "base" else not trial.is_change
     defaults = {
         "recipe": job.recipe,
-        "machine": ingest.machine(batch.fingerprint),
+        "machine": ingest.machine(chunk.fingerprint),
         "runner": job.runner.name if job.runner else "",
         "harness": job.harness,
         "trusted": is_merged and not trial.is_bisect_step,
     }
     with transaction.atomic():
         ingest.lock(suite)
-        key = f"{job.run_key}attempt {batch.attempt}"
+        key = f"{job.run_key}attempt {chunk.attempt}"
         run, _ = Run.objects.get_or_create(
             commit=commit, suite=suite, target=job.target, key=key, defaults=defaults
         )
-        ingest.store(run, batch.results)
-        if batch.coverage or batch.written:
-            run.coverage, run.written = batch.coverage or run.coverage, batch.written or run.written
+        ingest.store(run, chunk.results)
+        if chunk.coverage or chunk.written:
+            run.coverage, run.written = chunk.coverage or run.coverage, chunk.written or run.written
             run.save(update_fields=["coverage", "written"])
         # The project's lock is taken last, so that webhooks do not wait for a large insert.
         with leases.held(job):

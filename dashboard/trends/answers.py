@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dashboard.trends import metrics
 from dashboard.trends.models import BisectStep, Shift
 from ulpgate import wording
-from ulpgate.judge.attempts import Attempts, cause_of, deciding, has_signal
+from ulpgate.judge.attempts import Attempts, cause_of, has_signal, head_attempt
 from ulpgate.messages.evidence import Comparison
 from ulpgate.messages.results import BUILD, CaseResult, Outcome
 
@@ -28,14 +28,14 @@ def read(shift: Shift, base: Attempts, head: Attempts, is_confirmed: bool) -> St
     name = shift.case.name
     if BUILD in base:
         return StepReading(Answer.UNCLEAR, "the last good commit does not build")
-    if build := deciding(head.get(BUILD, ())):
+    if build := head_attempt(head.get(BUILD, ())):
         if not has_signal(build):
             return StepReading(Answer.UNCLEAR, cause_of(build).summary)
         return StepReading(Answer.BAD if name == BUILD else Answer.SKIPPED, "does not build")
     if name == BUILD:
         return StepReading(Answer.GOOD, "builds")
 
-    before, after = (deciding(side.get(name, ())) for side in (base, head))
+    before, after = (head_attempt(side.get(name, ())) for side in (base, head))
     if after is None or after.outcome is Outcome.SKIPPED:
         return StepReading(Answer.SKIPPED, "the case did not run")
     if not has_signal(after):

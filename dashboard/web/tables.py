@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ulpgate import wording
-from ulpgate.judge.attempts import Attempts, deciding, standing
+from ulpgate.judge.attempts import Attempts, base_attempt, head_attempt
 from ulpgate.messages.evidence import Comparison
 from ulpgate.messages.results import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
 from ulpgate.messages.verdict import Delta, Finding
@@ -75,7 +75,7 @@ def rows(
 ) -> list[CaseRow]:
     made = []
     for name in names:
-        after, before = deciding(head.get(name, ())), standing(base.get(name, ()))
+        after, before = head_attempt(head.get(name, ())), base_attempt(base.get(name, ()))
         metric = (after and main_metric(after)) or (before and main_metric(before))
         base_cell, head_cell = (
             Cell(result, result.metric(metric.name) if result and metric else None)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import (
+    base_attempt,
     cause_of,
-    deciding,
     failures,
     has_signal,
+    head_attempt,
     is_answer,
     passes,
-    standing,
 )
 from ulpgate.judge.baseline import is_conclusive
 from ulpgate.judge.subject import Subject
@@ -41,15 +41,15 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
     if not base.same_cases:
         return
     may_be_unreached = _unreached(suite)
-    run = deciding(suite.head.get(RUN_CASE, ()))
+    run = head_attempt(suite.head.get(RUN_CASE, ()))
     way_out = advice.RUN_AGAIN if run and cause_of(run).may_be_machine_fault else advice.MEND_STOP
     skipped = {name for name, each in suite.head.items() if _is_skipped(each)}
-    is_now_skipped = _inside(skipped - base.attempts.keys())
+    is_now_skipped = _matcher_for_skipped(skipped - base.attempts.keys())
     measured = {name for name, _, _ in base.record.metrics}
 
     expected = {*base.attempts, *base.record.usual_cases} - {BUILD, RUN_CASE}
     for name in expected - (suite.head.keys() - skipped):
-        subject, before = suite.subject(name), standing(base.attempts.get(name, ()))
+        subject, before = suite.subject(name), base_attempt(base.attempts.get(name, ()))
         was_skipped = bool(before and before.outcome is Outcome.SKIPPED)
         if (name in skipped and not was_skipped) or (before and cause_of(before).untested):
             continue  # The first is its case's own finding. The second was never a test.
@@ -80,7 +80,7 @@ def _is_a_measurement(result: CaseResult) -> bool:
     return bool(result.evidence) or any(metric.name != DURATION for metric in result.metrics)
 
 
-def _inside(names: Collection[str]) -> Callable[[str], bool]:
+def _matcher_for_skipped(names: Collection[str]) -> Callable[[str], bool]:
     """Tells whether a case lies in one of these files or functions.
 
     pytest reports a module that `importorskip` passes over, or a test with no parameters left, as
@@ -144,7 +144,7 @@ def unmeasured_base(suite: SuiteResults) -> Iterator[Finding]:
     measured = {
         name for name, each in suite.head.items() if any(map(_is_a_measurement, passes(each)))
     }
-    of_whole_run = (deciding(base.get(name, ())) for name in (BUILD, RUN_CASE))
+    of_whole_run = (head_attempt(base.get(name, ())) for name in (BUILD, RUN_CASE))
     if failure := next((each for each in of_whole_run if each and each.outcome.is_failure), None):
         cause, subject = cause_of(failure), suite.subject()
         if cause.party is Party.RUNNER or (is_paired and cause.category is Category.ENVIRONMENT):

@@ -96,17 +96,17 @@ def failures(attempts: Sequence[CaseResult]) -> list[CaseResult]:
     return found
 
 
-def deciding(attempts: Sequence[CaseResult]) -> CaseResult | None:
+def head_attempt(attempts: Sequence[CaseResult]) -> CaseResult | None:
     """The attempt that stands for a case on head: its last failure, else a pass, else its last."""
-    return next(reversed(failures(attempts)), None) or deciding_pass(attempts) or _last(attempts)
+    return next(reversed(failures(attempts)), None) or head_pass(attempts) or _last(attempts)
 
 
-def deciding_pass(attempts: Sequence[CaseResult]) -> CaseResult | None:
+def head_pass(attempts: Sequence[CaseResult]) -> CaseResult | None:
     passed = passes(attempts)
     return reduce(_later_pass, passed) if passed else None
 
 
-def standing(attempts: Sequence[CaseResult]) -> CaseResult | None:
+def base_attempt(attempts: Sequence[CaseResult]) -> CaseResult | None:
     """The attempt that stands for a case on base: a pass, else its last with a signal."""
     return _last(passes(attempts)) or _last([each for each in attempts if has_signal(each)])
 
@@ -152,10 +152,12 @@ def _is_cleared(run: RunResults, later: Sequence[RunResults]) -> bool:
         return False
     sound = [each for each in later if each.results and not each.failure]
     same_shard = [each for each in sound if each.shard == run.shard]
-    return any(_cover(each, [run]) for each in (same_shard, _whole_splits(sound)) if each)
+    return any(
+        _have_all_cases_of(each, [run]) for each in (same_shard, _whole_splits(sound)) if each
+    )
 
 
-def uncleared_stops(runs: Sequence[RunResults]) -> list[tuple[str, Reach]]:
+def failures_rerun_in_part(runs: Sequence[RunResults]) -> list[tuple[str, Reach]]:
     """The failures of runs that were followed only by a rerun of some cases, as `pytest --lf` is.
 
     Though such a case then passes, the cases that its failure kept from running have not run.
@@ -184,7 +186,9 @@ def absent_parts(runs: Sequence[RunResults]) -> str:
     for parts in sorted({run.parts for run in runs} - {run.parts for run in whole}):
         split = [run for run in runs if run.parts == parts]
         has_coverage = any(run.coverage for run in whole) or not any(run.coverage for run in split)
-        if not (any(run.results for run in whole) and has_coverage and _cover(whole, split)):
+        if not (
+            any(run.results for run in whole) and has_coverage and _have_all_cases_of(whole, split)
+        ):
             return f"part {listing([*map(str, _absent(split, parts))])} of {parts}"
     return ""
 
@@ -201,6 +205,6 @@ def _absent(runs: Iterable[RunResults], parts: int) -> list[int]:
     return [part for part in range(1, parts + 1) if part not in arrived]
 
 
-def _cover(runs: Iterable[RunResults], others: Iterable[RunResults]) -> bool:
+def _have_all_cases_of(runs: Iterable[RunResults], others: Iterable[RunResults]) -> bool:
     cases = set[str]().union(*(run.cases for run in runs))
     return all(other.cases <= cases for other in others)

@@ -127,14 +127,16 @@ class Baseline:
         may_hide_cases = name == RUN_CASE and self.record.usual is None
         if cause.untested or cause.signature == FELL_BACK or name == BUILD or may_hide_cases:
             return Excuse.UNTESTED, ""
-        if self.comparability is Comparability.STAND_IN and not self._lasted(name, failure):
+        if self.comparability is Comparability.STAND_IN and not self._fails_later_too(
+            name, failure
+        ):
             return Excuse.NOT_THE_BASE, ""
         is_repeated = (name, cause.identity) in self.record.repeated
         is_known = is_conclusive(alike) and (cause.is_distinctive or len(alike) > 1)
         return Excuse.GRANTED if is_known or is_repeated else Excuse.UNCONFIRMED, ""
 
-    def _lasted(self, name: str, failure: CaseResult) -> bool:
-        """Whether a newer commit fails alike. If one on each side of base does, so must base."""
+    def _fails_later_too(self, name: str, failure: CaseResult) -> bool:
+        """Whether a stand-in's failure recurs after base, so that base is taken to have it."""
         after = Baseline(self.successor).excuse(name, failure)[0]
         return after in (Excuse.GRANTED, Excuse.UNCONFIRMED)
 

@@ -60,7 +60,7 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
         if kind in (Kind.SLOWER, Kind.SUSPECT):
             del timings[key]
     yield from _excused_by_a_spike(suite, timings, settings)
-    for key, judgement in _judge_at_once(others, settings):
+    for key, judgement in _judge_non_timings(others, settings):
         if kind := _KINDS.get(judgement.state):
             kind = Kind.WORSE if kind is Kind.SLOWER else kind
             yield _finding(suite, settings, key, kind, judgement)
@@ -132,7 +132,7 @@ def _judge_timings(
     return zip(list(timings), judgements, strict=True)
 
 
-def _judge_at_once(
+def _judge_non_timings(
     others: Mapping[MetricKey, Series], settings: ReportedSuite
 ) -> Iterator[tuple[MetricKey, Judgement]]:
     """Quality, a size or a count: head's worst value against base's."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from ulpgate import wording
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import (
+    base_attempt,
     cause_of,
-    deciding_pass,
     evidence_of,
     failures,
     has_signal,
+    head_pass,
     passes,
-    standing,
 )
 from ulpgate.judge.baseline import Excuse, drift
 from ulpgate.judge.subject import Subject
@@ -33,7 +33,7 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
         if by_cause:
             return
     if passes(attempts):
-        yield from _passed(subject, attempts, standing(suite.base.attempts.get(name, ())))
+        yield from _passed(subject, attempts, base_attempt(suite.base.attempts.get(name, ())))
     elif not failed and not has_signal(attempts[-1]):
         yield subject.failure(Kind.NO_SIGNAL, cause_of(attempts[-1]))
     elif not failed and _ran_before(suite, name):
@@ -42,7 +42,7 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
 
 
 def _ran_before(suite: SuiteResults, name: str) -> bool:
-    if base := standing(suite.base.attempts.get(name, ())):
+    if base := base_attempt(suite.base.attempts.get(name, ())):
         return base.outcome is not Outcome.SKIPPED
     return name in suite.base.record.usual_cases or bool(passes(suite.base.successor.get(name, ())))
 
@@ -54,7 +54,7 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
         return subject.failure(Kind.FLAKY, cause, "passed on another try; ")
 
     excuse, growth = suite.base.excuse(name, failure)
-    change = _budget_change(failure, standing(suite.base.attempts.get(name, ())))
+    change = _budget_change(failure, base_attempt(suite.base.attempts.get(name, ())))
     is_new = excuse in (Excuse.PASSES_ON_BASE, Excuse.NOT_RUN_ON_BASE, Excuse.OTHER_CAUSE)
     if is_new and cause.transient and len(failures(attempts)) == 1:
         return subject.failure(Kind.NO_SIGNAL, cause, "perhaps the machine's fault: ")
@@ -66,7 +66,7 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
         case _ if name == BUILD:
             return subject.failure(Kind.BROKEN, cause, "does not build: ")
         # A built-in suite has the same cases on both sides, so a base that lacks one is stale.
-        case Excuse.NOT_RUN_ON_BASE if _is_base_stale(suite, name):
+        case Excuse.NOT_RUN_ON_BASE if _is_cached_base_incomplete(suite, name):
             wait = {"holds": State.PENDING, "advice": advice.RUN_AGAIN}
             return subject.failure(Kind.NO_SIGNAL, cause, "base has yet to run it: ", **wait)
         case Excuse.PASSES_ON_BASE | Excuse.NOT_RUN_ON_BASE:
@@ -89,7 +89,7 @@ def _failed(suite: SuiteResults, name: str, failure: CaseResult) -> Finding:
     return subject.failure(Kind.EXISTING, cause, preface, change=change)
 
 
-def _is_base_stale(suite: SuiteResults, name: str) -> bool:
+def _is_cached_base_incomplete(suite: SuiteResults, name: str) -> bool:
     return suite.base.is_cached and not suite.settings.traits.is_reported and name != RUN_CASE
 
 
@@ -109,7 +109,7 @@ def _passed(
     elif base and (lost := _lost_metrics(attempts, base)):
         summary = f"base has its {wording.listing(lost)}, and head did not report that"
         yield subject.finding(Kind.MISSING, summary, signature="metric gone")
-    elif base and (head := deciding_pass(attempts)) and head.evidence:
+    elif base and (head := head_pass(attempts)) and head.evidence:
         yield from _degraded(subject, passes(attempts), base)
         for comparison in head.evidence.comparisons:
             yield from _paired(subject, head, comparison)

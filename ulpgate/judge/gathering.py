@@ -12,8 +12,8 @@ from ulpgate.judge.attempts import (
     by_case,
     cause_of,
     failures,
+    failures_rerun_in_part,
     passes,
-    uncleared_stops,
 )
 from ulpgate.judge.baseline import (
     Baseline,
@@ -56,7 +56,7 @@ class BaseRuns:
     branch: BranchHistory | None = None
     successor: Sequence[RunResults] = ()
     is_unmerged: bool = False
-    """Whether `successor` is the real base's own runs, which ask for more but excuse nothing."""
+    """Whether base is unmerged. Its own runs, in `successor`, add passes that head must match."""
 
 
 def gather(
@@ -73,7 +73,7 @@ def gather(
         coverage=coverage_goal.summary(head, base.runs, goal, usual),
         lacks_coverage=coverage_goal.is_lacking(head, base.runs),
         may_lack_a_file=awaiting.may_lack_a_file(head, base.runs, usual.files if usual else 0),
-        earlier_stops=uncleared_stops(head),
+        earlier_stops=failures_rerun_in_part(head),
     )
     if suite.status.progress is not Progress.DONE:
         return suite

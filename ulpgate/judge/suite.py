@@ -38,7 +38,7 @@ class SuiteResults:
     may_lack_a_file: bool = False
     """Whether one of several result files may be absent, from a run that did not exit well."""
     earlier_stops: Sequence[tuple[str, Reach]] = ()
-    """Cases whose failure may have stopped a run that was not repeated whole, and its reach."""
+    """Cases that failed in a run which was only partly rerun, each with its failure's reach."""
     is_merged: bool = False
     """Whether head is past the gate, so that nobody will run anything again to settle a doubt."""
     is_final: bool = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ulpgate.config.sections import FILE_NAME, ReportedSuite
 from ulpgate.judge import absences, advice, benchmarks, findings, reason
-from ulpgate.judge.attempts import deciding
+from ulpgate.judge.attempts import head_attempt
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
@@ -78,7 +78,7 @@ def judge(
 
 
 def second_runs(found: Sequence[Finding], suites: Sequence[SuiteResults]) -> set[tuple[str, str]]:
-    """Those of these suites, each with its target, in which one more run would end a doubt."""
+    """The (suite, target) pairs where a rerun would settle a pending or suspect finding."""
     wanted = set()
     by_place = {(each.suite, each.target): each for each in suites}
     for finding in found:
@@ -189,7 +189,7 @@ def _with_context(
 ) -> Finding:
     if finding.category and finding.kind in (Kind.BROKEN, Kind.WORSE, Kind.EXISTING):
         elsewhere = (
-            deciding(other.head.get(finding.name, ()))
+            head_attempt(other.head.get(finding.name, ()))
             for other in everywhere
             if other.suite == suite.suite and other is not suite
         )
@@ -212,7 +212,9 @@ def _exempt(finding: Finding, exemptions: Sequence[ExemptionTerms]) -> Finding:
 def _summary(
     suite: SuiteResults, found: Sequence[Finding], is_wait_waived: bool = False
 ) -> SuiteSummary:
-    outcomes = Counter(each.outcome for each in filter(None, map(deciding, suite.head.values())))
+    outcomes = Counter(
+        each.outcome for each in filter(None, map(head_attempt, suite.head.values()))
+    )
     progress = Progress.GAVE_UP if is_wait_waived else suite.status.progress
     is_awaited = progress is Progress.WAITING and not suite.settings.advisory
     return SuiteSummary(

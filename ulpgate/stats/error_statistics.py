@@ -43,7 +43,7 @@ class Pair:
         return self.expected.shape == self.actual.shape
 
     def real_rows(self) -> Array:
-        """The rows that are not padding. A mask that does not fit this output hides none."""
+        """The indices of the rows that are not padding: all, if the mask has another shape."""
         leading = self.shape[:-1]
         if self.mask is None or leading[: self.mask.ndim] != self.mask.shape:
             return np.arange(self.row_count)

@@ -74,7 +74,7 @@ def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout
         timeout=timeout,
         reference=subject.reference,
         notes=notes + _left_out(subject.reference, expected[0]),
-        tells_fusion=False,
+        reports_fusion=False,
     )
 
 

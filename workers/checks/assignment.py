@@ -25,7 +25,7 @@ class Assignment:
     policy_root: Path | None = None
     """The files at the tip of the target branch."""
     from_tip: tuple[str, ...] = ()
-    """The models of which both sides run the copy there."""
+    """The paths of models that base and head both take from that tip."""
     repository: str = ""
     is_base_merged: bool = True
     """False for a stacked change, whose base must not set a limit."""
@@ -49,7 +49,7 @@ class Assignment:
         return self._first_copy(path, self.policy_root, self.base_root)
 
     def model_file(self, path: str) -> Path:
-        """Relative, for each workspace's own copy, unless only the target branch's will do."""
+        """A relative path if each side runs its own copy, or else the target branch's file."""
         own = (root / path for root in (self.base_root, self.head.root) if root)
         if (
             self.policy_root

@@ -33,7 +33,7 @@ class Check:
     reference: Path | None = None
     """The graph that gives the right values of inner tensors. The default is the model."""
     notes: tuple[str, ...] = ()
-    tells_fusion: bool = True
+    reports_fusion: bool = True
     """Whether the graph is so small that its count of kernels shows a fusion."""
 
     def model_in(self, workspace: Workspace) -> Path:
@@ -42,7 +42,8 @@ class Check:
     def score(self, outputs: Sequence[Arrays]) -> tuple[OutputDiff, ...]:
         return self.scorer.score(self.oracle.outputs(), outputs)
 
-    # The search for a wrong node replays one batch at a time, against each output's limit.
+    # The search for a wrong node replays one batch at a time, against each output's limit. So a
+    # suite with another scorer must not have the trait `has_checks`.
 
     @property
     def limits(self) -> Mapping[str, Limit]:

@@ -50,7 +50,7 @@ class Checker:
         diffs = check.score(inference.outputs)
         evidence = Evidence(
             outputs=diffs,
-            fused=inference.fused if check.tells_fusion else None,
+            fused=inference.fused if check.reports_fusion else None,
             kernels=inference.kernels,
             placement=inference.placement,
             notes=check.notes + (UPCAST_NOTE,) * self._upcasts(inference),

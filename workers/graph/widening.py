@@ -47,7 +47,7 @@ def _widen_node(node: ir.Node) -> None:
 
 
 def _cast_weight(graph: ir.Graph, name: str) -> ir.Node:
-    """Make a weight the result of a Cast from its 16-bit data, so that its readers need no edit."""
+    """Widen a 16-bit weight with a Cast to fp32 that takes its name, so no reader is edited."""
     weight = graph.initializers.pop(name)
     if weight.is_graph_input():
         graph.inputs.remove(weight)

@@ -22,7 +22,7 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def whole_file(path: Path, draft: str = "") -> Iterator[BinaryIO]:
-    """A writer that holds a lock names its `draft`, to overwrite what a killed one left."""
+    """Write atomically. Under a lock, pass `draft` to reuse one temporary file's name."""
     unfinished = path.with_name(f".{draft or uuid.uuid4().hex}.part")
     with writing(path):
         try:

@@ -45,5 +45,5 @@ def unusable_file(error: InputError, checkout: Path) -> Cause:
 
 
 def fallback(reason: str) -> Cause:
-    """One cause, however many nodes the CPU took."""
+    """The cause of a fallback to the CPU. Its signature ignores the count of nodes."""
     return Cause(category=Category.UNSUPPORTED, line=reason, signature=FELL_BACK)

@@ -96,7 +96,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
 
 
 class Tethered(subprocess.Popen[bytes]):
-    """A command under a supervisor, which ends all that it started, even if we are killed."""
+    """A command whose descendants are all killed by `end()`, or when this worker dies."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         self._line, theirs = socket.socketpair()

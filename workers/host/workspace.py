@@ -46,7 +46,7 @@ class Workspace:
             **dict(self.extra),
         }
 
-    def to_ourselves(self) -> AbstractContextManager[None]:
+    def exclusive_lock(self) -> AbstractContextManager[None]:
         """Runners that share a cache share a checkout, and take turns at running commands in it."""
         return process.locked(Path(f"{self.root}.command.lock"))
 

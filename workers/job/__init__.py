@@ -1,1 +1,1 @@
-"""One job: builds both commits, runs a suite on them, and batches its results."""
+"""One job: builds both commits, runs a suite on them, and sends its results."""

@@ -56,7 +56,7 @@ class Builder:
             unshareable = Path(f"{shared}.unshareable-{digest(revision.environment.build)}")
             if revision.environment.key and not unshareable.exists():
                 with FileLock(f"{shared}.lock"):
-                    shared = self._fitting(shared, revision.sha)
+                    shared = self._matching_environment(shared, revision.sha)
                     if built := self._prepare_shared(replace(workspace, env_folder=shared)):
                         return built
                 unshareable.touch()
@@ -75,7 +75,7 @@ class Builder:
         files = [self.repository.identity(revision.sha, p) or revision.sha for p in environment.key]
         return digest([environment.setup, environment.exec, files, sys.version])
 
-    def _fitting(self, shared: Path, sha: str) -> Path:
+    def _matching_environment(self, shared: Path, sha: str) -> Path:
         """Find a shared environment whose set-up read the same files as this commit has.
 
         A set-up may read files that its key leaves out, as when it installs the checkout.

@@ -12,7 +12,7 @@ from workers.checks.assignment import Output
 from workers.checks.checker import Checker
 from workers.diagnose import locate
 from workers.host.failures import NoSignalError
-from workers.job.batching import batches
+from workers.job.chunking import chunks
 from workers.job.preparation import Preparation, Side
 from workers.suites.registry import ChecksModule, module_for
 
@@ -30,7 +30,7 @@ class Execution:
         self._preparation = Preparation(spec, repository, announce, device)
 
     def test(self) -> Iterator[ResultChunk]:
-        return batches(self._outputs(), self._preparation.fingerprints)
+        return chunks(self._outputs(), self._preparation.fingerprints)
 
     def locate(self) -> Iterator[Diagnosis]:
         assert isinstance(self._suite, ChecksModule)

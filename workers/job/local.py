@@ -138,11 +138,11 @@ class _Job:
         execution = Execution(
             self.spec, self.repository, lambda doing: self.announce(f"{self.spec.suite}: {doing}")
         )
-        for batch in execution.test():
-            before = runs.get((batch.side, batch.attempt), RunResults())
-            results = {**before.results, **{result.case: result for result in batch.results}}
-            coverage, written = batch.coverage or before.coverage, batch.written or before.written
-            runs[batch.side, batch.attempt] = RunResults(results, coverage, written=written)
+        for chunk in execution.test():
+            before = runs.get((chunk.side, chunk.attempt), RunResults())
+            results = {**before.results, **{result.case: result for result in chunk.results}}
+            coverage, written = chunk.coverage or before.coverage, chunk.written or before.written
+            runs[chunk.side, chunk.attempt] = RunResults(results, coverage, written=written)
         for side, attempt in sorted(runs):
             (self.head if side == "head" else self.base).append(runs[side, attempt])
 

@@ -102,7 +102,7 @@ class ClaimedJob:
     def _attempt(self) -> JobEnding:
         spec = self.lease.spec
         try:
-            with self._device_to_ourselves(), cache.in_use():
+            with self._device_lock(), cache.in_use():
                 execution = Execution(spec, _mirror(spec), self._announce, self.device)
                 is_test = spec.purpose == "test"
                 route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
@@ -130,7 +130,7 @@ class ClaimedJob:
                 self.cancelled.set()
 
     @contextlib.contextmanager
-    def _device_to_ourselves(self) -> Iterator[None]:
+    def _device_lock(self) -> Iterator[None]:
         """One job on a GPU at a time, whichever worker process of this machine runs it."""
         target = self.lease.spec.target
         is_plain_cpu = (target.runtime, target.provider) == ("onnxruntime", "cpu")

@@ -1,1 +1,1 @@
-"""The kinds of suite that a runner can run. A new kind is a module, and a row in registry.py."""
+"""The kinds of suite that a runner can run. docs/architecture.md says how to add one."""

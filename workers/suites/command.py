@@ -20,7 +20,7 @@ def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Worksp
     """Run the command on each side. It cannot be told its cases, so unwanted ones are dropped."""
     for workspace in assignment.workspaces:
         assignment.announce(f"running {settings.command}")
-        with workspace.to_ourselves():
+        with workspace.exclusive_lock():
             reported = _results(settings, workspace, assignment.triage_rules)
         for each in reported:
             if (
@@ -35,7 +35,7 @@ def _results(
     settings: CommandSuite, workspace: Workspace, rules: Sequence[TriageRule]
 ) -> Sequence[Output]:
     before = _stamps(workspace.root, settings.results)
-    finished = workspace.shell(Script(settings.command).noting_a_short_circuit, settings.timeout)
+    finished = workspace.shell(Script(settings.command).with_early_exit_marker, settings.timeout)
     files = []
     try:
         if settings.results:

@@ -31,7 +31,7 @@ class ChecksModule(Protocol[Settings]):
 
 
 def _row(settings: type[Settings], module: SuiteModule[Settings]) -> tuple[type, SuiteModule[Any]]:
-    """Has mypy check that the module takes these settings."""
+    """Exists so that mypy checks the module against its type of settings."""
     return settings, module
 
 

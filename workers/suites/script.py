@@ -23,7 +23,7 @@ class Script:
     """Whether any file of that type may hold results, as `--gtest_output=xml:out/` gives."""
 
     @property
-    def noting_a_short_circuit(self) -> str:
+    def with_early_exit_marker(self) -> str:
         """The script to run. `sh -e` goes on past `a && b` only if `a` failed, and can say so."""
         last_list = re.split(r";|\n", self.text.strip())[-1]
         if "&&" not in last_list or "set +e" in self.text:

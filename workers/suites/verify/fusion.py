@@ -13,7 +13,7 @@ MULTIPLIES = re.compile("matmul|gemm|dot|conv(?!ert)", re.IGNORECASE)
 
 
 def against_table(evidence: Evidence, dtype: str, row: Capability) -> Cause | None:
-    """What is wrong, if the runtime tells what fused and the row says otherwise."""
+    """The cause of a failure, if the reported fusion contradicts the capability table."""
     if evidence.fused is None:
         return None
     # A bias that joined its gemm is a fusion, but not of the reduce.

@@ -1,4 +1,4 @@
-"""Groups a job's results into batches, so that the site sees them soon and in few requests."""
+"""Groups a job's results into chunks, so that the site sees them soon and in few requests."""
 
 import time
 from collections import Counter, defaultdict
@@ -10,15 +10,15 @@ from ulpgate.service.protocol import ResultChunk
 from workers.checks.assignment import Output
 from workers.job.preparation import Side
 
-BATCH_SECONDS = 1
-BATCH_RESULTS = 1000
-BATCH_LOG_CHARACTERS = 8 * 2**20
+CHUNK_SECONDS = 1
+CHUNK_RESULTS = 1000
+CHUNK_LOG_CHARACTERS = 8 * 2**20
 
 
-def batches(
+def chunks(
     outputs: Iterable[tuple[Side, Output]], fingerprints: Mapping[Side, Fingerprint]
 ) -> Iterator[ResultChunk]:
-    """A case's second result is its retry, and goes in a batch of the second attempt."""
+    """A case's second result is its retry, and goes in a chunk of the second attempt."""
     attempts = Counter[tuple[Side, str]]()
     waiting: defaultdict[tuple[Side, int], list[CaseResult]] = defaultdict(list)
 
@@ -40,8 +40,8 @@ def batches(
             results = waiting[side, attempts[side, output.case]]
             results.append(output)
             logged += len(output.log)
-            is_full = len(results) >= BATCH_RESULTS or logged > BATCH_LOG_CHARACTERS
+            is_full = len(results) >= CHUNK_RESULTS or logged > CHUNK_LOG_CHARACTERS
             if is_full or time.monotonic() > due:
                 yield from flush()
-                due, logged = time.monotonic() + BATCH_SECONDS, 0
+                due, logged = time.monotonic() + CHUNK_SECONDS, 0
     yield from flush()
