@@ -1,4 +1,4 @@
-"""Where ulpgate departs from allauth: no sign-up form, no e-mail, and no borrowed names."""
+"""Where ulpgate departs from allauth: no sign-up form, no e-mail, and user names of our making."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ class LocalAccounts(DefaultAccountAdapter):  # type: ignore[misc]
             return str(request.META["REMOTE_ADDR"])
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
-        # allauth's has the Host header in it, whose port a guesser could vary.
+        # allauth's key includes the Host header, whose port an attacker could vary.
         return credentials.get("username", "").lower()
 
 
@@ -45,7 +45,7 @@ class ForgeAccounts(DefaultSocialAccountAdapter):  # type: ignore[misc]
             account.save(update_fields=["extra_data"])
 
     def populate_user(self, request: HttpRequest, sociallogin: Any, data: Any) -> Any:
-        return sociallogin.user  # No name or address of the forge's choosing is taken over.
+        return sociallogin.user  # Take no name or e-mail address from the forge.
 
     def save_user(self, request: HttpRequest, sociallogin: Any, form: Any = None) -> Any:
         account, forge = sociallogin.account, sociallogin.provider.id

@@ -6,7 +6,7 @@ from typing import Any
 from ulpgate import variables
 from ulpgate.errors import InputError
 
-USUAL_URLS = {
+DEFAULT_URLS = {
     "github": "https://github.com",
     "gitlab": "https://gitlab.com",
     "gitea": "https://gitea.com",
@@ -15,11 +15,11 @@ USUAL_URLS = {
 
 def providers() -> dict[str, dict[str, Any]]:
     """The value of allauth's SOCIALACCOUNT_PROVIDERS."""
-    return {forge: found for forge in USUAL_URLS if (found := _provider(forge))}
+    return {forge: found for forge in DEFAULT_URLS if (found := _provider(forge))}
 
 
 def proxy_count(site_url: str) -> int:
-    """The site speaks no TLS itself, so an https address means at least one proxy."""
+    """The site does not terminate TLS, so an https address means at least one proxy."""
     text = variables.PROXIES.text() or ("1" if site_url.startswith("https:") else "0")
     if not re.fullmatch(r"[0-9]", text):
         raise InputError(f"ULPGATE_PROXIES is {text!r}; it must be a number from 0 to 9")
@@ -33,14 +33,14 @@ def _provider(forge: str) -> dict[str, Any] | None:
         return None
     if not (client_id and secret):
         raise InputError(f"set both {id_variable.name} and {secret_variable.name}, or neither")
-    url = (url_variable.text() or USUAL_URLS[forge]).rstrip("/")
+    url = (url_variable.text() or DEFAULT_URLS[forge]).rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise InputError(f"{url_variable.name} is {url!r}; it must start with http:// or https://")
 
     # Accounts are filed under the forge's address: user 1 of another server is someone else.
     app = {"client_id": client_id, "secret": secret, "provider_id": url}
     provider: dict[str, Any] = {"APP": app, "OAUTH_PKCE_ENABLED": True}
-    if url != USUAL_URLS[forge]:
+    if url != DEFAULT_URLS[forge]:
         provider[f"{forge.upper()}_URL"] = url
     if forge == "gitea":
         provider["SCOPE"] = ["read:user"]  # With no scope, its token could do anything.

@@ -15,7 +15,7 @@ from ulpgate.messages.base import shorten, storable
 
 
 def add(name: str, password: str, is_site_admin: bool = False) -> User:
-    """A local account. Its name has no `@`, which marks the accounts that a forge vouches for."""
+    """A local account. Its name has no `@`, which marks the accounts from a forge."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
         raise InputError(f"{name!r} is not a name: use up to 64 of a-z, 0-9, '.', '-' and '_'")
     user = User(username=name.lower(), is_superuser=is_site_admin)

@@ -24,7 +24,7 @@ def of(project: Project) -> Connection | None:
 
 
 def webhook_url(kind: str) -> str:
-    return links.absolute(f"/hooks/{kind}")
+    return links.absolute(links.webhook(kind))
 
 
 def connect(

@@ -1,8 +1,9 @@
-"""The site's own addresses, for the layers below the pages."""
+"""The site's own addresses, for code that has no template. Each reverses a named route."""
 
-from urllib.parse import urlencode
+from urllib.parse import quote
 
 from django.conf import settings
+from django.urls import reverse
 
 
 def absolute(path: str) -> str:
@@ -10,17 +11,26 @@ def absolute(path: str) -> str:
 
 
 def uploads(slug: str) -> str:
-    return f"/api/v1/projects/{slug}/uploads"
+    return reverse("api:upload", args=[slug])
+
+
+def webhook(forge: str) -> str:
+    return reverse("webhook", args=[forge])
 
 
 def pull(slug: str, number: int) -> str:
-    return f"/{slug}/pull/{number}"
+    return reverse("pull", args=[slug, number])
 
 
 def commit(slug: str, sha: str) -> str:
-    return f"/{slug}/commit/{sha}"
+    return reverse("commit", args=[slug, sha])
 
 
 def case(slug: str, trial: int, case_id: str, target: str) -> str:
     # A case's id may hold anything, `..` and `//` too, so it is never part of the path.
-    return f"/{slug}/trial/{trial}/case?{urlencode({'id': case_id, 'target': target})}"
+    return reverse("case", args=[slug, trial], query={"id": case_id, "target": target})
+
+
+def cause(slug: str, signature: str) -> str:
+    # A runner may send any text as a signature, and `reverse` raises for one that is not a slug.
+    return reverse("cause", args=[slug, "-"]).removesuffix("-") + quote(signature, safe="")

@@ -99,6 +99,24 @@ class Shift(models.Model):
         """How many commits may have caused it."""
         return (self.first_bad.position or 0) - (self.last_good.position or 0)
 
+    @property
+    def was_bisected(self) -> bool:
+        """Whether bisection has narrowed its range of commits."""
+        is_done = self.search == self.Search.DONE
+        return self.first_bad != self.seen_at or (is_done and self.last_good != self.unseen_at)
+
+    @property
+    def status(self) -> str:
+        """The one word for it on the pages."""
+        if self.search == self.Search.DISMISSED:
+            return "dismissed"
+        if self.fixed_in_id:
+            return "fixed"
+        if self.kind == self.Kind.FAILURE:
+            return "broken"
+        loss, gain = ("slower", "faster") if self.unit in ("s", "/s") else ("worse", "better")
+        return loss if self.is_loss else gain
+
 
 class BisectStep(models.Model):
     """One step of a bisection: a commit, measured beside the last good one."""

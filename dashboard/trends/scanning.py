@@ -77,9 +77,8 @@ def _scan(project: Project, scanned: dict[str, str]) -> dict[str, str]:
         if stamps[key] == scanned.get(key):
             continue
         try:
-            recording.record(
-                SeriesWindow.read(project, branch, SeriesKey(suite, target, hardware_key))
-            )
+            window = SeriesWindow.read(project, branch, SeriesKey(suite, target, hardware_key))
+            recording.record(window)
         except Exception:  # One suite's fault must not hide the others' shifts.
             if not connection.is_usable():
                 raise

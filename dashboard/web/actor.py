@@ -1,4 +1,4 @@
-"""Who is acting, in the gate's terms."""
+"""The signed-in user as the gate's `Actor`, with their logins on forges."""
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest

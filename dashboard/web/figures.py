@@ -77,6 +77,7 @@ def samples(sides: Mapping[str, Sequence[float]]) -> Figure | None:
             "hovertemplate": f"%{{y:.3g}} {symbol}",
         }
         for side, each in sides.items()
+        if each
     ]
     layout = {
         "xaxis": {"title": {"text": "inference"}, "zeroline": False},

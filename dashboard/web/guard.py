@@ -1,12 +1,12 @@
-"""Finds the project that an address names, for those who may see it."""
+"""What the views share: the check of access to a project, query parameters, and rendering."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest
-from django.http.response import HttpResponseBase
+from django.core.paginator import Page, Paginator
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.projects import access, tokens
@@ -14,15 +14,15 @@ from dashboard.projects.models import Project, Role
 from ulpgate.messages.base import storable
 
 P = ParamSpec("P")
-ProjectView = Callable[Concatenate[HttpRequest, Project, P], HttpResponseBase]
+ProjectView = Callable[Concatenate[HttpRequest, Project, P], HttpResponse]
 
 
 def project_view(role: Role = Role.VIEWER) -> Callable[[ProjectView[P]], Any]:
-    """A private project looks the same as none to those who may not read it."""
+    """Pass the view its project, if the user has the role. Outsiders get a 404, as for none."""
 
     def decorate(view: ProjectView[P]) -> Any:
         @wraps(view)
-        def guarded(request: HttpRequest, slug: str, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        def guarded(request: HttpRequest, slug: str, *args: Any, **kwargs: Any) -> HttpResponse:
             project = access.visible_to(request.user).filter(slug=slug).first()
             if (project := project or _by_token(request, slug)) is None:
                 raise Http404
@@ -35,23 +35,29 @@ def project_view(role: Role = Role.VIEWER) -> Callable[[ProjectView[P]], Any]:
     return decorate
 
 
-def page(request: HttpRequest, project: Project, name: str, **context: Any) -> HttpResponseBase:
-    context |= {
+def page(request: HttpRequest, project: Project, name: str, **context: Any) -> HttpResponse:
+    """Render a project's page. The current tab is the one of its name, unless `tab` is given."""
+    shared = {
         "project": project,
+        "tab": name,
         "can_maintain": access.has_role(request.user, project, Role.MAINTAINER),
         "can_administer": access.has_role(request.user, project, Role.ADMIN),
     }
-    return render(request, f"web/{name}.html", context)
+    return render(request, f"web/{name}.html", shared | context)
 
 
 def asked(request: HttpRequest, key: str, default: str = "") -> str:
-    """A parameter of the address, safe to put in a query."""
+    """A parameter of the query string, cleaned so that the database accepts it."""
     return storable(request.GET.get(key) or default)
 
 
-def number(text: str) -> int:
-    """A parameter as a number that is safe to put in a query, or 0."""
+def as_number(text: str) -> int:
+    """The text as a number that fits a database integer, or 0 if it is not a number."""
     return int(text[:9]) if text.isdecimal() else 0
+
+
+def paginate(request: HttpRequest, rows: Any, size: int = 50) -> Page[Any]:
+    return Paginator(rows, size).get_page(asked(request, "page"))
 
 
 def _by_token(request: HttpRequest, slug: str) -> Project | None:

@@ -10,6 +10,8 @@ from ulpgate.messages.results import Fingerprint
 
 MATRIX_ROWS = 30
 
+Facts = dict[str, str]
+
 
 @dataclass(frozen=True)
 class Matrix:
@@ -25,26 +27,30 @@ class MachineRow:
     target: str
     runner: str
     fingerprint: Fingerprint
-    apart: dict[str, str]
+    apart: list[str]
     """The hardware that not every other target has."""
-    changes: list[tuple[str, str | None, str | None]]
-    """The software that differs, on base and on head."""
+    software_changes: list[tuple[str, str, str]]
 
     @property
     def warning(self) -> str:
         return self.fingerprint.software.get("warning", "")
+
+    @property
+    def software(self) -> list[str]:
+        shown = (item for item in self.fingerprint.software.items() if item[0] != "warning")
+        return [value if key == "os" else f"{key} {value}" for key, value in shown]
 
 
 def matrices(suites: Sequence[JudgedSuite], targets: Sequence[str]) -> list[Matrix]:
     """Case by target, for a project with more than one. Cases with findings come first."""
     by_name: dict[str, dict[str, JudgedSuite]] = defaultdict(dict)
     for each in suites:
-        by_name[each.source.suite][each.source.target] = each
+        by_name[each.runs.suite][each.runs.target] = each
 
     made = []
     for suite, on in by_name.items():
-        is_ours = any(not each.summary.traits.is_uploaded for each in on.values())
-        columns = list(dict.fromkeys([*(targets if is_ours else ()), *on]))
+        is_run_by_us = any(not each.summary.traits.is_uploaded for each in on.values())
+        columns = list(dict.fromkeys([*(targets if is_run_by_us else ()), *on]))
         if len(columns) < 2:
             continue
         found = (row.finding.name for each in on.values() for row in each.findings[:MATRIX_ROWS])
@@ -67,21 +73,25 @@ def machines(suites: Sequence[JudgedSuite]) -> list[MachineRow]:
     found: dict[tuple[str, int | None], tuple[JudgedSuite, Fingerprint]] = {}
     for each in suites:
         if head := each.fingerprint("head"):
-            found.setdefault((each.source.target, each.runs["head"].machine_id), (each, head))
+            found.setdefault((each.runs.target, each.last_runs["head"].machine_id), (each, head))
 
     made = []
     for each, head in found.values():
-        base = each.fingerprint("base")
+        base, runner = each.fingerprint("base"), each.last_runs["head"].runner
         before = base.software if base and base.software and head.software else head.software
-        changes = [
-            (key, before.get(key), head.software.get(key))
-            for key in sorted(before.keys() | head.software.keys())
-            if before.get(key) != head.software.get(key)
-        ]
-        apart = {
-            key: value
-            for key, value in head.hardware.items()
-            if any(other.hardware.get(key) != value for _, other in found.values())
-        }
-        made.append(MachineRow(each.source.target, each.runs["head"].runner, head, apart, changes))
+        changes = differences(before, head.software)
+        own = distinguishing(head.hardware, [other.hardware for _, other in found.values()])
+        apart = [f"{key.replace('_', ' ')} {value}" for key, value in own.items()]
+        made.append(MachineRow(each.runs.target, runner, head, apart, changes))
     return made
+
+
+def differences(before: Facts, after: Facts) -> list[tuple[str, str, str]]:
+    """Each key whose value differs, with both values."""
+    keys = sorted(key for key in before | after if before.get(key) != after.get(key))
+    return [(key, before.get(key, "absent"), after.get(key, "absent")) for key in keys]
+
+
+def distinguishing(own: Facts, others: Sequence[Facts]) -> Facts:
+    """The facts that at least one of the others does not share."""
+    return {key: value for key, value in own.items() if any(o.get(key) != value for o in others)}

@@ -1,4 +1,4 @@
-"""The headers that keep users' text from ever running as a script."""
+"""Sets the Content-Security-Policy, so that users' text never runs as a script."""
 
 from collections.abc import Callable
 

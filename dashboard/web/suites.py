@@ -16,7 +16,6 @@ from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import SeriesKey
 from dashboard.web import tables
 from dashboard.web.tables import CaseRow
-from ulpgate.judge.attempts import Attempts
 from ulpgate.messages.results import Fingerprint, Outcome
 from ulpgate.messages.verdict import SuiteSummary
 
@@ -27,38 +26,38 @@ SPARKLINE_COMMITS = 20
 class JudgedSuite:
     trial: Trial
     summary: SuiteSummary
-    source: JudgedRuns
+    runs: JudgedRuns
 
     @classmethod
     def all_of(cls, trial: Trial) -> list["JudgedSuite"]:
         stored = verdicts.stored(trial)
         pairs = zip(stored.summary.suites, stored.basis.sources, strict=True) if stored else ()
-        return [cls(trial, summary, source) for summary, source in pairs]
+        return [cls(trial, summary, runs) for summary, runs in pairs]
 
     @property
     def findings(self) -> QuerySet[StoredFinding]:
-        own = StoredFinding.objects.filter(verdict=self.trial.pk, target=self.source.target)
-        return own.filter(case__startswith=f"{self.source.suite}/")
+        own = StoredFinding.objects.filter(verdict=self.trial.pk, target=self.runs.target)
+        return own.filter(case__startswith=f"{self.runs.suite}/")
 
     @property
     def results(self) -> QuerySet[Result]:
-        return Result.objects.filter(run__in=self.source.head)
+        return Result.objects.filter(run__in=self.runs.head)
 
     @cached_property
-    def runs(self) -> dict[str, Run]:
+    def last_runs(self) -> dict[str, Run]:
         """The last run of each side that has one."""
-        sides = {"base": self.source.base, "head": self.source.head}
+        sides = {"base": self.runs.base, "head": self.runs.head}
         last = {side: runs[-1] for side, runs in sides.items() if runs}
         found = Run.objects.select_related("machine", "commit").defer("coverage")
         by_id = found.in_bulk(last.values())
         return {side: by_id[pk] for side, pk in last.items() if pk in by_id}
 
     def fingerprint(self, side: str) -> Fingerprint | None:
-        run = self.runs.get(side)
+        run = self.last_runs.get(side)
         return run.machine.fingerprint if run and run.machine else None
 
     def first_names(self, limit: int) -> list[str]:
-        """Without sorting a suite that may be huge."""
+        """The names of the first stored cases. Sorting them all would be slow in a huge suite."""
         cases = self.results.order_by("run", "case").values_list("case", flat=True)[:limit]
         names = Case.objects.filter(pk__in=list(cases)).order_by("pk")
         return list(names.values_list("name", flat=True))
@@ -66,33 +65,28 @@ class JudgedSuite:
     def rows(self, names: Sequence[str]) -> list[CaseRow]:
         if not names:
             return []
-        suite, target = self.source.suite, self.source.target
+        slug, suite, target = self.trial.project.slug, self.runs.suite, self.runs.target
         stored = self.findings.filter(case__in=[f"{suite}/{name}" for name in names]).reverse()
         made = tables.rows(
             names,
-            self._attempts(self.source.head, names),
-            self._attempts(self.source.base, names),
+            reading.attempts(self.runs.head, names),
+            reading.attempts(self.runs.base, names),
             {row.finding.name: row.finding for row in stored},
-            lambda name: links.case(
-                self.trial.project.slug, self.trial.pk, f"{suite}/{name}", target
-            ),
+            lambda name: links.case(slug, self.trial.pk, f"{suite}/{name}", target),
         )
         past = self._past(made)
         return [replace(row, past=past.get(row.name, ())) for row in made]
 
-    def _attempts(self, runs: Sequence[int], names: Sequence[str]) -> Attempts:
-        return reading.attempts(runs, names) if runs else {}
-
     def _past(self, rows: Sequence[CaseRow]) -> dict[str, list[float]]:
+        """Each case's main metric on the commits up to base, for its sparkline."""
         metrics = {row.name: row.head.metric for row in rows if row.head.metric}
         base, head = self.trial.base, self.fingerprint("head")
         if not (metrics and base and base.branch) or not self.summary.traits.has_trends:
             return {}
-        stream = SeriesKey(
-            self.source.suite, self.source.target, head.hardware_key if head else None
-        )
-        positions = stream.recent(base, SPARKLINE_COMMITS)
-        cases = Case.objects.filter(suite=self.runs["head"].suite_id, name__in=metrics).in_bulk()
+        key = SeriesKey(self.runs.suite, self.runs.target, head.hardware_key if head else None)
+        positions = key.recent(base, SPARKLINE_COMMITS)
+        suite = self.last_runs["head"].suite_id
+        cases = Case.objects.filter(suite=suite, name__in=metrics).in_bulk()
         results = Result.objects.filter(run__in=positions, case__in=cases, outcome=Outcome.PASSED)
 
         values: dict[str, dict[int, float]] = defaultdict(dict)
@@ -102,4 +96,4 @@ class JudgedSuite:
             for column, number in zip(case.metrics, numbers, strict=False):
                 if column[:2] == wanted:
                     values[case.name][positions[run]] = number
-        return {name: [at[key] for key in sorted(at)] for name, at in values.items()}
+        return {name: [at[position] for position in sorted(at)] for name, at in values.items()}

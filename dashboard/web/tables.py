@@ -11,11 +11,11 @@ from ulpgate.messages.verdict import Delta, Finding
 
 
 def main_metric(result: CaseResult) -> Metric | None:
-    """The one number that stands for a case."""
-    telling = [metric for metric in result.metrics if metric.name != DURATION]
+    """The one metric that a table shows for a case."""
+    others = [metric for metric in result.metrics if metric.name != DURATION]
     rate = result.metric("rate") if result.evidence else None
-    judged = (metric for metric in telling if metric.gated)
-    return result.metric(BUDGET_USED) or rate or next(judged, None) or next(iter(telling), None)
+    judged = (metric for metric in others if metric.gated)
+    return result.metric(BUDGET_USED) or rate or next(judged, None) or next(iter(others), None)
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class CaseRow:
     finding: Finding | None = None
     past: Sequence[float] = ()
     """The main metric's recent values on the target branch."""
+
+    @property
+    def status(self) -> str:
+        if self.finding:
+            return self.finding.kind
+        return self.head.result.outcome if self.head.result else "absent"
 
     @property
     def pairing(self) -> Comparison | None:
@@ -86,6 +92,6 @@ def rows(
 
 
 def heading(table: Sequence[CaseRow]) -> str:
-    """What the numbers in a table are, if they are all one thing."""
+    """The name of the table's metric, if all its rows have the same one."""
     names = {row.head.metric.name for row in table if row.head.metric}
     return names.pop().replace("_", " ") if len(names) == 1 else ""

@@ -1,17 +1,26 @@
-"""The templates' filters and small parts."""
+"""The filters and tags that every template can use."""
 
 import json
 import math
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from dashboard.projects import links
+from dashboard.trends import case_series, metrics
+from dashboard.trends.models import Shift
+from dashboard.web import tables
 from ulpgate import wording
+from ulpgate.messages.results import Category, Party
+
+_PLAIN_CATEGORIES = (None, Category.UNKNOWN, Category.ACCURACY)
+_BLAME = {Party.CODE: "in the code under test", Party.SETUP: "in the set-up or build"}
 
 register = template.Library()
 register.filter("number", lambda value: "–" if value is None else wording.number(value))
@@ -24,6 +33,14 @@ register.filter("line_ranges", wording.ranges)
 register.filter("words", lambda name: str(name).replace("_", " "))
 register.filter("short", lambda sha: str(sha)[:7])
 register.filter("json", lambda value: json.dumps(value, allow_nan=False))
+register.filter("change", lambda fraction: "" if fraction is None else wording.change(fraction))
+register.filter("case_id", case_series.id_of)
+register.filter("heading", tables.heading)
+register.filter("startswith", lambda text, start: str(text).startswith(start))
+register.filter("is_specific", lambda category: category not in _PLAIN_CATEGORIES)
+register.filter("blame", lambda party: _BLAME.get(party, f"the {party} failed, not the change"))
+register.simple_tag(links.case, name="case_url")
+register.simple_tag(links.cause, name="cause_url")
 
 # A status has a shape and a word as well as a colour.
 _LOOKS = {
@@ -58,9 +75,17 @@ def status(name: str, is_muted: bool = False) -> str:
     return format_html('<span class="status {}">{}{}</span>', tone(look), icon(look), label)
 
 
+@register.simple_tag
+def query(**parameters: object) -> str:
+    """A query string of those that are not empty. It takes nothing over from the request."""
+    return "?" + urlencode({k: v for k, v in parameters.items() if v != ""}, quote_via=quote)
+
+
 @register.filter
-def change(fraction: float | None) -> str:
-    return "" if fraction is None else wording.change(fraction)
+def reading(value: float | None, of: metrics.Column | Shift) -> str:
+    """A value of that metric, with its unit."""
+    name = of.metric if isinstance(of, Shift) else of.name
+    return "–" if value is None else metrics.quantity(value, name, of.unit)
 
 
 @register.filter
@@ -73,7 +98,7 @@ def ago(moment: datetime) -> str:
 
 @register.simple_tag
 def budget(used: float) -> str:
-    """A bar that is full at the limit."""
+    """The share of the error budget that is used, as a number and a bar."""
     return format_html(
         '<span class="budget">{}<svg class="{}" viewBox="0 0 100 10" aria-hidden="true">'
         '<rect class="track" width="100" height="10" rx="5"/>'

@@ -56,13 +56,11 @@ class Chart:
         column: Column | None,
         overlays: Sequence[Overlay] = (),
     ) -> "Chart":
-        fingerprints = case_series.fingerprints(found)
-        known = Shift.objects.filter(case__in={line.case for line in found}, branch=branch)
-        known = known.exclude(kind=Shift.Kind.CREEP).select_related("first_bad")
-        marked = list(known.order_by("first_bad__position"))
-        return cls(
-            project, column, MetricSeries.all_of(found, column, fingerprints, marked), overlays
-        )
+        known = Shift.objects.filter(case__in={each.case for each in found}, branch=branch)
+        known = known.filter(is_tentative=False).exclude(kind=Shift.Kind.CREEP)
+        marked = list(known.select_related("first_bad").order_by("first_bad__position"))
+        series = MetricSeries.all_of(found, column, case_series.fingerprints(found), marked)
+        return cls(project, column, series, overlays)
 
     @cached_property
     def commits(self) -> dict[int, tuple[str, str]]:
@@ -103,10 +101,7 @@ class Chart:
             "hovermode": "closest",
             "shapes": rules,
             "xaxis": {"zeroline": False, "showgrid": False, **self._ticks()},
-            "yaxis": {
-                "title": {"text": _text(title)},
-                "rangemode": reach,
-            },
+            "yaxis": {"title": {"text": _text(title)}, "rangemode": reach},
             # Marks that have no value of their own lie along the chart's top.
             "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
         }
@@ -116,7 +111,7 @@ class Chart:
 
     def _traces(self, at: int, series: MetricSeries) -> Iterator[Trace]:
         colour, is_alone = COLOURS[at % len(COLOURS)], len(self.series) == 1
-        points = [series.line.points[i] for i in series.kept]
+        points = [series.points[i] for i in series.kept]
         if len(points) >= FEWEST_FOR_BAND:
             yield self._band(series, colour)
         if points:
@@ -163,7 +158,7 @@ class Chart:
         outline += [(i, band.low[i]) for i in reversed(series.kept)]
         return {
             "name": "noise",
-            "x": [series.line.points[i].position for i, _ in outline],
+            "x": [series.points[i].position for i, _ in outline],
             "y": [edge and edge / self.scale[0] for _, edge in outline],
             "mode": "none",
             "fill": "toself",
@@ -185,7 +180,7 @@ class Chart:
         }
 
     def _ticks(self) -> dict[str, Any]:
-        points = (point for each in self.series for point in each.line.points)
+        points = (point for each in self.series for point in each.points)
         named = sorted({(p.position, p.commit) for p in points if p.commit in self.commits})
         ticks = named[::-1][:: math.ceil(len(named) / TICKS) or 1]
         return {
@@ -200,5 +195,5 @@ def _rule(position: int, colour: str) -> dict[str, Any]:
 
 
 def _text(text: str) -> str:
-    """Plotly reads tags in any text, and `%{…}` in a template."""
+    """Escape for Plotly, which reads tags in any text and `%{…}` in a template."""
     return html.escape(text, quote=False).replace("%{", "%&#123;")

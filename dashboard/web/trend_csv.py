@@ -23,19 +23,19 @@ def download(case: Case, found: Sequence[CaseSeries]) -> HttpResponse:
     columns = metrics.columns(case.metrics)
     names = [f"{each.name} ({each.unit})" if each.unit else each.name for each in columns]
     writer = csv.writer(response)
-    writer.writerow(map(_inert, ["commit", "date", "subject", "target", "outcome", *names]))
-    measured = Commit.objects.filter(pk__in={p.commit for line in found for p in line.points})
+    writer.writerow(map(_escaped, ["commit", "date", "subject", "target", "outcome", *names]))
+    measured = Commit.objects.filter(pk__in={p.commit for each in found for p in each.points})
     described = measured.values_list("pk", "sha", "committed_at", "subject")
     commits = {pk: (sha, date, subject) for pk, sha, date, subject in described}
     for series in MetricSeries.all_of(found, None, case_series.fingerprints(found)):
-        for point in series.line.points:
+        for point in series.points:
             sha, date, subject = commits[point.commit]
             texts = (sha, date.isoformat(), subject, series.label, point.outcome)
             values = (point.value(each.index) for each in columns)
-            writer.writerow([*map(_inert, texts), *("" if math.isnan(v) else v for v in values)])
+            writer.writerow([*map(_escaped, texts), *("" if math.isnan(v) else v for v in values)])
     return response
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+def _escaped(text: str) -> str:
+    """Prevent CSV injection: a spreadsheet would run a cell that starts like a formula."""
     return f"'{text}" if _FORMULA.match(text) else text

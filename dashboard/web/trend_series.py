@@ -9,13 +9,14 @@ from itertools import pairwise
 from dashboard.trends.case_series import CaseSeries, Point
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import NEAR, Shift
+from dashboard.web.hardware import differences, distinguishing
 from ulpgate import wording
 from ulpgate.messages.base import shorten
 from ulpgate.messages.results import Fingerprint
 from ulpgate.stats import change_points
 
 MOST_POINTS = 300
-"""A line is thinned to this many values, and as many failures."""
+"""A series is thinned to this many values, and as many failures."""
 MOST_MARKS = 40
 
 
@@ -28,11 +29,11 @@ class Mark:
 
 @dataclass(frozen=True)
 class MetricSeries:
-    line: CaseSeries
+    points: list[Point]
     column: Column | None
     label: str
     fingerprints: Mapping[int, Fingerprint]
-    found: Sequence[Shift]
+    shifts: Sequence[Shift]
 
     @classmethod
     def all_of(
@@ -43,90 +44,84 @@ class MetricSeries:
         marked: Sequence[Shift] = (),
     ) -> list["MetricSeries"]:
         return [
-            cls(line, column, label, fingerprints, _changes_on(line, column, marked))
-            for line, label in zip(found, _labels(found, fingerprints), strict=True)
+            cls(each.points, column, label, fingerprints, _shifts_in(each, column, marked))
+            for each, label in zip(found, _labels(found, fingerprints), strict=True)
         ]
 
     @cached_property
     def values(self) -> list[float]:
-        """Where it passed. A failure's error can be so large that it would flatten the rest."""
+        """NaN where it failed, since a failure's huge error would flatten the chart."""
         return [
             point.value(self.column.index) if self.column and point.passed else math.nan
-            for point in self.line.points
+            for point in self.points
         ]
 
     @cached_property
     def kept(self) -> list[int]:
+        """The indices of the values that are drawn."""
         return change_points.thin(self.values, MOST_POINTS)
 
     def outcomes(self, failed: bool) -> list[Point]:
-        points = [point for point in self.line.points if point.failed == failed]
+        points = [point for point in self.points if point.failed == failed]
         return points[:: math.ceil(len(points) / MOST_POINTS) or 1]
 
     @cached_property
     def steps(self) -> list[Mark]:
-        """The changes on record, which bisection may have placed, and any other steps in view."""
+        """The stored shifts, at their bisected commits, and any other steps in these values."""
         marks = [
-            Mark(each.first_bad.position or 0, each.first_bad_id, _change_text(each))
-            for each in self.found
-            if each.search != Shift.Search.DISMISSED and not each.is_tentative
+            Mark(each.first_bad.position or 0, each.first_bad_id, _shift_text(each))
+            for each in self.shifts
+            if each.search != Shift.Search.DISMISSED
         ]
-        recorded = {each.seen_at_id for each in self.found if each.metric and not each.is_tentative}
+        recorded = {each.seen_at_id for each in self.shifts if each.metric}
         for step in change_points.steps(self.values):
-            near = self.line.points[max(step.index - NEAR, 0) : step.index + NEAR + 1]
+            near = self.points[max(step.index - NEAR, 0) : step.index + NEAR + 1]
             if recorded.isdisjoint(point.commit for point in near):
-                point = self.line.points[step.index]
+                point = self.points[step.index]
                 marks.append(Mark(point.position, point.commit, _step_text(step.change)))
         return sorted(marks, key=lambda mark: mark.position)[-MOST_MARKS:]
 
     @cached_property
     def software(self) -> list[Mark]:
-        known = [p for p in self.line.points if p.machine and self.fingerprints[p.machine].software]
+        known = ((p, self.fingerprints[p.machine].software) for p in self.points if p.machine)
         marks = []
-        for earlier, later in pairwise(known):
+        for (earlier, before), (later, after) in pairwise(each for each in known if each[1]):
             if earlier.machine != later.machine:
-                before, after = (
-                    self.fingerprints[p.machine or 0].software for p in (earlier, later)
-                )
-                differences = [
-                    f"{key} {before.get(key, 'absent')} → {after.get(key, 'absent')}"
-                    for key in sorted(before.keys() | after.keys())
-                    if before.get(key) != after.get(key)
-                ]
-                marks.append(Mark(later.position, later.commit, wording.listing(differences)))
+                changes = [f"{key} {old} → {new}" for key, old, new in differences(before, after)]
+                marks.append(Mark(later.position, later.commit, wording.listing(changes)))
         return marks[-MOST_MARKS:]
 
     def commits(self) -> set[int]:
-        drawn = [self.line.points[i] for i in self.kept] + self.outcomes(failed=True)
+        drawn = [self.points[i] for i in self.kept] + self.outcomes(failed=True)
         drawn += [] if self.column else self.outcomes(failed=False)
         return {each.commit for each in drawn} | {m.commit for m in self.steps + self.software}
 
 
 def _labels(found: Sequence[CaseSeries], fingerprints: Mapping[int, Fingerprint]) -> Iterator[str]:
-    """A target with several kinds of hardware says what sets each apart."""
+    """Each series' target, with what sets its hardware apart if the target has several kinds."""
 
-    def hardware(line: CaseSeries) -> dict[str, str]:
-        machine = line.points[-1].machine
+    def hardware(series: CaseSeries) -> dict[str, str]:
+        machine = series.points[-1].machine
         return fingerprints[machine].hardware if machine else {}
 
-    for line in found:
-        others = [hardware(o) for o in found if o.target == line.target and o is not line]
-        apart = [v for k, v in hardware(line).items() if any(o.get(k) != v for o in others)]
-        yield f"{line.target} ({shorten(', '.join(apart), 40)})" if apart else line.target
+    for series in found:
+        others = [hardware(o) for o in found if o.target == series.target and o is not series]
+        apart = distinguishing(hardware(series), others).values()
+        yield f"{series.target} ({shorten(', '.join(apart), 40)})" if apart else series.target
 
 
-def _changes_on(line: CaseSeries, column: Column | None, marked: Sequence[Shift]) -> list[Shift]:
+def _shifts_in(series: CaseSeries, column: Column | None, marked: Sequence[Shift]) -> list[Shift]:
     return [
         each
         for each in marked
-        if (each.target, each.hardware_key) == (line.target, line.hardware_key)
+        if (each.target, each.hardware_key) == (series.target, series.hardware_key)
         and each.metric in ("", column and column.name)
-        and (each.first_bad.position or 0) > line.points[0].position
+        and (each.first_bad.position or 0) > series.points[0].position
     ]
 
 
-def _change_text(change: Shift) -> str:
-    return "began to fail" if change.kind == Shift.Kind.FAILURE else _step_text(change.fraction)
+def _shift_text(shift: Shift) -> str:
+    return "began to fail" if shift.kind == Shift.Kind.FAILURE else _step_text(shift.fraction)
 
 
 def _step_text(fraction: float | None) -> str:

@@ -1,9 +1,8 @@
-"""The webhook that a forge sends to, and the connection through which it is answered."""
+"""The settings of a project's webhook, and of its connection to the forge's API."""
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
@@ -20,14 +19,14 @@ from ulpgate.errors import InputError, UlpgateError
 
 
 @project_view(Role.ADMIN)
-def show(request: HttpRequest, project: Project) -> HttpResponseBase:
+def show(request: HttpRequest, project: Project) -> HttpResponse:
     shown = Connection.objects.filter(project=project).values("kind", "url", "repository", "app_id")
     return _page(request, project, forms.ForgeConnection(initial=dict(shown.first() or {})))
 
 
 @project_view(Role.ADMIN)
 @require_POST
-def connect(request: HttpRequest, project: Project) -> HttpResponseBase:
+def connect(request: HttpRequest, project: Project) -> HttpResponse:
     form = forms.ForgeConnection(request.POST)
     try:
         messages.success(request, connections.connect(project, **cleaned(form)))
@@ -36,15 +35,15 @@ def connect(request: HttpRequest, project: Project) -> HttpResponseBase:
         return _page(request, project, form)
     made = _connection(project)
     record(request, project, f"connected the project to {made.url}/{made.repository}")
-    return redirect(f"/{project.slug}/settings/forge")
+    return redirect("forge", project.slug)
 
 
-@button("settings/forge")
+@button("forge")
 def test(request: HttpRequest, project: Project) -> str:
     return connections.check(_connection(project))
 
 
-@button("settings/forge")
+@button("forge")
 @transaction.atomic
 def disconnect(request: HttpRequest, project: Project) -> str:
     record(request, project, f"disconnected the project from {_connection(project).url}")
@@ -52,7 +51,7 @@ def disconnect(request: HttpRequest, project: Project) -> str:
     return "Disconnected. Nothing more will be posted to the forge."
 
 
-@button("settings/forge")
+@button("forge")
 @transaction.atomic
 def rotate(request: HttpRequest, project: Project) -> str:
     sharing, secret = _sharing_a_webhook(project), tokens.new_webhook_secret()
@@ -65,7 +64,7 @@ def rotate(request: HttpRequest, project: Project) -> str:
     return "The old secret is refused from now on. Give the forge the new one."
 
 
-def _page(request: HttpRequest, project: Project, form: forms.ForgeConnection) -> HttpResponseBase:
+def _page(request: HttpRequest, project: Project, form: forms.ForgeConnection) -> HttpResponse:
     connection = connections.of(project)
     kinds = [connection.kind] if connection else FORGES
     return section(

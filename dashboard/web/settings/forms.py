@@ -1,4 +1,4 @@
-"""What these pages ask for."""
+"""The forms of the settings pages."""
 
 import re
 from typing import Any
@@ -88,7 +88,7 @@ class General(forms.Form):
         address: str = self.cleaned_data["repository"]
         if address in ("", self.initial["repository"]):
             return address
-        # Asked first, so that the answer does not tell which folders the server has.
+        # Checked first, so that the error does not reveal which folders the server has.
         if not (self.is_site_admin or registration.is_remote(address)):
             raise forms.ValidationError(
                 "Give an https, ssh or git URL. Only a site admin may name a folder on the server."

@@ -3,8 +3,7 @@
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
@@ -12,15 +11,15 @@ from dashboard.jobs import reconfiguring
 from dashboard.projects import links
 from dashboard.projects.models import Project, Role
 from dashboard.projects.registration import add_project
-from dashboard.web.guard import asked, page, project_view
+from dashboard.web.guard import asked, page, paginate, project_view
 from dashboard.web.settings import forms
-from dashboard.web.settings.parts import paged, record, section
+from dashboard.web.settings.parts import record, section
 from ulpgate.errors import InputError
 
 
 @login_required
 @never_cache
-def new_project(request: HttpRequest) -> HttpResponseBase:
+def new_project(request: HttpRequest) -> HttpResponse:
     if not request.user.is_superuser:
         raise PermissionDenied("Only a site admin can add a project.")
     form = forms.NewProject(request.POST if request.method == "POST" else None)
@@ -37,23 +36,23 @@ def new_project(request: HttpRequest) -> HttpResponseBase:
 
 
 @project_view(Role.ADMIN)
-def edit(request: HttpRequest, project: Project) -> HttpResponseBase:
+def edit(request: HttpRequest, project: Project) -> HttpResponse:
     form = forms.General(
         request.POST if request.method == "POST" else None,
         initial={key: getattr(project, key) for key in forms.General.base_fields},
         is_site_admin=request.user.is_superuser,
     )
     if not form.is_valid():
-        return section(request, project, "", form=form)
+        return section(request, project, "settings", form=form)
     reconfiguring.change(project, form.cleaned_data, request.user.get_username())
     messages.success(request, "Saved.")
-    return redirect(request.path)
+    return redirect("settings", project.slug)
 
 
 @project_view(Role.ADMIN)
-def audit(request: HttpRequest, project: Project) -> HttpResponseBase:
+def audit(request: HttpRequest, project: Project) -> HttpResponse:
     entries, query = project.audit.select_related("pull"), asked(request, "q")
     if query:
         entries = entries.filter(action__icontains=query) | entries.filter(actor__icontains=query)
-    shown = paged(request, entries.order_by("-pk"))
+    shown = paginate(request, entries.order_by("-pk"))
     return section(request, project, "audit", paged=shown, query=query)

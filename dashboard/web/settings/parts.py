@@ -1,27 +1,21 @@
-"""What these pages share: their frame, their paging, and how a button answers."""
+"""What the settings pages share: their sidebar, buttons, form errors and audit entries."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Page, Paginator
-from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
 from dashboard.projects.models import Project, Role
-from dashboard.web.guard import asked, page, project_view
+from dashboard.web.guard import page, project_view
 from ulpgate.errors import InputError, UlpgateError
 
-M = TypeVar("M", bound=Model)
-
-PAGE_SIZE = 50
 SECTIONS = {
-    "": "General",
+    "settings": "General",
     "forge": "Forge",
     "members": "Members",
     "tokens": "Tokens",
@@ -29,21 +23,18 @@ SECTIONS = {
     "outbox": "Outbox",
     "audit": "Audit log",
 }
+"""By the name of each one's route and template."""
 
 
-def section(request: HttpRequest, project: Project, name: str, **context: Any) -> HttpResponseBase:
+def section(request: HttpRequest, project: Project, name: str, **context: Any) -> HttpResponse:
     context |= {"tab": "settings", "section": name, "sections": SECTIONS, "title": SECTIONS[name]}
-    response = page(request, project, f"settings/{name or 'general'}", **context)
+    response = page(request, project, f"settings/{name}", **context)
     add_never_cache_headers(response)  # Some of them show a secret.
     return response
 
 
-def paged(request: HttpRequest, rows: QuerySet[M]) -> Page[M]:
-    return Paginator(rows, PAGE_SIZE).get_page(asked(request, "page"))
-
-
 def button(back: str, role: Role = Role.ADMIN) -> Callable[[Callable[..., str]], Any]:
-    """Makes a view of a function that acts and says what it did, on the page `/{slug}/{back}`."""
+    """Make a POST view of an action. Its message is shown on the page of the route `back`."""
 
     def decorate(act: Callable[..., str]) -> Any:
         @project_view(role)
@@ -53,7 +44,7 @@ def button(back: str, role: Role = Role.ADMIN) -> Callable[[Callable[..., str]],
                 messages.success(request, act(request, project, **ids))
             except UlpgateError as error:
                 messages.error(request, f"Not done: {error}.")
-            return redirect(f"/{project.slug}/{back}")
+            return redirect(back, project.slug)
 
         return view
 
@@ -61,6 +52,7 @@ def button(back: str, role: Role = Role.ADMIN) -> Callable[[Callable[..., str]],
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:
+    """The form's values, or an InputError for its first error."""
     for name, errors in form.errors.items():
         raise InputError(f"{name}: {str(errors[0]).rstrip('.').lower()}")
     return form.cleaned_data

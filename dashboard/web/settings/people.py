@@ -4,8 +4,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -13,19 +12,19 @@ from django.views.decorators.http import require_POST
 from dashboard.accounts import users
 from dashboard.projects import members, tokens
 from dashboard.projects.models import Project, Role, Token
-from dashboard.web.guard import project_view
+from dashboard.web.guard import paginate, project_view
 from dashboard.web.settings import forms
-from dashboard.web.settings.parts import button, cleaned, paged, record, section
+from dashboard.web.settings.parts import button, cleaned, record, section
 from ulpgate.errors import InputError
 
 
 @project_view(Role.ADMIN)
-def show_members(request: HttpRequest, project: Project) -> HttpResponseBase:
+def show_members(request: HttpRequest, project: Project) -> HttpResponse:
     rows = project.members.select_related("user").order_by("-role", "user__username")
-    return section(request, project, "members", paged=paged(request, rows), roles=Role.choices)
+    return section(request, project, "members", paged=paginate(request, rows), roles=Role.choices)
 
 
-@button("settings/members")
+@button("members")
 def grant(request: HttpRequest, project: Project) -> str:
     asked = cleaned(forms.Grant(request.POST))
     user, role = users.named(asked["name"]), asked["role"]
@@ -33,7 +32,7 @@ def grant(request: HttpRequest, project: Project) -> str:
     return f"The role of {user.username} is now {role.label.lower()}."
 
 
-@button("settings/members")
+@button("members")
 def remove(request: HttpRequest, project: Project, member_id: int) -> str:
     user = get_object_or_404(project.members, pk=member_id).user
     _set_role(request, project, user, None)
@@ -41,14 +40,14 @@ def remove(request: HttpRequest, project: Project, member_id: int) -> str:
 
 
 @project_view(Role.ADMIN)
-def show_tokens(request: HttpRequest, project: Project) -> HttpResponseBase:
+def show_tokens(request: HttpRequest, project: Project) -> HttpResponse:
     return _tokens_page(request, project)
 
 
 @project_view(Role.ADMIN)
 @require_POST
-def issue(request: HttpRequest, project: Project) -> HttpResponseBase:
-    """Answers with the page itself: across a redirect, the secret would have to be stored."""
+def issue(request: HttpRequest, project: Project) -> HttpResponse:
+    """Show the new token at once, since a redirect would need its secret to be stored."""
     try:
         asked = cleaned(forms.NewToken(request.POST))
     except InputError as error:
@@ -60,7 +59,7 @@ def issue(request: HttpRequest, project: Project) -> HttpResponseBase:
     return _tokens_page(request, project, secret)
 
 
-@button("settings/tokens")
+@button("tokens")
 @transaction.atomic
 def revoke(request: HttpRequest, project: Project, token_id: int) -> str:
     token = get_object_or_404(project.tokens, pk=token_id)
@@ -74,7 +73,7 @@ def _set_role(request: HttpRequest, project: Project, user: User, role: Role | N
     members.set_role(project, user, role, by.get_username(), keep_an_admin=not by.is_superuser)
 
 
-def _tokens_page(request: HttpRequest, project: Project, secret: str = "") -> HttpResponseBase:
-    rows = paged(request, project.tokens.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
+def _tokens_page(request: HttpRequest, project: Project, secret: str = "") -> HttpResponse:
+    rows = paginate(request, project.tokens.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
     scopes = Token.Scope.choices
     return section(request, project, "tokens", paged=rows, secret=secret, scopes=scopes)

@@ -1,34 +1,34 @@
-"""What has come from the forge and what is to go there, with errors and a way to try again."""
+"""Lists the webhook deliveries and the outbox, with their errors and a button to retry."""
 
 from typing import Any
 
 from django.db.models import F, QuerySet
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from dashboard.forges.inbox import deliveries
 from dashboard.forges.models import ForgeTask
 from dashboard.forges.outbox import posts
 from dashboard.projects.models import Project, Role
-from dashboard.web.guard import asked, project_view
-from dashboard.web.settings.parts import button, paged, record, section
+from dashboard.web.guard import asked, paginate, project_view
+from dashboard.web.settings.parts import button, record, section
 
 SHOWS = {"": "All", "errors": "With an error", **dict(ForgeTask.Status.choices)}
 
 
 @project_view(Role.ADMIN)
-def show_deliveries(request: HttpRequest, project: Project) -> HttpResponseBase:
+def show_deliveries(request: HttpRequest, project: Project) -> HttpResponse:
     rows = project.deliveries.annotate(at=F("received_at"))
-    return _listing(request, project, "deliveries", rows)
+    return _listing(request, project, "deliveries", "replay_delivery", rows)
 
 
 @project_view(Role.ADMIN)
-def show_outbox(request: HttpRequest, project: Project) -> HttpResponseBase:
-    return _listing(request, project, "outbox", project.posts.annotate(at=F("stale_since")))
+def show_outbox(request: HttpRequest, project: Project) -> HttpResponse:
+    rows = project.posts.annotate(at=F("stale_since"))
+    return _listing(request, project, "outbox", "replay_post", rows)
 
 
-@button("settings/deliveries")
+@button("deliveries")
 def replay_delivery(request: HttpRequest, project: Project, delivery_id: int) -> str:
     delivery = get_object_or_404(project.deliveries, pk=delivery_id)
     deliveries.replay(delivery)
@@ -36,7 +36,7 @@ def replay_delivery(request: HttpRequest, project: Project, delivery_id: int) ->
     return f"Replayed “{delivery.description}”."
 
 
-@button("settings/outbox")
+@button("outbox")
 def replay_post(request: HttpRequest, project: Project, post_id: int) -> str:
     post = get_object_or_404(project.posts, pk=post_id)
     posts.replay(post)
@@ -45,12 +45,12 @@ def replay_post(request: HttpRequest, project: Project, post_id: int) -> str:
 
 
 def _listing(
-    request: HttpRequest, project: Project, name: str, rows: QuerySet[Any]
-) -> HttpResponseBase:
+    request: HttpRequest, project: Project, name: str, replay: str, rows: QuerySet[Any]
+) -> HttpResponse:
     show = asked(request, "show")
     if show == "errors":
         rows = rows.exclude(error="")
     elif show in ForgeTask.Status.values:
         rows = rows.filter(status=show)
-    shown = paged(request, rows.order_by("-at", "-pk"))
-    return section(request, project, name, paged=shown, shows=SHOWS, show=show)
+    shown = paginate(request, rows.order_by("-at", "-pk"))
+    return section(request, project, name, paged=shown, shows=SHOWS, show=show, replay=replay)

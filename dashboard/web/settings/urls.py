@@ -1,33 +1,33 @@
-"""Their addresses. All under `settings` is for a project's admins."""
+"""The addresses of the settings pages. All under `settings/` are for a project's admins."""
 
 from django.urls import include, path
 
 from dashboard.web.settings import forge, general, people, quarantines, traffic
 
 _for_admins = [
-    path("forge", forge.show),
-    path("forge/connect", forge.connect),
-    path("forge/test", forge.test),
-    path("forge/disconnect", forge.disconnect),
-    path("forge/rotate", forge.rotate),
-    path("members", people.show_members),
-    path("members/grant", people.grant),
-    path("members/<int:member_id>/remove", people.remove),
-    path("tokens", people.show_tokens),
-    path("tokens/issue", people.issue),
-    path("tokens/<int:token_id>/revoke", people.revoke),
-    path("deliveries", traffic.show_deliveries),
-    path("deliveries/<int:delivery_id>/replay", traffic.replay_delivery),
-    path("outbox", traffic.show_outbox),
-    path("outbox/<int:post_id>/replay", traffic.replay_post),
-    path("audit", general.audit),
+    path("forge", forge.show, name="forge"),
+    path("forge/connect", forge.connect, name="connect_forge"),
+    path("forge/test", forge.test, name="test_forge"),
+    path("forge/disconnect", forge.disconnect, name="disconnect_forge"),
+    path("forge/rotate", forge.rotate, name="rotate_secret"),
+    path("members", people.show_members, name="members"),
+    path("members/grant", people.grant, name="grant_role"),
+    path("members/<int:member_id>/remove", people.remove, name="remove_member"),
+    path("tokens", people.show_tokens, name="tokens"),
+    path("tokens/issue", people.issue, name="issue_token"),
+    path("tokens/<int:token_id>/revoke", people.revoke, name="revoke_token"),
+    path("deliveries", traffic.show_deliveries, name="deliveries"),
+    path("deliveries/<int:delivery_id>/replay", traffic.replay_delivery, name="replay_delivery"),
+    path("outbox", traffic.show_outbox, name="outbox"),
+    path("outbox/<int:post_id>/replay", traffic.replay_post, name="replay_post"),
+    path("audit", general.audit, name="audit"),
 ]
 
 urlpatterns = [
-    path("new", general.new_project),
-    path("<slug:slug>/settings", general.edit),
+    path("new", general.new_project, name="new_project"),
+    path("<slug:slug>/settings", general.edit, name="settings"),
     path("<slug:slug>/settings/", include(_for_admins)),
-    path("<slug:slug>/quarantines", quarantines.show),
-    path("<slug:slug>/quarantines/add", quarantines.add),
-    path("<slug:slug>/quarantines/<int:quarantine_id>/end", quarantines.end),
+    path("<slug:slug>/quarantines", quarantines.show, name="quarantines"),
+    path("<slug:slug>/quarantines/add", quarantines.add, name="add_quarantine"),
+    path("<slug:slug>/quarantines/<int:quarantine_id>/end", quarantines.end, name="end_quarantine"),
 ]

@@ -10,18 +10,17 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.gate import actions
-from dashboard.projects import links
 from dashboard.projects.models import Project, Pull, Role
 from dashboard.web import actor
 from dashboard.web.groups import wait_key
-from dashboard.web.guard import project_view
+from dashboard.web.guard import as_number, project_view
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest
 from ulpgate.wording import count
 
 
 def _button(act: Callable[[HttpRequest, Pull], str]) -> Any:
-    """For maintainers, and only on the head that their page showed."""
+    """Make a maintainers' POST view, which refuses if the head has moved since the page loaded."""
 
     @project_view(Role.MAINTAINER)
     @require_POST
@@ -34,7 +33,7 @@ def _button(act: Callable[[HttpRequest, Pull], str]) -> Any:
             messages.success(request, act(request, pull))
         except InputError as error:
             messages.error(request, f"Not done: {error}.")
-        return redirect(links.pull(project.slug, number))
+        return redirect("pull", project.slug, number)
 
     return view
 
@@ -56,12 +55,13 @@ def waive(request: HttpRequest, pull: Pull) -> str:
     group, days, reason, serial = (
         request.POST.get(key, "") for key in ("group", "days", "reason", "serial")
     )
-    shown = [each for each in actions.holding(pull, _number(serial)) if digest(each.group) == group]
+    on_page = actions.holding(pull, as_number(serial))
+    shown = [each for each in on_page if digest(each.group) == group]
     waits = [each for each in actions.waits(pull) if wait_key(each) == group]
     later = sum(digest(each.group) == group for each in actions.holding(pull)) - len(shown)
     if later and not shown:
         raise InputError("these findings have changed since the page was loaded; look again")
-    actions.waive(pull, actor.of(request), shown + waits, reason, _number(days))
+    actions.waive(pull, actor.of(request), shown + waits, reason, as_number(days))
     if later:
         return f"Waived what was shown, and not the {count(later, 'finding')} that came since."
     return "Waived. The verdict follows in a moment."
@@ -69,10 +69,6 @@ def waive(request: HttpRequest, pull: Pull) -> str:
 
 @_button
 def end_waiver(request: HttpRequest, pull: Pull) -> str:
-    waiver = get_object_or_404(pull.waivers, pk=_number(request.POST.get("waiver", "")))
+    waiver = get_object_or_404(pull.waivers, pk=as_number(request.POST.get("waiver", "")))
     actions.end(waiver, actor.of(request))
     return "The waiver has ended."
-
-
-def _number(text: str) -> int:
-    return int(text[:9]) if text.isdecimal() else 0

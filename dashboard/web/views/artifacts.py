@@ -1,7 +1,6 @@
 """A result's log, to read or to download, and its reproducer."""
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -16,7 +15,7 @@ MAX_LINES = 2000
 
 
 @project_view()
-def log(request: HttpRequest, project: Project, run_id: int, case_id: int) -> HttpResponseBase:
+def log(request: HttpRequest, project: Project, run_id: int, case_id: int) -> HttpResponse:
     result = _result(project, run_id, case_id)
     focus = result.cause.line_number if result.cause else None
     lines = log_view.view(reading.log(result), focus, MAX_LINES)
@@ -40,7 +39,7 @@ def bundle(request: HttpRequest, project: Project, run_id: int, case_id: int) ->
 
 
 def _result(project: Project, run_id: int, case_id: int) -> Result:
-    if max(run_id, case_id) >= 2**31:  # Django checks the range of an id, but not of a key to it.
+    if max(run_id, case_id) >= 2**31:  # Django checks the range of an id, but not of a foreign key.
         raise Http404
     own = Result.objects.filter(run__suite__project=project)
     return get_object_or_404(

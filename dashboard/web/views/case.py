@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import Http404, HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 
 from dashboard.gate import reproduce
 from dashboard.projects.models import Project
@@ -42,7 +41,7 @@ class Output:
 
 
 @project_view()
-def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponseBase:
+def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     case_id, target = asked(request, "id"), asked(request, "target")
     suite_name, _, name = case_id.partition("/")
     judged = suite.find(project, trial_id, suite_name, target)
@@ -53,10 +52,8 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponseB
     findings = [each.finding for each in judged.findings.filter(case=case_id)]
     subject = Finding(suite=suite_name, target=target, name=name, kind=Kind.BROKEN, summary="")
     fails_on_base = any(finding.kind is Kind.EXISTING for finding in findings)
-    diagnosis = diagnoses.find(judged.source.head, name)
-    attempts = Result.objects.filter(
-        run__in=judged.source.base + judged.source.head, case__name=name
-    )
+    diagnosis = diagnoses.find(judged.runs.head, name)
+    attempts = Result.objects.filter(run__in=judged.runs.base + judged.runs.head, case__name=name)
     return page(
         request,
         project,
@@ -71,7 +68,7 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponseB
         diagnosis=diagnosis,
         layers=diagnosis and figures.layers(diagnosis.located.layers),
         attempts=[
-            (each, each.run_id in judged.source.head, _has_log(each))
+            (each, each.run_id in judged.runs.head, _has_log(each))
             for each in attempts.select_related("run__commit").defer("evidence").order_by("run")
         ],
         machines=hardware.machines([judged]),
@@ -91,27 +88,21 @@ def _measurements(head: CaseResult | None, base: CaseResult | None) -> dict[str,
     metrics = []
     for metric in head.metrics if head and not after.outputs else ():
         was = base.metric(metric.name) if base else None
-        change = Delta(
+        delta = Delta(
             metric=metric.name, unit=metric.unit, base=was and was.value, head=metric.value
         )
-        metrics.append((change, pairings.get(metric.name)))
+        metrics.append((delta, pairings.get(metric.name)))
     by_growth = sorted(after.operators, key=lambda each: each.base_seconds - each.head_seconds)
-    kernels = sorted(after.kernels.keys() | before.kernels.keys())
+    base_kernels = before.kernels or after.kernels  # If base's are unknown, none has changed.
+    kernels = sorted(after.kernels | base_kernels)
     return {
         "evidence": after,
         "outputs": [Output(diff, on_base.get(diff.name)) for diff in worst_first[:MAX_OUTPUTS]],
         "more_outputs": len(worst_first[MAX_OUTPUTS:]),
         "metrics": metrics,
-        "samples": figures.samples(
-            {
-                side: each.samples
-                for side, each in (("base", before), ("head", after))
-                if each.samples
-            }
-        ),
+        "samples": figures.samples({"base": before.samples, "head": after.samples}),
         "operators": [
             (op, round(op.head_seconds - op.base_seconds, 9)) for op in by_growth[:MAX_OPERATORS]
         ],
-        "kernels": [(op, before.kernels.get(op, 0), after.kernels.get(op, 0)) for op in kernels],
-        "has_base_kernels": bool(before.kernels),
+        "kernels": [(op, base_kernels.get(op, 0), after.kernels.get(op, 0)) for op in kernels],
     }

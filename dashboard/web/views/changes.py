@@ -1,22 +1,21 @@
-"""The changes on tracked branches, grouped by commit, and the button that acknowledges them."""
+"""The Changes page: a branch's shifts, grouped by commit, with a button to acknowledge them."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Max, Prefetch, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.projects.models import Commit, Project, Role
 from dashboard.trends import shifts
 from dashboard.trends.models import IS_OPEN, LARGEST_FIRST, BisectStep, Shift, ShiftQuerySet
 from dashboard.web import actor
-from dashboard.web.guard import asked, number, page, project_view
+from dashboard.web.guard import as_number, asked, page, paginate, project_view
 from dashboard.web.views.trends import branches
 from ulpgate.wording import count
 
@@ -33,19 +32,22 @@ _IS_CREEP = Q(kind=Shift.Kind.CREEP)
 
 @dataclass(frozen=True)
 class CommitGroup:
-    """What was first seen at one commit, or has crept up to it."""
+    """The shifts that begin at one commit, or the creep that ends at it."""
 
     commit: Commit
     is_creep: bool
     shifts: list[Shift]
     total: int
-    unread: int
+    open_count: int
     newest: int
-    """The button acknowledges nothing that was found after the page was drawn."""
+    """The highest id, so that the button acknowledges no shift found after the page loaded."""
 
     @property
-    def is_placed(self) -> bool:
-        return all(shift.suspects == 1 for shift in self.shifts)
+    def prefix(self) -> str:
+        """The words before the commit in its heading."""
+        if self.is_creep:
+            return "Slow creep, up to"
+        return "" if all(shift.suspects == 1 for shift in self.shifts) else "At or before"
 
     @property
     def hidden(self) -> int:
@@ -53,7 +55,7 @@ class CommitGroup:
 
 
 @project_view()
-def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
+def changes(request: HttpRequest, project: Project) -> HttpResponse:
     show, sha = asked(request, "show"), asked(request, "commit")
     branch = asked(request, "branch", project.default_branch)
     on_branch = Shift.objects.filter(project=project, branch=branch)
@@ -61,14 +63,14 @@ def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
     shown = shown.filter(first_bad__sha=sha) if sha else shown
     heads = (
         shown.values_list("first_bad", "is_creep")
-        .annotate(total=Count("pk"), unread=Count("pk", filter=IS_OPEN), newest=Max("pk"))
+        .annotate(total=Count("pk"), open_count=Count("pk", filter=IS_OPEN), newest=Max("pk"))
         .order_by("-first_bad__position", "is_creep")
     )
     if sha:
-        paged: Any = Paginator(_detailed(shown), ROWS_ALONE).get_page(asked(request, "page"))
+        paged = paginate(request, _detailed(shown), ROWS_ALONE)
         groups = _groups(list(heads), list(paged))
     else:
-        paged = Paginator(heads, GROUPS).get_page(asked(request, "page"))
+        paged = paginate(request, heads, GROUPS)
         rank = Window(RowNumber(), partition_by=["first_bad", "is_creep"], order_by=_ORDER)
         within = shown.filter(first_bad__in=[commit for commit, *_ in paged]).annotate(rank=rank)
         groups = _groups(list(paged), list(_detailed(within.filter(rank__lte=ROWS))))
@@ -77,7 +79,6 @@ def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
         request,
         project,
         "changes",
-        tab="changes",
         branch=branch,
         branches=branches(project),
         show=show,
@@ -85,22 +86,22 @@ def changes(request: HttpRequest, project: Project) -> HttpResponseBase:
         sha=sha,
         groups=groups,
         paged=paged,
-        doubts=searches.filter(is_tentative=True).count(),
+        tentative=searches.filter(is_tentative=True).count(),
         is_live=searches.exists(),
     )
 
 
 @project_view(Role.MAINTAINER)
 @require_POST
-def acknowledge(request: HttpRequest, project: Project) -> HttpResponseBase:
-    commit, newest = (number(request.POST.get(key, "")) for key in ("commit", "newest"))
+def acknowledge(request: HttpRequest, project: Project) -> HttpResponse:
+    commit, newest = (as_number(request.POST.get(key, "")) for key in ("commit", "newest"))
     kind = _IS_CREEP if request.POST.get("creep") else ~_IS_CREEP
     which = kind & Q(first_bad=commit, pk__lte=newest)
     if done := shifts.acknowledge(project, actor.of(request), which):
         messages.success(request, f"Acknowledged {count(done, 'change')}.")
     else:
         messages.error(request, "Not done: nothing is open at that commit any more.")
-    return redirect(f"/{project.slug}/changes?{request.GET.urlencode()}".rstrip("?"))
+    return redirect(reverse("changes", args=[project.slug], query=request.GET))
 
 
 def _shown(found: ShiftQuerySet, show: str) -> ShiftQuerySet:
@@ -121,11 +122,7 @@ def _detailed(found: QuerySet[Shift]) -> QuerySet[Shift]:
 def _groups(heads: list[Any], found: list[Shift]) -> list[CommitGroup]:
     groups = []
     for commit, is_creep, *counts in heads:
-        own = [
-            each
-            for each in found
-            if (each.first_bad_id, each.kind == Shift.Kind.CREEP) == (commit, is_creep)
-        ]
-        if own:
+        at_commit = (each for each in found if each.first_bad_id == commit)
+        if own := [each for each in at_commit if (each.kind == Shift.Kind.CREEP) == is_creep]:
             groups.append(CommitGroup(own[0].first_bad, is_creep, own, *counts))
     return groups

@@ -3,26 +3,25 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from urllib.parse import urlencode
 
-from django.core.paginator import Paginator
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
 from dashboard.trends import comparing
 from dashboard.trends.comparing import Sides
 from dashboard.web import tables
-from dashboard.web.guard import asked, page, project_view
+from dashboard.web.guard import asked, page, paginate, project_view
 from ulpgate.errors import InputError
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.judge.verdicts import judge
 from ulpgate.messages.base import shorten
 from ulpgate.messages.results import Outcome
-from ulpgate.messages.verdict import Finding, Kind
+from ulpgate.messages.verdict import Finding, Kind, State
 
 PAGE_SIZE = 100
+HEADLINES = {State.PASSED: "No worse than base", State.BLOCKED: "Worse than base"}
 
 Key = tuple[str, str]
 """A suite and a target."""
@@ -34,16 +33,12 @@ class ComparedSuite:
     target: str
     rows: list[tables.CaseRow]
 
-    @property
-    def heading(self) -> str:
-        return tables.heading(self.rows)
-
 
 @project_view()
-def compare(request: HttpRequest, project: Project) -> HttpResponseBase:
+def compare(request: HttpRequest, project: Project) -> HttpResponse:
     form = {key: asked(request, key).strip() for key in ("base", "head", "q")}
     measured = history.commits_on(project, project.default_branch).filter(revision__gt=0)
-    context = {"tab": "compare", "form": form, "recent": measured[:30]}
+    context = {"form": form, "recent": measured[:30]}
     if not (form["base"] and form["head"]):
         return page(request, project, "compare", **context)
     try:
@@ -65,7 +60,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponseBase:
         for name in {*suite.base.attempts, *suite.head}
         if form["q"].lower() in f"{suite.suite}/{name}".lower()
     )
-    paged = Paginator(ranked, PAGE_SIZE).get_page(asked(request, "page"))
+    paged = paginate(request, ranked, PAGE_SIZE)
     by_suite: dict[Key, list[str]] = defaultdict(list)
     for _, key, name in paged:
         by_suite[key].append(name)
@@ -76,6 +71,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponseBase:
         base=base,
         head=head,
         verdict=verdict,
+        headline=HEADLINES.get(verdict.state, "Undecided"),
         is_compared=any(suite.head for suite in suites),
         caveats=[each for each in verdict.suites if each.note or each.baseline],
         sections=[
@@ -94,7 +90,7 @@ def _rank(suite: SuiteResults, name: str, findings: dict[str, Finding]) -> int:
 
 
 def _find(project: Project, name: str) -> Commit:
-    """By the start of its SHA, or as the last measured commit of a tracked branch."""
+    """The commit that a prefix of a SHA names, or the last measured one of a tracked branch."""
     found = list(history.commits_on(project, name).filter(revision__gt=0)[:1])
     if not found and re.fullmatch(r"[0-9a-fA-F]{4,64}", name):
         found = list(project.commits.filter(sha__startswith=name.lower())[:2])
@@ -110,7 +106,8 @@ def _section(
     suite, target = key
 
     def trend(name: str) -> str:
-        return f"/{project.slug}/trends?{urlencode({'case': f'{suite}/{name}', 'target': target})}"
+        query = {"case": f"{suite}/{name}", "target": target}
+        return reverse("trends", args=[project.slug], query=query)
 
     base, head = sides.read(names)
     return ComparedSuite(suite, target, tables.rows(names, head, base, findings, trend))

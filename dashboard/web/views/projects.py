@@ -1,9 +1,7 @@
 """The list of projects, and each one's overview, pull requests and badge."""
 
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from dashboard.gate import verdicts
@@ -13,8 +11,8 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import access, history, links
 from dashboard.projects.models import Project, Pull
 from dashboard.trends import shifts
-from dashboard.web.guard import asked, page, project_view
-from ulpgate.messages.verdict import Kind, State
+from dashboard.web.guard import asked, page, paginate, project_view
+from ulpgate.messages.verdict import Kind, State, Verdict
 
 PAGE_SIZE = 30
 SHOWS = {
@@ -23,12 +21,21 @@ SHOWS = {
     "closed": "Closed or merged",
 }
 SORTS = {"": "Newest first", "updated": "Last updated first"}
+_HEADLINES = {
+    "healthy": "is healthy",
+    "failing": "is failing",
+    "pending": "is being tested",
+    "undecided": "has no full answer",
+}
 _BADGE_COLOURS = {"healthy": "#14713a", "failing": "#bd1f2d"}
+_UPLOAD_COMMAND = (
+    'curl --fail-with-body -H "Authorization: Bearer $ULPGATE_TOKEN" --data-binary @junit.xml '
+    '"{}?suite=unit&branch=main&commit=$(git rev-parse HEAD)"'
+)
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    paged = Paginator(access.visible_to(request.user).order_by("slug"), PAGE_SIZE)
-    shown = paged.get_page(asked(request, "page"))
+    shown = paginate(request, access.visible_to(request.user).order_by("slug"), PAGE_SIZE)
     rows = [
         (project, Health.of(project), project.pulls.filter(status=Pull.Status.OPEN).count())
         for project in shown
@@ -37,7 +44,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @project_view()
-def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
+def overview(request: HttpRequest, project: Project) -> HttpResponse:
     health = Health.of(project)
     failures = StoredFinding.objects.filter(
         verdict=health.trial.pk if health.trial else 0,
@@ -55,22 +62,25 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
         request,
         project,
         "overview",
-        tab="overview",
         health=health,
-        failures=[
-            (each.finding, links.case(project.slug, each.verdict_id, each.case, each.target))
-            for each in failures[:5]
-        ],
+        headline=_HEADLINES.get(health.status, "has no results yet"),
+        failures=[each.finding for each in failures[:5]],
         open_changes=shifts.open_count(project),
         pulls=pulls,
-        commits=[(commit, by_commit.get(commit.pk)) for commit in commits],
+        commits=[(commit, _commit_status(by_commit.get(commit.pk))) for commit in commits],
         is_live=State.PENDING in states or not states,
-        upload_url=links.absolute(links.uploads(project.slug)),
+        upload_command=_UPLOAD_COMMAND.format(links.absolute(links.uploads(project.slug))),
     )
 
 
+def _commit_status(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "not run"
+    return "failed" if verdict.state is State.BLOCKED else verdict.state
+
+
 @project_view()
-def pulls(request: HttpRequest, project: Project) -> HttpResponseBase:
+def pulls(request: HttpRequest, project: Project) -> HttpResponse:
     query, show, sort = (asked(request, key) for key in ("q", "show", "sort"))
     trials = Trial.objects.filter(project=project)
     trials = trials.current().exclude(pull__status="open") if show == "closed" else trials.open()
@@ -81,12 +91,11 @@ def pulls(request: HttpRequest, project: Project) -> HttpResponseBase:
         matches = (Q(**{f"pull__{field}__icontains": query.lstrip("#")}) for field in fields)
         trials = trials.filter(Q(*matches, _connector=Q.OR))
     ordered = trials.order_by("-pull__updated_at" if sort == "updated" else "-pull__number")
-    paged = Paginator(verdicts.loaded(ordered), PAGE_SIZE).get_page(asked(request, "page"))
+    paged = paginate(request, verdicts.loaded(ordered), PAGE_SIZE)
     return page(
         request,
         project,
         "pulls",
-        tab="pulls",
         pulls=[(trial, verdicts.summary(trial)) for trial in paged],
         paged=paged,
         filters={"q": query, "show": show, "sort": sort},

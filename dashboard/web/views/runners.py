@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 
 from dashboard.jobs import runners as presence
 from dashboard.jobs.models import Job, Presence
@@ -35,20 +34,19 @@ class Queue:
 
 
 @project_view()
-def runners(request: HttpRequest, project: Project) -> HttpResponseBase:
+def runners(request: HttpRequest, project: Project) -> HttpResponse:
     recent = Job.objects.filter(trial__project=project).order_by("-pk")[:RECENT_JOBS]
     names = sorted(set(recent.values_list("queue", flat=True)))
     queues = [_queue(project, name) for name in names]
-    return page(request, project, "runners", tab="runners", queues=queues)
+    return page(request, project, "runners", queues=queues)
 
 
 def _queue(project: Project, name: str) -> Queue:
     jobs, online = Job.objects.filter(queue=name), set(presence.present())
     running = jobs.filter(status=Job.Status.RUNNING).select_related("trial__pull", "trial__head")
+    known = Presence.objects.filter(queue=name, runner__revoked_at=None)
     listeners = []
-    for each in Presence.objects.filter(queue=name, runner__revoked_at=None).select_related(
-        "runner"
-    ):
+    for each in known.select_related("runner"):
         runs = Run.objects.filter(suite__project=project, runner=each.runner.name)
         last = runs.select_related("machine").defer("coverage").order_by("pk").last()
         software = last.machine.fingerprint.software if last and last.machine else {}

@@ -1,15 +1,13 @@
 """All of a suite's cases in one trial: searched, filtered, sorted and paged."""
 
-from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from dashboard.gate import verdicts
 from dashboard.projects.models import Project
 from dashboard.results import reading
 from dashboard.web import tables
-from dashboard.web.guard import asked, page, project_view
+from dashboard.web.guard import asked, page, paginate, project_view
 from dashboard.web.suites import JudgedSuite
 from ulpgate.messages.results import Outcome
 
@@ -27,31 +25,29 @@ SORTS = {"": "By name", "change": "Largest change first"}
 def find(project: Project, trial_id: int, suite: str, target: str) -> JudgedSuite:
     trial = get_object_or_404(verdicts.loaded(project.trials.all()), pk=trial_id)
     for each in JudgedSuite.all_of(trial):
-        if (each.source.suite, each.source.target) == (suite, target):
+        if (each.runs.suite, each.runs.target) == (suite, target):
             return each
     raise Http404
 
 
 @project_view()
-def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponseBase:
+def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     found = find(project, trial_id, asked(request, "name"), asked(request, "target"))
     query, show, sort = (asked(request, key) for key in ("q", "show", "sort"))
     names = _names(found, query, show)
     if sort == "change":
-        head, base = reading.attempts(found.source.head), reading.attempts(found.source.base)
-        changes = tables.rows(names, head, base, {}, str)
-        names = [row.name for row in sorted(changes, key=lambda row: -abs(row.diff or 0))]
+        head, base = reading.attempts(found.runs.head), reading.attempts(found.runs.base)
+        unsorted = tables.rows(names, head, base, {}, str)
+        names = [row.name for row in sorted(unsorted, key=lambda row: -abs(row.diff or 0))]
 
-    paged = Paginator(names, PAGE_SIZE).get_page(asked(request, "page"))
-    rows = found.rows(list(paged))
+    paged = paginate(request, names, PAGE_SIZE)
     return page(
         request,
         project,
         "suite",
         trial=found.trial,
         summary=found.summary,
-        rows=rows,
-        heading=tables.heading(rows),
+        rows=found.rows(list(paged)),
         paged=paged,
         filters={"q": query, "show": show, "sort": sort},
         shows=SHOWS,

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 
 from dashboard.gate import verdicts
 from dashboard.projects import links
@@ -20,7 +18,7 @@ from dashboard.trends.case_series import Point
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import Shift
 from dashboard.web import trend_csv
-from dashboard.web.guard import asked, number, page, project_view
+from dashboard.web.guard import as_number, asked, page, paginate, project_view
 from dashboard.web.trend_chart import Chart, Overlay
 from dashboard.web.trend_series import MetricSeries
 from ulpgate.messages.base import storable
@@ -70,37 +68,36 @@ class ChartRow:
 
 
 @project_view()
-def trends(request: HttpRequest, project: Project) -> HttpResponseBase:
+def trends(request: HttpRequest, project: Project) -> HttpResponse:
     branch = asked(request, "branch", project.default_branch)
     if case_id := asked(request, "case"):
         if (case := case_series.find_case(project, case_id)) is None:
             raise Http404
-        return _one(request, project, branch, case)
-    return _all(request, project, branch)
+        return _detail(request, project, branch, case)
+    return _listing(request, project, branch)
 
 
 def branches(project: Project) -> dict[str, str]:
-    """For a select, where there is a choice."""
+    """The options of the branch filter. Empty if the project tracks only one branch."""
     if not project.other_branches:
         return {}
     names = project.commits.exclude(branch="").values_list("branch", flat=True).distinct()
     return {name: name for name in names.order_by("branch")}
 
 
-def _all(request: HttpRequest, project: Project, branch: str) -> HttpResponseBase:
+def _listing(request: HttpRequest, project: Project, branch: str) -> HttpResponse:
     query, only = asked(request, "q"), asked(request, "suite")
     suites = dict(project.suites.order_by("name").values_list("name", "pk"))
     cases = Case.objects.filter(suite__in=[pk for s, pk in suites.items() if only in ("", s)])
     for word in query.split()[:10]:
         cases = cases.filter(_matching(word, suites))
     ordered = cases.select_related("suite").order_by("suite", "name")
-    paged = Paginator(ordered, PAGE_SIZE).get_page(asked(request, "page"))
+    paged = paginate(request, ordered, PAGE_SIZE)
     is_front = paged.number == 1 and not (query or only)
     return page(
         request,
         project,
         "trends",
-        tab="trends",
         branch=branch,
         branches=branches(project),
         featured=list(_featured(project, branch, ordered, suites)) if is_front else [],
@@ -114,7 +111,7 @@ def _all(request: HttpRequest, project: Project, branch: str) -> HttpResponseBas
 
 
 def _matching(word: str, suites: dict[str, int]) -> Q:
-    """As if it were searched for in each case's whole id."""
+    """Matches the cases whose id, `suite/name`, contains the word."""
     word = word.lower()
     end, slash, start = word.partition("/")
     within = Q(suite__in=[pk for name, pk in suites.items() if word in name.lower()])
@@ -129,20 +126,17 @@ def _entries(branch: str, cases: Sequence[Case]) -> Iterator[TrendRow]:
         fingerprints = case_series.fingerprints(found)
         for case in alike:
             column = next(iter(metrics.columns(case.metrics)), None)
-            series = MetricSeries.all_of(
-                [x for x in found if x.case == case.pk], column, fingerprints
-            )
-            yield from [TrendRow(case, column, each) for each in series] or [
-                TrendRow(case, column, None)
-            ]
+            own = [each for each in found if each.case == case.pk]
+            for series in MetricSeries.all_of(own, column, fingerprints) or (None,):
+                yield TrendRow(case, column, series)
 
 
 def _featured(
     project: Project, branch: str, cases: QuerySet[Case], suites: dict[str, int]
 ) -> Iterator[tuple[Case, Chart]]:
-    """The cases that have changed, and then the first of each suite that measures something."""
-    changed = Shift.objects.filter(project=project, branch=branch).open()
-    latest = changed.select_related("case__suite").order_by("-kind", "-first_bad__position", "pk")
+    """Charts of the cases with open shifts, then of each suite's first case, if it has a metric."""
+    shifts = Shift.objects.filter(project=project, branch=branch).open()
+    latest = shifts.select_related("case__suite").order_by("-kind", "-first_bad__position", "pk")
     chosen = {each.case: each.metric for each in latest[: FEATURED - 1]}
     for suite in list(suites.values())[: 2 * FEATURED]:
         if all(case.suite_id != suite for case in chosen):
@@ -157,20 +151,20 @@ def _featured(
             yield case, Chart.of(project, branch, found, column)
 
 
-def _one(request: HttpRequest, project: Project, branch: str, case: Case) -> HttpResponseBase:
+def _detail(request: HttpRequest, project: Project, branch: str, case: Case) -> HttpResponse:
     targets = [storable(target) for target in request.GET.getlist("target") if target]
     span = asked(request, "commits", str(USUAL_COMMITS))
-    count = None if span == "all" else number(span) or USUAL_COMMITS
+    count = None if span == "all" else as_number(span) or USUAL_COMMITS
     found = case_series.read([case], branch, targets, count)
     column = _column(case, asked(request, "metric"))
     if asked(request, "format") == "csv":
         return trend_csv.download(case, found)
 
-    overlays = list(_overlays(project, number(asked(request, "trial")), case, column, targets))
+    overlays = list(_overlays(project, as_number(asked(request, "trial")), case, column, targets))
     chart = Chart.of(project, branch, found, column, overlays)
-    readings = [ChartRow(each, point) for each in chart.series for point in each.line.points]
+    readings = [ChartRow(each, point) for each in chart.series for point in each.points]
     readings.sort(key=lambda each: -each.point.position)
-    paged = Paginator(readings, PAGE_SIZE).get_page(asked(request, "page"))
+    paged = paginate(request, readings, PAGE_SIZE)
     commits = Commit.objects.in_bulk({each.point.commit for each in paged})
     spans = sorted({*SPANS, count or USUAL_COMMITS})
     known_targets = Run.objects.filter(suite=case.suite_id).values_list("target", flat=True)
@@ -195,7 +189,7 @@ def _one(request: HttpRequest, project: Project, branch: str, case: Case) -> Htt
 
 
 def _key(case: Case, column: Column) -> str:
-    """A metric whose unit has changed is two series."""
+    """A metric's name in the address. Its unit is added if the case has had it in two units."""
     has_twin = sum(name == column.name for name, *_ in case.metrics) > 1
     return f"{column.name} ({column.unit})" if has_twin else column.name
 

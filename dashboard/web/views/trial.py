@@ -1,11 +1,11 @@
-"""The pages of a pull request and of a commit: a verdict, and all that stands behind it."""
+"""The pages of a pull request and of a commit: a verdict, with its findings and results."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import Http404, HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.text import capfirst
 
 from dashboard.gate import verdicts
 from dashboard.gate.models import Exemption
@@ -16,16 +16,17 @@ from dashboard.web.guard import asked, page, project_view
 from dashboard.web.suites import JudgedSuite
 from dashboard.web.tables import CaseRow
 from ulpgate.judge.verdicts import waivable_waits
-from ulpgate.messages.verdict import Progress, State
+from ulpgate.messages.verdict import Progress, State, SuiteSummary
 
 NOTABLE_ROWS = 15
 FOLDED_ROWS = 15
 MAX_PUSHES = 30
+MAY_MERGE = {State.PASSED: "this may merge", State.BLOCKED: "this may not merge"}
 
 
 @dataclass(frozen=True)
 class SuiteSection:
-    suite: JudgedSuite
+    summary: SuiteSummary
     notable: list[CaseRow]
     folded: list[CaseRow]
     activity: str
@@ -33,12 +34,30 @@ class SuiteSection:
 
     @property
     def total(self) -> int:
-        summary = self.suite.summary
-        return summary.passed + summary.failed + summary.skipped
+        return self.summary.passed + self.summary.failed + self.summary.skipped
 
     @property
     def is_cut(self) -> bool:
         return self.total > len(self.notable) + len(self.folded)
+
+    @property
+    def icon(self) -> str:
+        if self.summary.progress is Progress.WAITING and self.summary.state is not State.BLOCKED:
+            return State.PENDING
+        return "quiet" if self.summary.progress is Progress.NOT_REQUIRED else self.summary.state
+
+    @property
+    def progress(self) -> str:
+        """Its counts of cases once it is done, and otherwise why it is not."""
+        summary = self.summary
+        if summary.progress is Progress.NOT_REQUIRED:
+            return f"Not required: {summary.note}"
+        if summary.progress is not Progress.DONE:
+            return capfirst(summary.note) + (self.activity and f": {self.activity}")
+        passed = f"{summary.passed} {'measured' if summary.traits.is_paired else 'passed'}"
+        others = {"failed": summary.failed, "skipped": summary.skipped}
+        counts = [passed, *(f"{count} {word}" for word, count in others.items() if count)]
+        return ", ".join(counts) if self.total else ""
 
     @property
     def heading(self) -> str:
@@ -46,7 +65,7 @@ class SuiteSection:
 
 
 @project_view()
-def pull(request: HttpRequest, project: Project, number: int) -> HttpResponseBase:
+def pull(request: HttpRequest, project: Project, number: int) -> HttpResponse:
     found = get_object_or_404(project.pulls.select_related("head"), number=number)
     trials = verdicts.loaded(found.trials.order_by("-started_at", "-pk"))
     if head := asked(request, "head"):
@@ -61,22 +80,23 @@ def pull(request: HttpRequest, project: Project, number: int) -> HttpResponseBas
         "pull",
         tab="pulls",
         pull=found,
-        is_present=bool(trial and trial.active and trial.head_id == found.head_id),
+        is_current=bool(trial and trial.active and trial.head_id == found.head_id),
         pushes=[(each, verdicts.summary(each)) for each in trials[:MAX_PUSHES]],
         waivers=Exemption.objects.filter(pull=found).in_force().order_by("-pk")[:20],
         audit=found.audit.order_by("-at")[:20],
-        **_report(trial) if trial else {},
+        **_verdict(trial) if trial else {},
     )
 
 
 @project_view()
-def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponseBase:
+def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponse:
     found = get_object_or_404(project.commits, sha=sha.lower())
     trial = verdicts.of_commit(found)
-    return page(request, project, "commit", commit=found, **_report(trial) if trial else {})
+    return page(request, project, "commit", commit=found, **_verdict(trial) if trial else {})
 
 
-def _report(trial: Trial) -> dict[str, Any]:
+def _verdict(trial: Trial) -> dict[str, Any]:
+    """The context of parts/verdict.html."""
     verdict, suites = verdicts.summary(trial), JudgedSuite.all_of(trial)
     found, unlisted = groups.groups(trial, suites)
     unfinished = list(trial.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]))
@@ -86,6 +106,7 @@ def _report(trial: Trial) -> dict[str, Any]:
     return {
         "trial": trial,
         "verdict": verdict,
+        "may_merge": MAY_MERGE.get(verdict.state, "this may not merge yet"),
         "is_live": bool(verdict.state is State.PENDING or waiting or unfinished),
         "is_locating": any(job.purpose == Job.Purpose.LOCATE for job in unfinished),
         "finished": len(required) - waiting,
@@ -95,9 +116,9 @@ def _report(trial: Trial) -> dict[str, Any]:
         "unlisted": unlisted,
         "waits": [(groups.wait_key(each), each) for each in waivable_waits(verdict)],
         "sections": [
-            _section(each, activity.get((each.source.suite, each.source.target), ""))
+            _section(each, activity.get((each.runs.suite, each.runs.target), ""))
             for each in suites
-            if each.source.target
+            if each.runs.target
         ],
         "matrices": hardware.matrices(suites, list(trial.policy.targets) if trial.policy else []),
         "machines": hardware.machines(suites),
@@ -109,4 +130,4 @@ def _section(suite: JudgedSuite, activity: str) -> SuiteSection:
     rest = [name for name in suite.first_names(FOLDED_ROWS + len(notable)) if name not in notable]
     rows = suite.rows(notable + rest[:FOLDED_ROWS])
     folded = [row for row in rows[len(notable) :] if not row.finding]
-    return SuiteSection(suite, rows[: len(notable)], folded, activity)
+    return SuiteSection(suite.summary, rows[: len(notable)], folded, activity)

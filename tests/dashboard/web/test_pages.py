@@ -71,6 +71,15 @@ def test_the_matrix_shows_what_was_not_tested_and_what_sets_a_target_apart(new_g
     assert "Queue new 0 jobs waiting online b" in words(get(gate, "/runtime/runners"))
 
 
+@pytest.mark.parametrize(("signature", "path"), [("fell back", "fell%20back"), ("a/?", "a%2F%3F")])
+def test_a_signature_that_is_no_slug_breaks_no_page(new_gate, repo, runner, signature, path):
+    repo.commit({"ulpgate.toml": "[suites.verify]"})
+    gate = new_gate(repo=repo)
+    gate.hook(pull_request(1, repo.commit({"a": ""}, "change")))
+    runner.run([failed("a", signature, category="unsupported")], base=[passed("a")])
+    assert link(get(gate, "/runtime/pull/1"), "/cause/") == f"/runtime/cause/{path}"
+
+
 def test_a_software_difference_and_a_policy_change_are_listed(new_gate, repo, runner):
     repo.commit({"ulpgate.toml": "[suites.verify]"})
     gate = new_gate(repo=repo)

@@ -1,1 +1,0 @@
-"""Filters that only some pages load."""
