@@ -86,7 +86,7 @@ def test_no_secret_reaches_a_log_even_in_a_traceback(monkeypatch, as_json, secre
 def test_a_bad_number_in_the_environment_is_named(monkeypatch, text):
     monkeypatch.setenv("ULPGATE_LEASE_SECONDS", text)
     with pytest.raises(InputError, match="ULPGATE_LEASE_SECONDS"):
-        variables.positive("ULPGATE_LEASE_SECONDS", 30)
+        variables.LEASE_SECONDS.positive()
 
 
 @pytest.mark.parametrize(
@@ -124,15 +124,11 @@ def test_coverage_is_judged_after_the_mirror_is_lost(new_gate, repo):
 
 
 def test_the_manual_has_every_variable():
-    sources = (
-        path
-        for name in ("ulpgate", "dashboard", "workers")
-        for path in ROOT.glob(f"{name}/**/*.py")
-    )
-    read = r'(?:environ\.get\(|environ\[|positive\(|envvar=)"([A-Z][A-Z_0-9]+)"'
-    names = {name for path in sources for name in re.findall(read, path.read_text())}
+    for_operators, _ = (ROOT / "ulpgate/variables.py").read_text().split("# Set by ulpgate")
+    names = set(re.findall(r'Variable\("(\w+)"', for_operators))
     manual = (ROOT / "docs/operating.md").read_text()
-    assert {name for name in names if f"`{name}`" not in manual} == {"DJANGO_SETTINGS_MODULE"}
+    assert "ULPGATE_PASS_ENV" in names
+    assert {name for name in names if f"`{name}`" not in manual} == set()
 
 
 def test_django_finds_nothing_to_mend_behind_a_tls_proxy():
