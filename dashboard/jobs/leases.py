@@ -13,9 +13,9 @@ from django.utils import timezone
 from dashboard.jobs import dispatch, specs
 from dashboard.jobs.models import MAX_PAUSE, Job, Runner, Trial
 from dashboard.projects import tokens
-from dashboard.results.models import Result, Run
+from dashboard.results.models import Run
 from ulpgate.errors import UlpgateError
-from ulpgate.messages.results import BUILD, Fingerprint, Outcome
+from ulpgate.messages.results import Fingerprint
 from ulpgate.service.protocol import Hello, JobEnding, Lease
 
 MAX_TRIES = 3
@@ -148,7 +148,5 @@ def _mark_whole(job: Job) -> None:
     if job.only is not None:
         return
     sides = filter(None, [job.trial.head_id, job.trial.base_id])
-    for run in Run.objects.filter(commit__in=list(sides), key=f"{job.run_key}attempt 1"):
-        errors = Result.objects.filter(run=run, outcome=Outcome.ERROR)
-        gaps = errors.filter(signature=None) | errors.filter(case__name=BUILD)
-        Run.objects.filter(pk=run.pk).update(whole=not gaps.exists())
+    runs = Run.objects.filter(commit__in=list(sides), key=f"{job.run_key}attempt 1")
+    runs.exclude(pk__in=runs.with_gaps()).update(whole=True)

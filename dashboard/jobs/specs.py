@@ -5,7 +5,7 @@ from dashboard.results.branch import BranchReader
 from dashboard.results.models import Result, Run, RunQuerySet
 from dashboard.results.series import SeriesKey
 from ulpgate.judge.baseline import can_be_reused
-from ulpgate.messages.results import BUILD, Cause
+from ulpgate.messages.results import Cause
 from ulpgate.planning.plans import Work
 from ulpgate.service.protocol import JobSpec
 
@@ -48,9 +48,9 @@ def has_reusable_results(job: Job) -> bool:
 
 def _can_reuse(job: Job, commit: int | None) -> bool:
     runs = _runs(job, commit)
-    if Result.objects.filter(run__in=runs.order_by("-pk")[:1], case__name=BUILD).exists():
-        return False  # Only a later run clears a build that failed by accident.
     whole = runs.filter(whole=True)
+    if runs.filter(pk__gt=whole.order_by("-pk").values("pk")[:1]).with_gaps().exists():
+        return False  # Only a later run clears an outage, or a build that failed by accident.
     return can_be_reused(_failures(whole), whole.count())
 
 

@@ -9,7 +9,7 @@ from dashboard.projects.models import Commit, Project
 from ulpgate.messages.base import MAX_NAME
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.evidence import Evidence
-from ulpgate.messages.results import Cause, Fingerprint, Written
+from ulpgate.messages.results import BUILD, Cause, Fingerprint, Outcome, Written
 
 UPLOAD_RECIPE = ""
 
@@ -46,6 +46,11 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def from_runners(self) -> "RunQuerySet":
         return self.exclude(recipe=UPLOAD_RECIPE)
+
+    def with_gaps(self) -> "RunQuerySet":
+        """The runs whose build failed, or in which a case failed through no fault of the code."""
+        is_gap = Q(results__signature=None) | Q(results__case__name=BUILD)
+        return self.filter(is_gap, results__outcome__in=[Outcome.FAILED, Outcome.ERROR])
 
     def measured_alike(
         self, suite: str, target: str, recipe: str, hardware_key: str, harness: str

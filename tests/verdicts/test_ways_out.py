@@ -9,7 +9,7 @@ import pytest
 
 from dashboard.gate import actions
 from tests.support.in_process import ScriptedRunner, failed, passed, settle
-from tests.support.payloads import junit, pull_request, sha
+from tests.support.payloads import junit, pull_request, push, sha
 from tests.support.scenes import (
     BASE,
     HEAD,
@@ -254,3 +254,33 @@ def test_a_cached_base_whose_build_then_fails_by_accident_is_run_again(new_gate,
     rerun(gate, 2)
     runner.run([passed("m")])
     assert (state(gate), state(gate, 2)) == ("passed", "passed")
+
+
+DISK_FULL = "OSError: [Errno 28] No space left on device"
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_an_outage_of_base_after_its_clean_run_is_cleared_by_a_rerun(gated, runner, is_resumed):
+    gated.hook(push(gated.repo.git("rev-parse", "main")))
+    of_main = runner.claim()
+    propose(gated, 1)
+    runner.run(GOOD)
+    runner.report(of_main, "head", passed("n"), failed("(run)", DISK_FULL, party="runner"))
+    if is_resumed:
+        runner.end(of_main, "released")
+        of_main = runner.claim()
+        runner.report(of_main, "head", *GOOD)
+    runner.end(of_main, "failed")
+    assert state(gated) == "undecided"
+    rerun(gated)
+    assert runner.run([*GOOD, passed("n")]).run_base
+    assert state(gated) == "passed"
+
+
+def test_a_full_disk_inside_a_test_of_base_is_cleared_by_a_rerun(gated, runner):
+    propose(gated, 1)
+    runner.run([*GOOD, passed("n")], base=[*GOOD, failed("n", DISK_FULL, party="runner")])
+    assert state(gated) == "undecided"
+    rerun(gated)
+    runner.run([*GOOD, passed("n")])
+    assert state(gated) == "passed"
