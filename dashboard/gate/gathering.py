@@ -30,13 +30,23 @@ from ulpgate.planning.plans import Work
 
 Gathered = tuple[SuiteResults, JudgedRuns]
 
+UNREAD_REPOSITORY = "repository"
+"""What a verdict lists in place of its suites until the trial is planned."""
 
-def gather(trial: Trial) -> list[Gathered]:
+
+def gather(trial: Trial, is_unread_waived: bool) -> list[Gathered]:
     """The judge's input for each required suite and target, with the ids of the runs in it."""
-    if trial.project.repository and (trial.plan_due or trial.plan is None):
-        return [_placeholder("repository", progress.of_plan(trial))]
-    if trial.plan and trial.plan.problem and not trial.plan.work:
-        return []
+    if not (trial.project.repository and (trial.plan_due or trial.plan is None)):
+        return _required_suites(trial)
+    status = progress.of_plan(trial)
+    unread = _placeholder(UNREAD_REPOSITORY, status)
+    if is_unread_waived and status.progress is Progress.GAVE_UP:
+        # The waiver must not lift what its finding hid. The last plan and the uploads are judged.
+        return [unread, *_required_suites(trial)]
+    return [unread]
+
+
+def _required_suites(trial: Trial) -> list[Gathered]:
     # Jobs are read before results: a job that is done has all its results stored.
     jobs = {(j.suite, j.target, j.recipe): j for j in trial.jobs.filter(purpose=Job.Purpose.TEST)}
     plan = trial.plan
@@ -52,7 +62,8 @@ def gather(trial: Trial) -> list[Gathered]:
         for work in required.work_for(trial)
     ]
     if not gathered:
-        return [_placeholder("results", awaited("not uploaded", reader.is_late))]
+        nothing = _placeholder("results", awaited("not uploaded", reader.is_late))
+        return [] if plan and plan.problem else [nothing]
     suites = [suite for suite, _ in gathered]
     is_left_out = partial(_is_coverage_left_out, trial, suites)
     if lacking := unreported_coverage(suites, reader.goal, is_left_out):

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
 from dashboard.gate import follow_up, storing, verdicts
-from dashboard.gate.gathering import gather
+from dashboard.gate.gathering import UNREAD_REPOSITORY, gather
 from dashboard.gate.models import Basis, Exemption
 from dashboard.jobs.models import Trial
 from ulpgate.judge import verdicts as rules
@@ -22,14 +22,21 @@ def judge(trial_id: int) -> None:
     trial = verdicts.loaded(Trial.objects.all()).get(pk=trial_id)
     revision = verdicts.revision(trial)
     started = timezone.now()
-    gathered = gather(trial)
+    # An unread repository is waived for one commit only, since nothing is known of the next.
+    granted = [
+        each
+        for each in Exemption.objects.for_trial(trial).in_force()
+        if each.case != UNREAD_REPOSITORY or each.ends_waits_of(trial)
+    ]
+    is_unread_waived = any(each.case == UNREAD_REPOSITORY for each in granted)
+    gathered = gather(trial, is_unread_waived)
     suites = [suite for suite, _ in gathered]
-    granted = list(Exemption.objects.for_trial(trial).in_force())
     exemptions = [
         rules.ExemptionTerms(each.case, each.label, each.finding, each.ends_waits_of(trial))
         for each in granted
     ]
-    problems = trial.plan.problems if trial.plan and not trial.plan_due else []
+    plan = trial.plan if is_unread_waived or not trial.plan_due else None
+    problems = plan.problems if plan else []
 
     verdict = rules.judge(suites, exemptions, problems)
     if skipped := _unreachable(trial, suites, verdict):

@@ -284,3 +284,50 @@ def test_a_full_disk_inside_a_test_of_base_is_cleared_by_a_rerun(gated, runner):
     rerun(gated)
     runner.run([*GOOD, passed("n")])
     assert state(gated) == "passed"
+
+
+def outlast_the_planners_tries(clock):
+    for _ in range(4):
+        clock.ahead += timedelta(seconds=20)
+        settle()
+
+
+def waive_all(gate):
+    pull = gate.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.holding(pull), "meant")
+    settle()
+
+
+@pytest.mark.parametrize(("head", "expected"), [(GOOD, "passed"), ([failed("m")], "blocked")])
+def test_waiving_an_unread_repository_hides_no_suite(gated, runner, clock, head, expected):
+    propose(gated, 1)
+    runner.run(head, base=GOOD)
+    gated.repo.path.rename(gated.repo.path.with_name("away"))
+    rerun(gated)
+    outlast_the_planners_tries(clock)
+    assert gated.outcome() == ("undecided", {"repository": "no_signal"})
+    waive_all(gated)
+    runner.run(head, base=GOOD)
+    assert state(gated) == expected
+
+
+def test_waiving_an_unread_repository_hides_no_upload_and_covers_one_commit(gated, clock):
+    gated.repo.path.rename(gated.repo.path.with_name("away"))
+    gated.hook(pull_request(1, HEAD))
+    gated.upload(junit(a=WRONG, b=None), HEAD, **PULL)
+    outlast_the_planners_tries(clock)
+    waive_all(gated)
+    assert (state(gated), gated.outcome()[1]["unit/a"]) == ("blocked", "broken")
+    gated.hook(pull_request(1, sha("next"), action="synchronize"))
+    gated.upload(junit(a=None, b=None), sha("next"), **PULL)
+    outlast_the_planners_tries(clock)
+    assert gated.outcome() == ("undecided", {"repository": "no_signal"})
+
+
+def test_waiving_an_invalid_first_policy_hides_no_upload(new_gate, repo):
+    repo.commit({"README": "no policy yet"})
+    gate = new_gate(repo=repo)
+    head = propose(gate, 1, {"ulpgate.toml": "[suites"})
+    waive_all(gate)
+    gate.upload(junit(a=WRONG, b=None), head, pr=1)
+    assert (state(gate), gate.outcome()[1].get("unit/a")) == ("blocked", "broken")
