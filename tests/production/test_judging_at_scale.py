@@ -88,8 +88,8 @@ def test_a_slow_judge_does_not_overwrite_a_newer_verdict(gate, monkeypatch, was_
     (gate.upload if was_judged else gate.send)(junit(a=None), sha("head"), pr=1)
     trial, gather = Trial.objects.get(), judging.gather
 
-    def overtaken(read):
-        gathered = gather(read)
+    def overtaken(*given):
+        gathered = gather(*given)
         monkeypatch.undo()
         gate.upload(junit(a=WRONG), sha("head"), pr=1)
         return gathered
