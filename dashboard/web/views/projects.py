@@ -5,14 +5,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.gate import verdicts
-from dashboard.gate.health import Health
-from dashboard.gate.models import StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.projects import access, history, links
 from dashboard.projects.models import Project, Pull
-from dashboard.trends import shifts
+from dashboard.trends import health, shifts
 from dashboard.web.guard import asked, page, paginate, project_view
-from ulpgate.messages.verdict import Kind, State, Verdict
+from ulpgate.messages.verdict import State, Verdict
 
 PAGE_SIZE = 30
 SHOWS = {
@@ -21,12 +19,6 @@ SHOWS = {
     "closed": "Closed or merged",
 }
 SORTS = {"": "Newest first", "updated": "Last updated first"}
-_HEADLINES = {
-    "healthy": "is healthy",
-    "failing": "is failing",
-    "pending": "is being tested",
-    "undecided": "has no full answer",
-}
 _BADGE_COLOURS = {"healthy": "#14713a", "failing": "#bd1f2d"}
 _UPLOAD_COMMAND = (
     'curl --fail-with-body -H "Authorization: Bearer $ULPGATE_TOKEN" --data-binary @junit.xml '
@@ -37,7 +29,7 @@ _UPLOAD_COMMAND = (
 def index(request: HttpRequest) -> HttpResponse:
     shown = paginate(request, access.visible_to(request.user).order_by("slug"), PAGE_SIZE)
     rows = [
-        (project, Health.of(project), project.pulls.filter(status=Pull.Status.OPEN).count())
+        (project, health.of(project), project.pulls.filter(status=Pull.Status.OPEN).count())
         for project in shown
     ]
     return render(request, "web/index.html", {"rows": rows, "paged": shown})
@@ -45,11 +37,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @project_view()
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
-    health = Health.of(project)
-    failures = StoredFinding.objects.filter(
-        verdict=health.trial.pk if health.trial else 0,
-        kind__in=[Kind.BROKEN, Kind.WORSE, Kind.EXISTING, Kind.NO_SIGNAL],
-    )
+    found = health.of(project)
     open_trials = verdicts.loaded(Trial.objects.filter(project=project).open())
     pulls = [
         (trial, verdicts.summary(trial)) for trial in open_trials.order_by("-pull__number")[:10]
@@ -62,9 +50,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         request,
         project,
         "overview",
-        health=health,
-        headline=_HEADLINES.get(health.status, "has no results yet"),
-        failures=[each.finding for each in failures[:5]],
+        health=found,
         open_changes=shifts.open_count(project),
         pulls=pulls,
         commits=[(commit, _commit_status(by_commit.get(commit.pk))) for commit in commits],
@@ -106,7 +92,7 @@ def pulls(request: HttpRequest, project: Project) -> HttpResponse:
 
 @project_view()
 def badge(request: HttpRequest, project: Project) -> HttpResponse:
-    status = Health.of(project).status
+    status = health.of(project).state
     context = {"status": status, "colour": _BADGE_COLOURS.get(status, "#586170")}
     response = render(request, "web/badge.svg", context, content_type="image/svg+xml")
     response["Cache-Control"] = "no-cache"
