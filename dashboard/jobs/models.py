@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.background import BackgroundStep, wake
 from dashboard.fields import MessageField
 from dashboard.projects.models import Commit, Project, Pull
-from dashboard.results.models import Run, RunQuerySet
+from dashboard.results.models import Run, RunQuerySet, Suite
 from ulpgate.config.sections import Config
 from ulpgate.planning.plans import Plan
 
@@ -40,7 +40,7 @@ class Trial(models.Model):
     class Kind(models.TextChoices):
         PULL = "pull"
         QUEUE = "queue"  # a merge queue's commit
-        BRANCH = "branch"  # an upload from an untracked branch, with no pull request
+        BRANCH = "branch"  # a commit of an untracked branch, with no pull request
         COMMIT = "commit"  # a commit of a tracked branch
         NIGHTLY = "nightly"
         BISECT = "bisect"  # one case on an old commit, beside an older one
@@ -60,6 +60,12 @@ class Trial(models.Model):
     """The branch that head would be merged into, or is on."""
     night = models.DateField(null=True)
     """The day that a nightly trial is for."""
+    is_try = models.BooleanField(default=False)
+    """Whether a maintainer had this untracked commit run as if it were a pull request."""
+    is_backfill = models.BooleanField(default=False)
+    """Whether this tracked commit runs under the policy of its branch's tip, and not its own."""
+    only_suites = models.JSONField(default=list)
+    """The suites that a backfill runs. Empty for all."""
     active = models.BooleanField(default=True)
     """False once nobody waits for it: the head has moved, or the pull request is closed."""
     plan = MessageField[Plan | None](Plan, null=True)
@@ -140,6 +146,19 @@ class Merge(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="merge")
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="merges")
     base = models.ForeignKey(Commit, models.CASCADE, related_name="+")
+
+
+class Withdrawal(models.Model):
+    """An upload that was taken back and has not been sent again. See `gate.withdrawals`."""
+
+    commit = models.ForeignKey(Commit, models.CASCADE, related_name="withdrawals")
+    suite = models.ForeignKey(Suite, models.CASCADE, related_name="withdrawals")
+    target = models.CharField(max_length=64)
+    part = models.PositiveIntegerField()
+    parts = models.PositiveIntegerField()
+    trusted = models.BooleanField()
+    held = models.ManyToManyField(Commit, related_name="held_by_withdrawals")
+    """The heads of the changes that its suite was holding when it was taken back."""
 
 
 class Runner(models.Model):
@@ -240,3 +259,19 @@ class Job(models.Model):
     def run_key(self) -> str:
         """The prefix of `Run.key` for the runs of this claim."""
         return f"job {self.pk} claim {self.claims} "
+
+
+class LogChunk(models.Model):
+    """What a job printed between two heartbeats."""
+
+    id = models.BigAutoField(primary_key=True)
+    job = models.ForeignKey(Job, models.CASCADE, related_name="log", db_index=False)
+    claim = models.IntegerField()
+    number = models.IntegerField()
+    """Counted by the runner within one claim, so that a chunk sent twice is stored once."""
+    text = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["job", "claim", "number"], name="one_log_chunk")
+        ]

@@ -127,6 +127,7 @@ class Token(models.Model):
         READ = "read", "Read"
         PULLS = "pulls", "Read, and upload for pull requests"
         UPLOAD = "upload", "Read, and upload for anything"
+        MAINTAIN = "maintain", "Read, upload, and use the controls"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
@@ -137,9 +138,12 @@ class Token(models.Model):
 
 
 class AuditEntry(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="audit")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="audit")
+    """None in the record of a project's deletion, which outlives it."""
     pull = models.ForeignKey(Pull, models.CASCADE, null=True, related_name="audit")
     actor = models.CharField(max_length=255)
     action = models.TextField()
     """What they did, as the rest of a sentence."""
+    diff = models.TextField(blank=True, db_default="")
+    """The lines that they changed, for a text such as the policy."""
     at = models.DateTimeField(default=timezone.now)

@@ -27,6 +27,8 @@ class Case(models.Model):
     name = models.CharField(max_length=MAX_NAME)
     metrics = models.JSONField(default=list)
     """`[name, unit, better, gated]` for each of a result's values. Entries are never removed."""
+    retired_at = models.DateTimeField(null=True)
+    """When a maintainer took it off the lists of trends and flaky cases. No verdict reads this."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["suite", "name"], name="one_case")]
