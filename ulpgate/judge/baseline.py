@@ -159,8 +159,8 @@ def can_be_reused(causes: Sequence[Cause], runs: int) -> bool:
 
 def _growth(head: CaseResult, base: CaseResult) -> str:
     """In words, how head's failure is larger than base's. Empty if it is not."""
-    before = {output.name: output.rule for output in evidence_of(base).outputs}
-    same_limits = all(before.get(each.name) == each.rule for each in evidence_of(head).outputs)
+    before = {output.label: output.rule for output in evidence_of(base).outputs}
+    same_limits = all(before.get(each.label) == each.rule for each in evidence_of(head).outputs)
     new, old = cause_of(head), cause_of(base)
     for now, was in ((new.size, old.size), (new.gap, old.gap)):
         if same_limits and now and was and now > GROWTH * was:
@@ -172,9 +172,9 @@ def _growth(head: CaseResult, base: CaseResult) -> str:
 
 def drift(head: CaseResult, base: CaseResult) -> str:
     """How many times base's error some output has, if that is more than rounding explains."""
-    before = {output.name: output for output in evidence_of(base).outputs}
-    outputs = (output for output in evidence_of(head).outputs if output.name in before)
-    return next(filter(None, (_output_drift(new, before[new.name]) for new in outputs)), "")
+    before = {output.label: output for output in evidence_of(base).outputs}
+    outputs = (output for output in evidence_of(head).outputs if output.label in before)
+    return next(filter(None, (_output_drift(new, before[new.label]) for new in outputs)), "")
 
 
 def _output_drift(new: OutputDiff, old: OutputDiff) -> str:

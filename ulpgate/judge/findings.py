@@ -1,9 +1,9 @@
 """What one case's attempts on head mean beside base."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ulpgate import wording
-from ulpgate.judge import advice
+from ulpgate.judge import advice, quality
 from ulpgate.judge.attempts import (
     base_attempt,
     cause_of,
@@ -32,13 +32,25 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
         yield from by_cause.values() or found[:1]
         if by_cause:
             return
+    base = base_attempt(suite.base.attempts.get(name, ()))
+    if any(each and each.evidence for each in (base, *attempts)):
+        yield from _of_scores(subject, attempts, base)
     if passes(attempts):
-        yield from _passed(subject, attempts, base_attempt(suite.base.attempts.get(name, ())))
+        yield from _passed(subject, attempts, base)
     elif not failed and not has_signal(attempts[-1]):
         yield subject.failure(Kind.NO_SIGNAL, cause_of(attempts[-1]))
     elif not failed and _ran_before(suite, name):
         why = f": {attempts[-1].cause.summary}" if attempts[-1].cause else ""
         yield subject.finding(Kind.MISSING, f"ran on base, and is now skipped{why}")
+
+
+def _of_scores(
+    subject: Subject, attempts: Sequence[CaseResult], base: CaseResult | None
+) -> Iterable[Finding]:
+    """A loss in any attempt stands, since a score is no timing that noise could excuse."""
+    answered = (a for a in attempts if a.outcome is Outcome.PASSED or evidence_of(a).scores)
+    found = (each for head in answered for each in quality.of_scores(subject, head, base))
+    return {(each.kind, each.signature): each for each in found}.values()
 
 
 def _ran_before(suite: SuiteResults, name: str) -> bool:

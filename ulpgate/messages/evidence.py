@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import FiniteFloat
+
 from ulpgate.messages.base import Line, Message
 
 
@@ -43,6 +45,8 @@ class OutputDiff(Message):
     """How one output differs from its reference."""
 
     name: Line
+    inputs: Line = ""
+    """Which set of inputs it is of, where a case has several that are judged apart."""
     shape: tuple[int, ...]
     """Several batches count as one tensor, one after another on the first axis."""
     rule: Line
@@ -75,6 +79,30 @@ class OutputDiff(Message):
     histogram: Histogram = Histogram()
     error_map: ErrorMap = ErrorMap()
     worst: tuple[Element, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} on {self.inputs}" if self.inputs else self.name
+
+
+class Scores(Message):
+    """A score for each example of a data set, so that two sides can be paired by example."""
+
+    metric: Line
+    values: tuple[FiniteFloat, ...]
+    ids: tuple[Line, ...] = ()
+    """What identifies each example. The default is its position, counting from 0."""
+    reference: tuple[FiniteFloat, ...] = ()
+    """The reference's scores, which stand in for base's where base lacks the case."""
+    lower_is_better: bool = False
+    min_effect: FiniteFloat = 0
+    """The smallest loss of the mean score that is a finding."""
+    remarks: dict[Line, Line] = {}
+    """By id, words on a few examples: the text, and the answer that was given."""
+
+    def by_example(self, *, of_reference: bool = False) -> dict[str, float]:
+        values = self.reference if of_reference else self.values
+        return dict(zip(self.ids or map(str, range(len(values))), values, strict=False))
 
 
 class Comparison(Message):
@@ -109,6 +137,7 @@ class OperatorTime(Message):
 
 class Evidence(Message):
     outputs: tuple[OutputDiff, ...] = ()
+    scores: tuple[Scores, ...] = ()
     placement: dict[Line, int] = {}
     """How many nodes ran on each provider, where the runtime tells."""
     fused: bool | None = None

@@ -1,0 +1,87 @@
+"""Findings from a case's scores on a data set, which are paired with base's by example."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ulpgate import wording
+from ulpgate.judge import advice
+from ulpgate.judge.attempts import evidence_of
+from ulpgate.judge.subject import Subject
+from ulpgate.messages.evidence import Scores
+from ulpgate.messages.results import CaseResult
+from ulpgate.messages.verdict import Delta, Finding, Kind
+from ulpgate.stats import quality
+from ulpgate.stats.quality import PairedScores
+
+LARGE_LOSS = 0.05
+"""A loss of this share of the score never passes, even on examples too few to confirm it."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Head's scores beside base's or, where base has none, beside the reference's."""
+
+    head: Scores
+    other_name: str
+    pairs: dict[str, tuple[float, float]]
+    """By example: the other's score, and head's."""
+    absent: int
+    """How many examples the other has and head lacks."""
+
+    @property
+    def test(self) -> PairedScores:
+        before, after = zip(*self.pairs.values(), strict=True)
+        return quality.compare(before, after, self.head.lower_is_better)
+
+
+def pairings(head: CaseResult, base: CaseResult | None) -> Iterator[Pairing]:
+    on_base = {scores.metric: scores for scores in evidence_of(base).scores} if base else {}
+    for scores in evidence_of(head).scores:
+        if scores.metric in on_base:
+            name, other = "base", on_base[scores.metric].by_example()
+        else:
+            name, other = "the reference", scores.by_example(of_reference=True)
+        own = scores.by_example()
+        if other:
+            pairs = {key: (value, own[key]) for key, value in other.items() if key in own}
+            yield Pairing(scores, name, pairs, len(other) - len(pairs))
+
+
+def of_scores(subject: Subject, head: CaseResult, base: CaseResult | None) -> Iterator[Finding]:
+    had = {scores.metric for scores in evidence_of(base).scores} if base else set()
+    if gone := sorted(had - {scores.metric for scores in evidence_of(head).scores}):
+        summary = f"base has each example's {wording.listing(gone)}, and head did not report that"
+        yield subject.finding(Kind.MISSING, summary, signature="scores gone")
+    for pairing in pairings(head, base):
+        if pairing.absent:
+            yield subject.finding(
+                Kind.NO_SIGNAL,
+                f"{wording.count(pairing.absent, 'example')} that base has were not scored",
+                signature="other examples",
+                advice=advice.SAME_EXAMPLES,
+            )
+        if pairing.pairs and (finding := _loss(subject, pairing)):
+            yield finding
+
+
+def _loss(subject: Subject, pairing: Pairing) -> Finding | None:
+    test, metric = pairing.test, pairing.head.metric
+    is_large = test.loss > LARGE_LOSS * abs(test.before)
+    if test.loss <= pairing.head.min_effect or not (test.is_significant or is_large):
+        return None
+    summary = (
+        f"{metric.replace('_', ' ')} is {wording.number(test.after)}, against "
+        f"{pairing.other_name}'s {wording.number(test.before)}: of "
+        f"{wording.count(test.examples, 'example')}, {test.lost:,} got worse and "
+        f"{test.gained:,} better"
+    )
+    about = {
+        "signature": metric,
+        "per_case": True,
+        "size": test.loss,
+        "change": Delta(metric=metric, base=test.before, head=test.after),
+    }
+    if test.is_significant:
+        return subject.finding(Kind.WORSE, summary, **about)
+    summary += ", which is too few to tell from chance"
+    return subject.finding(Kind.NO_SIGNAL, summary, advice=advice.MORE_EXAMPLES, **about)
