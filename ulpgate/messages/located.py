@@ -4,6 +4,8 @@ from pydantic import FiniteFloat
 
 from ulpgate.messages.base import Line, Message
 
+MOST_DRAWN = 40
+
 
 class LayerError(Message):
     """The error at one layer's end: its RMS over the RMS of the reference's values there."""
@@ -20,6 +22,21 @@ class LayerError(Message):
     """Whether head's error is past the limit here."""
 
 
+class GraphTensor(Message):
+    name: Line
+    dtype: Line = ""
+    shape: tuple[int | None, ...] | None = None
+    """None, for the shape or for one axis, where it could not be inferred."""
+    is_weight: bool = False
+
+
+class GraphNode(Message):
+    name: Line
+    operator: Line
+    inputs: tuple[GraphTensor, ...] = ()
+    outputs: tuple[GraphTensor, ...] = ()
+
+
 class Located(Message):
     layers: tuple[LayerError, ...] = ()
     """In the order of the graph. Empty for a case that gave no answer."""
@@ -31,6 +48,8 @@ class Located(Message):
     """The size of the smallest graph that was seen to fail in the same way."""
     smallest_operators: dict[Line, int] = {}
     """How often each operator stands in that graph."""
+    smallest_graph: tuple[GraphNode, ...] = ()
+    """Its nodes in topological order. Empty if it has more than `MOST_DRAWN`."""
     timed_out: bool = False
     """Whether the time ran out, so that a smaller graph or an earlier node may be at fault."""
     seconds: FiniteFloat = 0

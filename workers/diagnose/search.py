@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ulpgate.errors import UlpgateError
-from ulpgate.messages.located import Located
+from ulpgate.messages.located import MOST_DRAWN, Located
 from ulpgate.messages.results import CaseResult, Outcome
 from ulpgate.stats.error_statistics import Pair
 from ulpgate.stats.tolerance import MOST_BUDGET
@@ -20,6 +20,7 @@ from workers.diagnose.state import Reproducer, SearchState
 from workers.diagnose.subgraph_runner import Clock, OutOfTimeError, SubgraphRunner
 from workers.diagnose.truth import GroundTruth
 from workers.graph.arrays import Arrays
+from workers.graph.outline import outline
 from workers.runtime.probe_client import ProbeError
 
 SECONDS = 120
@@ -56,6 +57,8 @@ def locate(
 
     dag, culprit = head.dag, state.culprit
     smallest = sorted(state.smallest.piece.nodes) if state.smallest else []
+    is_drawn = 0 < len(smallest) <= MOST_DRAWN
+    graph = outline(head.cutter.model(shown.piece, shown.inputs), shown.inputs) if is_drawn else ()
     located = Located(
         layers=tuple(state.layers),
         node=None if culprit is None else dag.name(culprit),
@@ -63,6 +66,7 @@ def locate(
         original_nodes=len(dag.nodes),
         smallest_nodes=len(smallest) if state.smallest else None,
         smallest_operators=Counter(dag.nodes[index].op_type for index in smallest),
+        smallest_graph=graph,
         timed_out=timed_out,
         seconds=clock.spent,
         notes=(*state.notes, *left_out),

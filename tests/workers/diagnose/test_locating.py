@@ -67,6 +67,10 @@ def test_a_fault_is_traced_to_its_node(model, fault, where, node):
     assert (located.node, located.smallest_nodes, located.timed_out) == (node, 1, False)
     assert located.layers[-1].wrong
     assert located.layers[0].wrong == (not where)
+    (drawn,) = located.smallest_graph
+    given, result = drawn.inputs[0], drawn.outputs[0]
+    assert (drawn.name, given.dtype, given.is_weight) == (node, f"float{model[-2:]}", False)
+    assert given.shape == result.shape and None not in result.shape
 
 
 def test_a_faulty_fusion_is_found_and_its_bundle_tells_faulty_from_mended(tmp_path, monkeypatch):
