@@ -38,12 +38,22 @@ inputs:
   timeout:
     description: The most seconds to wait for the verdict.
     default: "1800"
+  commit:
+    description: >-
+      The commit that the files are from. Under `workflow_run`, give it for another run's artifacts.
+  pr:
+    description: The pull request's number, where the event does not give it.
+  base:
+    description: The commit to compare with, where the event and the checkout do not give it.
+  python:
+    description: A Python 3.11 or newer, with pip, for the client. Without it one is downloaded.
 
 runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      if: inputs.python == ''
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false
@@ -52,8 +62,13 @@ runs:
     - name: Install the client
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
       run: |
+        # A downloaded Python finds its library only in the hosted runners' folder, or by this.
+        if [ -n "$DOWNLOADED" ]; then
+          export LD_LIBRARY_PATH="${DOWNLOADED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade \
           --target "$RUNNER_TEMP/ulpgate-client" \
           --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
@@ -63,7 +78,8 @@ runs:
       shell: bash
       # Inputs go through variables, so that none is ever read as shell code by accident.
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
         ULPGATE_URL: ${{ inputs.url }}
         ULPGATE_PROJECT: ${{ inputs.project }}
         ULPGATE_TOKEN: ${{ inputs.token }}
@@ -77,9 +93,20 @@ runs:
         INPUT_BETTER: ${{ inputs.better }}
         INPUT_GATE: ${{ inputs.gate }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_COMMIT: ${{ inputs.commit }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_BASE: ${{ inputs.base }}
       run: |
+        # In a subshell, so that `command` never gets the client's libraries.
+        client_python() (
+          if [ -n "$DOWNLOADED" ]; then
+            export LD_LIBRARY_PATH="${DOWNLOADED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          fi
+          PYTHONPATH="$GITHUB_ACTION_PATH:$RUNNER_TEMP/ulpgate-client" "$PYTHON" -P "$@"
+        )
+
         ulpgate() {
-          PYTHONPATH="$GITHUB_ACTION_PATH:$RUNNER_TEMP/ulpgate-client" "$PYTHON" -P -m ulpgate "$@"
+          client_python -m ulpgate "$1" --commit "$INPUT_COMMIT" ${INPUT_PR:+--pr "$INPUT_PR"} "${@:2}"
         }
 
         upload() {
@@ -89,17 +116,18 @@ runs:
           done <<< "$INPUT_FILES"
           if [ -n "$INPUT_COMMAND" ]; then
             code=0
-            env -u ULPGATE_TOKEN -u PYTHON bash -eo pipefail -c "$INPUT_COMMAND" 2>&1 | tee "$log" || code=$?
+            env -u ULPGATE_TOKEN -u PYTHON -u DOWNLOADED bash -eo pipefail -c "$INPUT_COMMAND" 2>&1 |
+              tee "$log" || code=$?
             if [ "$code" != 0 ] || [ -z "$INPUT_FILES" ]; then files+=("$log"); fi
           fi
           ulpgate upload --suite "$INPUT_SUITE" --target "$INPUT_TARGET" --part "$INPUT_PART" \
-            --format "$INPUT_FORMAT" ${INPUT_BETTER:+--better "$INPUT_BETTER"} \
+            --base "$INPUT_BASE" --format "$INPUT_FORMAT" ${INPUT_BETTER:+--better "$INPUT_BETTER"} \
             ${code:+--exit-code "$code"} "$@" -- "${files[@]}"
         }
 
         wants_second_run() {
           { ulpgate gate --wait --suite "$INPUT_SUITE" --timeout "$INPUT_TIMEOUT" --json || true; } |
-            "$PYTHON" -I -c \
+            client_python -I -c \
             'import json, sys; sys.exit(sys.argv[1] not in json.load(sys.stdin)["rerun"])' "$INPUT_SUITE"
         }
 

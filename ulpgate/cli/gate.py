@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from ulpgate import variables
 from ulpgate.cli import server
 from ulpgate.cli.console import AsJson, printable, progress
 from ulpgate.cli.verdicts import show
@@ -37,7 +36,7 @@ def gate(
 ) -> None:
     """Exit with 0 if this commit passed, 1 if it is blocked, and 3 if there is no answer yet."""
     client = server.connect(url, project, token)
-    build = ci.find(variables.inherited(), commit, pr)
+    build = server.find_build(client, commit, pr)
     verdict = _await(client, build, timeout, set(suite or ())) if wait else _ask(client, build)
     raise typer.Exit(show(verdict, as_json))
 

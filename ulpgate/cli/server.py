@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from ulpgate import variables
 from ulpgate.cli.console import progress
-from ulpgate.client.api import Client
+from ulpgate.client import ci
+from ulpgate.client.api import Client, NotFoundError
 
 
 def _setting(name: str, help: str) -> Any:
@@ -29,3 +31,15 @@ BranchOption = Annotated[str | None, _found("NAME", "The branch it is on.")]
 
 def connect(url: str, project: str, token: str) -> Client:
     return Client(url.strip(), project.strip(), token.strip(), on_retry=progress.print)
+
+
+def find_build(client: Client, commit: str | None, pr: int | None) -> ci.Build:
+    """What this job is testing. On a merge train that the server follows, the train's commit."""
+    build = ci.find(variables.inherited(), commit, pr)
+    if not build.train or commit or pr:
+        return build
+    try:
+        client.request("GET", f"commits/{build.train}/verdict")
+    except NotFoundError:
+        return build
+    return ci.Build(build.train, base=build.base, job=build.job)

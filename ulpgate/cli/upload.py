@@ -49,9 +49,10 @@ def upload(
 ) -> None:
     """Send result files. Exits with 0 once they are stored, whatever they say."""
     client = server.connect(url, project, token)
-    build = ci.find(variables.inherited(), commit, pr)
-    if build.tests_other_code:
-        raise InputError("the checkout is not the pull request's code; check out its head")
+    build, checkout = server.find_build(client, commit, pr), ci.checkout_of(variables.inherited())
+    if build.unverified:
+        advice = "test a git checkout of the commit, or name it with --commit"
+        raise InputError(f"{build.unverified}; {advice}")
     contents = arguments.load(files, may_be_absent=bool(exit_code))
     contents = contents or [("run.log", storable(f"the run wrote no {files[0]}\n").encode())]
 
@@ -59,9 +60,9 @@ def upload(
         "commit": build.commit,
         "suite": suite,
         "pr": build.pr,
-        "base": ci.resolve(base, "--base") if base else build.base,
+        "base": checkout.resolve(base, "--base") if base else build.base,
         "merged": True if build.merged and not base else None,
-        "parent": ci.resolve(parent, "--parent") if parent else build.parent,
+        "parent": checkout.resolve(parent, "--parent") if parent else build.parent,
         "committed": build.committed if build.pr else None,
         "branch": branch or build.branch,
         "target": target,

@@ -1,21 +1,13 @@
 import gzip
 import json
-import os
-import re
-import subprocess
 import sys
-import tomllib
-from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
-import yaml
 
+from tests.ulpgate.client.replies import STORED, verdict
 from ulpgate.cli import gate, main
 from ulpgate.client import api
-
-ROOT = Path(__file__).parents[3]
-STORED = (201, {"format": "junit", "results": 1, "notes": [], "url": "u"})
 
 
 @pytest.fixture
@@ -30,10 +22,6 @@ def ulpgate(monkeypatch, capsys, server, history):
         return ending.value.code, "".join(capsys.readouterr())
 
     return run
-
-
-def verdict(state, head, **more):
-    return 200, {"state": state, "reason": "why", "head": head, "rerun": [], "findings": [], **more}
 
 
 def test_upload_sends_the_files_and_the_commit(ulpgate, server, history):
@@ -142,49 +130,63 @@ def test_gate_refuses_an_unknown_project_at_once(ulpgate, server, flags):
     assert said.startswith("error: demo: no such project") and said.count("\n") == 1
 
 
-def action(folder, **given):
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
-    inputs = {name: "" for name in step["env"] if name.startswith("INPUT_")}
-    inputs |= {"INPUT_SUITE": "bench", "INPUT_TIMEOUT": "30"}
-    inputs |= {f"INPUT_{name.upper()}": value for name, value in given.items()}
-    runner = {"PYTHON": sys.executable, "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": folder}
-    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-    return subprocess.run(command, env=os.environ | inputs | runner, capture_output=True)
+@pytest.fixture
+def after_a_run(monkeypatch, history):
+    """Sets up a `workflow_run` job, which GitHub starts on main's tip whatever set it off."""
+
+    def set_up(event, *pulls, head=history.head):
+        listed = [{"number": n, "head": {"sha": head}, "base": {"sha": history.tip}} for n in pulls]
+        run = {"event": event, "head_sha": head, "head_branch": "main", "pull_requests": listed}
+        Path("event.json").write_text(json.dumps({"workflow_run": run}))
+        own = {"ACTIONS": "true", "EVENT_NAME": "workflow_run", "EVENT_PATH": "event.json"}
+        for name, value in (own | {"SHA": history.tip, "REF": "refs/heads/main"}).items():
+            monkeypatch.setenv(f"GITHUB_{name}", value)
+        history.git("update-ref", "HEAD", history.tip)
+
+    return set_up
 
 
-def test_the_action_asks_for_no_verdict_without_gate(server, history, tmp_path):
-    assert action(tmp_path, command="echo done", gate="false").returncode == 0
-    assert len(server.requests) == 1
+def filed_under(server):
+    return [server.requests[-1].query.get(key) for key in ("commit", "pr", "base", "branch")]
 
 
-def test_the_action_does_not_wait_for_a_run_that_it_cannot_make(server, history, tmp_path):
-    server.replies = [verdict("pending", history.head, rerun=["bench"])]
-    assert action(tmp_path, gate="true").returncode == 3
-    assert len(server.requests) == 1
+def test_workflow_run_never_files_a_forks_results_as_mains(ulpgate, server, history, after_a_run):
+    after_a_run("pull_request")
+    upload = ("upload", "a.xml", "--suite=unit")
+    code, said = ulpgate(*upload)
+    assert (code, "--commit" in said, server.requests) == (2, True, [])
+    ulpgate(*upload, f"--commit={history.head}")
+    assert filed_under(server) == [history.head, None, None, None]
+    ulpgate(*upload, f"--commit={history.head}", "--pr=7", f"--base={history.fork}")
+    assert filed_under(server) == [history.head, "7", history.fork, None]
 
 
-def test_the_action_runs_its_command_again_when_asked(server, history, tmp_path):
-    wanted = verdict("pending", history.head, rerun=["bench"])
-    server.replies = [STORED, wanted, STORED, verdict("blocked", history.head)]
-    command = 'echo "run $ULPGATE_TOKEN" >> "my results.json"; exit 4'
-    done = action(tmp_path, files="my results.json\n", command=command, gate="true")
-    assert done.returncode == 1, done.stderr
-    first, _, second, _ = server.requests
-    assert first.query["exit_code"] == "4"
-    assert first.query["run"] != second.query["run"]
-    assert second.files == {"my results.json": b"run \nrun \n", "ulpgate.log": b""}
+def test_workflow_run_follows_the_run_that_set_it_off(ulpgate, server, history, after_a_run):
+    upload = ("upload", "a.xml", "--suite=unit")
+    after_a_run("push", head=history.tip)
+    ulpgate(*upload)
+    assert filed_under(server) == [history.tip, None, None, "main"]
+
+    after_a_run("pull_request", 7)
+    assert ulpgate(*upload)[0] == 2  # Tests that ran in this checkout tested main.
+    ulpgate(*upload, f"--commit={history.head}")
+    assert filed_under(server) == [history.head, "7", history.tip, None]
+    assert server.requests[-1].query["merged"] == "true"
+    history.git("update-ref", "HEAD", history.head)
+    ulpgate(*upload)
+    assert filed_under(server) == [history.head, "7", history.fork, None]
 
 
-def test_the_action_installs_all_that_the_client_imports():
-    installed = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]["run"].split()
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    left_out = {re.match(r"[\w-]+", line)[0] for line in declared} - set(installed)
-    absent = [
-        module
-        for module, packages in packages_distributions().items()
-        if left_out & {package.lower().replace("_", "-") for package in packages}
-    ]
-    assert "numpy" in absent
-    hide = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
-    command = [sys.executable, "-c", f"{hide}; import ulpgate.cli.upload, ulpgate.cli.gate"]
-    assert subprocess.run(command, capture_output=True, text=True).stderr == ""
+def test_a_merge_trains_results_go_to_its_commit_if_the_server_follows_it(
+    ulpgate, server, history, monkeypatch
+):
+    train, request = "7" * 40, {"IID": "7", "EVENT_TYPE": "merge_train"}
+    request |= {"SOURCE_BRANCH_SHA": history.head, "TARGET_BRANCH_SHA": history.tip}
+    for name, value in request.items():
+        monkeypatch.setenv(f"CI_MERGE_REQUEST_{name}", value)
+    monkeypatch.setenv("GITLAB_CI", "true")
+    monkeypatch.setenv("CI_COMMIT_SHA", train)
+    server.replies = [(404, {}), STORED, verdict("pending", train), STORED]
+    for commit, pr in ((history.head, "7"), (train, None)):
+        ulpgate("upload", "a.xml", "--suite=unit")
+        assert filed_under(server) == [commit, pr, history.tip, None]

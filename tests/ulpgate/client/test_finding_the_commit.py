@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -59,9 +60,44 @@ def test_a_shallow_clone_still_shows_the_merge(history, monkeypatch):
 
 
 def test_a_checkout_of_the_target_branch_is_not_the_pull_request(history):
-    assert not ci.find(github(history, "pull_request_target")).tests_other_code
+    assert not ci.find(github(history, "pull_request_target")).unverified
     history.git("update-ref", "HEAD", history.tip)
-    assert ci.find(github(history, "pull_request_target")).tests_other_code
+    assert ci.find(github(history, "pull_request_target")).unverified
+
+
+def test_a_checkout_that_another_user_owns_is_read_in_the_workspace(history, monkeypatch):
+    history.merge(history.tip, history.head)
+    workspace = {"GITHUB_WORKSPACE": str(Path.cwd())}
+    Path("build").mkdir()
+    monkeypatch.chdir("build")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")  # git's own switch for this.
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    build = ci.find(github(history) | workspace)
+    assert (build.base, build.merged, build.parent) == (history.tip, True, history.fork)
+    with pytest.raises(InputError, match="dubious ownership"):
+        ci.find({})
+
+
+def test_without_git_only_what_the_ci_itself_says_is_believed(history, monkeypatch):
+    on_main = {"GITHUB_SHA": history.tip, "GITHUB_REF": "refs/heads/main"}
+    merged_results = gitlab(history, merged=True)
+    monkeypatch.setenv("PATH", "")
+    for variables in (github(history) | {"GITHUB_REF": "refs/pull/7/merge"}, merged_results):
+        build = ci.find(variables)
+        assert (build.commit, build.base, build.merged) == (history.head, history.tip, True)
+    assert ci.find(github(history, "pull_request_target") | on_main).unverified
+    assert "git is not installed" in ci.find(JENKINS | {"GIT_COMMIT": "a" * 40}).unverified
+    for name, is_refused in (("push", False), ("issue_comment", True)):
+        build = ci.find({"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": name} | on_main)
+        assert bool(build.unverified) == is_refused
+
+
+def test_gitlab_may_test_a_pull_request_of_github(history):
+    variables = {"GITLAB_CI": "true", "CI_COMMIT_SHA": history.head, "CI_COMMIT_BRANCH": "main"}
+    variables["CI_EXTERNAL_PULL_REQUEST_IID"] = "7"
+    build = ci.find(variables | {"CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_SHA": history.tip})
+    assert (build.pr, build.base, build.branch) == (7, history.fork, "")
 
 
 def test_a_push_names_its_branch(history):
