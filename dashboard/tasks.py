@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from dashboard.background import BackgroundStep, app, purge_queue, send
+from dashboard.controls import retiring
 from dashboard.forges import connections, exchange
 from dashboard.forges.inbox import deliveries
 from dashboard.gate import scheduling
@@ -37,6 +38,7 @@ STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
     BackgroundStep.NIGHTLY: (
         partial(mirror.fetch_lost, connections.git_authorization),
         nightly.start_due,
+        retiring.restore_answered,
     ),
     BackgroundStep.TIDY: (retention.tidy, deliveries.prune),
 }

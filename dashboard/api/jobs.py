@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from ninja import Body, Router
 
 from dashboard.api.auth import JobToken, RunnerToken
-from dashboard.jobs import leases, runner_results, runners
+from dashboard.jobs import leases, logs, runner_results, runners
 from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, ResultChunk
 
 router = Router(auth=JobToken())
@@ -31,6 +31,7 @@ def claim(request: Any, job_id: int, hello: Body[Hello]) -> HttpResponse:
 def heartbeat(request: Any, job_id: int, beat: Body[Heartbeat]) -> None:
     with leases.held(request.auth) as job:
         job.note = beat.activity
+        logs.store(job, beat)
 
 
 @router.post("/jobs/{int:job_id}/results", **_HIDDEN)

@@ -122,6 +122,7 @@ def _key(files: list[tuple[str, bytes]], parameters: Parameters) -> str:
 def _triage_rules(project: Project) -> tuple[TriageRule, ...]:
     """Those of the default branch, so that base and head are read by the same rules."""
     planned = project.trials.filter(kind=Trial.Kind.COMMIT, branch=project.default_branch)
-    latest = planned.exclude(plan=None).order_by("pk").last() if project.repository else None
+    tips = planned.exclude(plan=None).exclude(head__position=None).order_by("head__position")
+    latest = tips.last() if project.repository else None
     policy = latest.policy if latest else project.own_policy
     return policy.triage if policy else ()

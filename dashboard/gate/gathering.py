@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from django.utils import timezone
 
-from dashboard.gate import baseline, progress, required
+from dashboard.gate import baseline, progress, required, withdrawals
 from dashboard.gate.baseline import FoundBase
 from dashboard.gate.models import JudgedRuns
 from dashboard.jobs import pull_heads, runners
@@ -68,6 +68,8 @@ def _required_suites(trial: Trial) -> list[Gathered]:
     is_left_out = partial(_is_coverage_left_out, trial, suites)
     if lacking := unreported_coverage(suites, reader.goal, is_left_out):
         gathered.append(_placeholder(lacking.suite, lacking.status))
+    for name, status in withdrawals.waits(trial, [runs for _, runs in gathered], reader.is_late):
+        gathered.append(_placeholder(name, status))
     if earlier := pull_heads.may_be_pushed_back_to(trial):
         note = f"the blocked commit {earlier[:7]} has run again since, and may be the head now"
         gathered.append(_placeholder("head", Status(Progress.GAVE_UP, note, advice.RUN_HEAD)))
@@ -135,7 +137,8 @@ class _Reader:
         trial = self.trial
         may_run_again = job and trial.is_change and job.completions < RUNS_OF_A_JOB
         status = Status() if work.not_required else progress.of_job(trial, job, self.live_queues)
-        suite = replace(suite, status=status, is_final=not may_run_again)
+        is_final = not may_run_again or status.progress is Progress.GAVE_UP
+        suite = replace(suite, status=status, is_final=is_final)
         if not runs:
             return _without_runs(suite)
 

@@ -3,6 +3,7 @@
 import shlex
 
 from dashboard.jobs.models import Trial
+from dashboard.projects import links
 from ulpgate.messages.verdict import Finding
 
 
@@ -17,6 +18,10 @@ def command(trial: Trial, finding: Finding) -> str | None:
     run = ["ulpgate", "run", "--base", base[:12], "--case", finding.case]
     if plan.policy and len(plan.policy.targets) > 1:
         run += ["--target", finding.target]
+    line = shlex.join(run)
+    if plan.is_policy_saved:
+        site = ("--url", links.absolute(""), "--project", trial.project.slug)
+        line = f"ulpgate show policy {shlex.join(site)} | {line} --policy -"
     head = trial.head.sha
     fetch = f"git fetch origin {head}" if trial.pull and trial.pull.from_fork else "git fetch"
-    return f"{fetch} && git switch --detach {head[:12]} && {shlex.join(run)}"
+    return f"{fetch} && git switch --detach {head[:12]} && {line}"

@@ -20,7 +20,7 @@ def work_for(trial: Trial) -> list[Work]:
     # A suite that head adds to ulpgate.toml must not cancel an expected upload or replace it.
     added = trial.plan.added if trial.plan else ()
     required = [work for work in planned if work.suite not in added]
-    expected = _listed(trial) or _usual(trial, required)
+    expected = (_listed if trial.project.required_suites else _usual)(trial, required)
     arrived = set(trial.head_runs().uploads().values_list("suite__name", "target"))
     covered = {(work.suite, work.target) for work in planned if work in required or work.is_upload}
     extra = (expected | arrived) - covered
@@ -45,6 +45,12 @@ def _usual(trial: Trial, planned: Sequence[Work]) -> set[SuiteOnTarget]:
     return {pair for pair in usual if usual_suites.was_sent_by_a_change(trial, pair)}
 
 
-def _listed(trial: Trial) -> set[SuiteOnTarget]:
-    entries = (entry.partition("@") for entry in trial.project.required_suites)
-    return {(suite, target or DEFAULT_TARGET) for suite, _, target in entries}
+def _listed(trial: Trial, planned: Sequence[Work]) -> set[SuiteOnTarget]:
+    """The uploads in the settings. A bare name means a runner's suite, unless CI sends one too."""
+    listed = trial.project.required_suites
+    entries = (entry.partition("@") for entry in listed)
+    pairs = {(suite, target or DEFAULT_TARGET) for suite, _, target in entries}
+    suites = trial.policy.suites if trial.policy else {}
+    run = (work.suite for work in planned if not (work.is_upload or suites[work.suite].advisory))
+    of_runners = {(name, DEFAULT_TARGET) for name in run if name in listed}
+    return pairs - (of_runners - usual_suites.for_trial(trial)) if of_runners else pairs

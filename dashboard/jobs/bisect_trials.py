@@ -12,9 +12,11 @@ from ulpgate.planning.triggers import Occasion
 
 
 def start(key: SeriesKey, case: str, base: Commit, head: Commit, policy: Commit) -> Trial:
-    """Run one case on two commits, with the ulpgate.toml of `policy`, on the series' hardware."""
+    """Run one case on two commits, on the series' hardware, as `policy` was run."""
     repository, occasion = mirror(head.project), Occasion("nightly")
-    plan = plans.plan(repository, head.sha, base.sha, policy.sha, occasion)
+    backfilled = policy.trials.filter(is_backfill=True).exclude(plan=None).first()
+    policy_sha = backfilled.plan.policy_sha if backfilled and backfilled.plan else policy.sha
+    plan = plans.plan(repository, head.sha, base.sha, policy_sha, occasion, head.project.own_policy)
     work = {(each.suite, each.target): each for each in plan.work}.get((key.suite, key.target))
     if not (plan.policy and work) or work.is_upload:
         raise InputError(f"{policy.short} does not run {key.suite} on {key.target}")

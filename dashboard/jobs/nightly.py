@@ -24,15 +24,15 @@ def start_due() -> None:
         tip = history.commits_on(project, project.default_branch).first()
         if not (tip and mirror(project).resolve(tip.sha)):
             continue  # `_hour` would cache a missing commit as having no schedule.
-        if (hour := _hour(mirror(project), tip.sha)) is not None:
+        if (hour := _hour(mirror(project), tip.sha, project.policy_toml)) is not None:
             _start(tip, now.date() - timedelta(days=0 if now.time() >= hour else 1))
 
 
 @lru_cache(maxsize=1024)
-def _hour(repository: Repository, sha: str) -> time | None:
+def _hour(repository: Repository, sha: str, saved_policy: str) -> time | None:
     content = repository.read(sha, FILE_NAME)
     try:
-        config = ulpgate_toml.parse(content or b"")
+        config = ulpgate_toml.parse(saved_policy.encode() if content is None else content)
     except InputError:  # The commit's own verdict says what is wrong.
         return None
     if config.nightly or any(suite.nightly for suite in config.suites.values()):

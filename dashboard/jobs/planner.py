@@ -23,9 +23,11 @@ from ulpgate.planning.triggers import Occasion
 log = logging.getLogger(__name__)
 
 MAX_TRIES = 30
+BACKFILL_BATCH = 20
 _PRIORITIES = {
     Trial.Kind.PULL: Job.Priority.CHANGE,
     Trial.Kind.QUEUE: Job.Priority.CHANGE,
+    Trial.Kind.BRANCH: Job.Priority.CHANGE,
     Trial.Kind.COMMIT: Job.Priority.COMMIT,
 }
 
@@ -36,7 +38,10 @@ def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
     is_due = Q(plan_due__lte=now) | Q(plan_due__gt=now + 2 * MAX_PAUSE)  # Or clock skew.
     due = Trial.objects.filter(is_due, plan_tries__lt=MAX_TRIES)
     for project in Project.objects.filter(pk__in=due.values("project")):
-        waiting = list(due.filter(project=project).select_related("head", "pull").order_by("pk"))
+        own = due.filter(project=project).select_related("head", "pull")
+        # A long backfill is planned a little at a time, so that a push does not wait for it.
+        waiting = [*own.filter(is_backfill=False).order_by("pk")]
+        waiting += own.filter(is_backfill=True).order_by("pk")[:BACKFILL_BATCH]
         try:
             repository = mirror.fetch(project, authorization(project))
         except UlpgateError as error:
@@ -64,20 +69,25 @@ def _read(trial: Trial, repository: Repository) -> Plan:
 
     if trial.is_change:
         pull = trial.pull
-        occasion = Occasion("branch" if trial.kind == Trial.Kind.BRANCH else "pull")
+        is_only_uploaded = trial.kind == Trial.Kind.BRANCH and not trial.is_try
+        occasion = Occasion("branch" if is_only_uploaded else "pull")
         if pull:
             occasion = Occasion("pull", pull.draft, pull.labels)
         # Once head is merged its merge base is head itself, which would excuse every failure.
         base = repository.merge_base(head, tip)
         if base == head and trial.plan and trial.plan.base:
             base = trial.plan.base.sha
+        elif base == head and trial.is_try:
+            base = repository.first_parents(head, 1)[0].parent
         return plans.plan(repository, head, base, tip, occasion, trial.project.own_policy)
 
     if repository.merge_base(head, tip) != head:
         raise GitError(f"commit {head[:12]} is not on the branch {branch!r}")
     parent = repository.first_parents(head, 1)[0].parent
-    occasion = Occasion("nightly" if trial.kind == Trial.Kind.NIGHTLY else "commit")
-    return plans.plan(repository, head, parent, head, occasion, trial.project.own_policy)
+    is_nightly = trial.kind == Trial.Kind.NIGHTLY
+    occasion = Occasion("nightly" if is_nightly else "commit", only_suites=trial.only_suites)
+    policy_sha = tip if trial.is_backfill else head
+    return plans.plan(repository, head, parent, policy_sha, occasion, trial.project.own_policy)
 
 
 def _require_failed_work(trial: Trial, plan: Plan) -> Plan:
@@ -139,6 +149,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
 
 def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
     assert plan.policy
+    priority = _PRIORITIES.get(Trial.Kind(trial.kind), Job.Priority.BACKGROUND)
     job, _ = trial.jobs.get_or_create(
         suite=work.suite,
         target=work.target,
@@ -146,7 +157,7 @@ def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
         purpose=Job.Purpose.TEST,
         defaults={
             "queue": plan.policy.targets[work.target].queue or work.target,
-            "priority": _PRIORITIES.get(Trial.Kind(trial.kind), Job.Priority.BACKGROUND),
+            "priority": Job.Priority.BACKGROUND if trial.is_backfill else priority,
         },
     )
     if job.status == Job.Status.CANCELLED:

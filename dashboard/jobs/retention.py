@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.jobs.models import Trial
+from dashboard.jobs.models import LogChunk, Trial
 from dashboard.projects.models import Commit
 from dashboard.results import artifacts
 from dashboard.results.models import Artifact, Run
@@ -19,6 +19,9 @@ _TRACKED = (Trial.Kind.COMMIT, Trial.Kind.NIGHTLY)
 def tidy() -> None:
     days = settings.KEEP_DAYS
     _remove(Artifact.objects.filter(run__commit__in=_abandoned(days["pull_artifacts"])))
+
+    started = timezone.now() - timedelta(days=days["pull_artifacts"])
+    LogChunk.objects.filter(job__started_at__lt=started).delete()
 
     expired = _abandoned(days["pull_results"])
     for commit in expired.filter(Exists(Run.objects.filter(commit=OuterRef("pk")))):

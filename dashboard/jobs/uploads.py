@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from dashboard.jobs import upload_trials
-from dashboard.jobs.models import Merge, Trial
+from dashboard.jobs.models import Merge, Trial, Withdrawal
 from dashboard.jobs.upload_origin import Origin
 from dashboard.projects import history
 from dashboard.projects.models import Project
@@ -11,6 +11,9 @@ from dashboard.results import ingest
 from dashboard.results.models import Run
 from ulpgate.importers import ParsedUpload
 from ulpgate.messages.base import digest
+
+EARLIER = "\nearlier"
+"""Ends the key of the run that holds an upload's earlier attempts, such as a test's retries."""
 
 
 def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> tuple[Trial, bool]:
@@ -37,7 +40,7 @@ def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> 
         was_placed, stored = commit.runs.filter(trusted=True).exists(), []
         if is_new := key not in earlier_keys:
             if parsed.earlier:
-                stored.append(Run.objects.create(**identity, key=f"{key}\nearlier", whole=True))
+                stored.append(Run.objects.create(**identity, key=key + EARLIER, whole=True))
                 ingest.store(stored[-1], parsed.earlier)
             fields = {"coverage": parsed.coverage, "written": parsed.written}
             stored.append(Run.objects.create(**identity, key=key, whole=True, **fields))
@@ -58,6 +61,8 @@ def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> 
             Merge.objects.bulk_create(
                 Merge(run=run, trial=trial, base=merged_with) for run in stored
             )
+        if Withdrawal.objects.filter(**identity).delete()[0]:
+            project.trials.active_changes().mark_stale()
         if is_new:
             ingest.mark_verdicts_stale(commit)
     return trial, is_new

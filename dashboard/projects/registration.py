@@ -20,10 +20,7 @@ RESERVED = {
 
 def add_project(slug: str, repository: str = "", public: bool = False) -> tuple[Project, str]:
     """The project, and a token that can upload and read."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", slug):
-        raise InputError(f"{slug!r} is not a slug: use up to 64 of a-z, 0-9, '-' and '_'")
-    if slug in RESERVED:
-        raise InputError(f"{slug!r} is one of the site's own addresses; choose another slug")
+    check_slug(slug)
     try:
         with transaction.atomic():
             project = Project.objects.create(
@@ -35,6 +32,13 @@ def add_project(slug: str, repository: str = "", public: bool = False) -> tuple[
             return project, tokens.issue(project, "first token", Token.Scope.UPLOAD)
     except IntegrityError:
         raise InputError(f"there is already a project called {slug!r}") from None
+
+
+def check_slug(slug: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", slug):
+        raise InputError(f"{slug!r} is not a slug: use up to 64 of a-z, 0-9, '-' and '_'")
+    if slug in RESERVED:
+        raise InputError(f"{slug!r} is one of the site's own addresses; choose another slug")
 
 
 def named(slug: str) -> Project:

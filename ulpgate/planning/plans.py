@@ -47,6 +47,8 @@ class Plan(Message):
     policy: Config | None = None
     policy_from_head: bool = False
     """The target branch has no usable ulpgate.toml yet."""
+    is_policy_saved: bool = False
+    """The policy is the one in the project's settings."""
     added: tuple[str, ...] = ()
     """The suites that head brings, and that the target branch does not ask for."""
     deferred: tuple[PolicyChange, ...] = ()
@@ -85,7 +87,8 @@ def plan(
     saved_policy: Config | None = None,
 ) -> Plan:
     """Plan head against base. `saved_policy` applies until the target branch has ulpgate.toml."""
-    merged = _last_usable(repository, policy_sha) or saved_policy
+    committed = last_usable(repository, policy_sha)
+    merged = committed or saved_policy
     before, _ = _config_at(repository, base) if base else (None, "")
     proposed, fault = _config_at(repository, head)
     inherited = bool(base and repository.blob(base, FILE_NAME) == repository.blob(head, FILE_NAME))
@@ -120,6 +123,7 @@ def plan(
         policy_sha=policy_sha,
         policy=config,
         policy_from_head=bool(config and not merged),
+        is_policy_saved=bool(merged and not committed),
         added=tuple(sorted(added)),
         deferred=deferred,
         problem=problem,
@@ -171,7 +175,7 @@ def _deferred_files(
             yield PolicyChange(key=path, before=used[:7], after=after and after[:7])
 
 
-def _last_usable(repository: Repository, tip: str) -> Config | None:
+def last_usable(repository: Repository, tip: str) -> Config | None:
     """The branch's newest valid ulpgate.toml. Else a typo would let a pull request set policy."""
     config, fault = _config_at(repository, tip)
     earlier = repository.revisions_of(FILE_NAME, tip) if fault else []
@@ -200,6 +204,8 @@ def _work(
         # git carries a change to wherever the target branch has since moved its files.
         earlier = before.suites[name].paths if before and name in before.suites else ()
         left_out = triggers.left_out(suite, occasion, changed, earlier)
+        if occasion.only_suites:
+            left_out = "" if name in occasion.only_suites else "left out of the backfill"
         if suite.traits.is_uploaded:
             yield from _uploads(name, suite, left_out)
             continue

@@ -17,6 +17,8 @@ class Occasion:
     draft: bool = False
     labels: Sequence[str] | None = None
     """None where labels do not exist, as in a merge queue. A suite's `label` is then ignored."""
+    only_suites: Sequence[str] = ()
+    """The suites that a backfill names. They run whatever their triggers say, and no others."""
 
     @property
     def is_change(self) -> bool:

@@ -14,6 +14,7 @@ from ulpgate.planning.plans import Plan, Revision, Work
 VERSION = 1
 RUN_JOB = "ulpgate.run_job"
 """The runners' one Celery task. Its message holds a job's id and nothing else."""
+MAX_LOG_CHUNK = 16_000
 
 
 class Hello(Message):
@@ -74,6 +75,10 @@ class Lease(Message):
 
 class Heartbeat(Message):
     activity: Line = ""
+    log: str = ""
+    """What the job has printed since the last heartbeat that was answered."""
+    log_number: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """Rises with each new `log`, and stays the same when one is sent again."""
 
 
 class ResultChunk(Message):

@@ -7,6 +7,7 @@ import typer
 
 from ulpgate.cli import verdicts
 from ulpgate.cli.console import AsJson, progress
+from ulpgate.config import ulpgate_toml
 from ulpgate.errors import InputError
 from ulpgate.planning.git import Repository
 from workers.cli.activity import activity
@@ -28,12 +29,16 @@ def run(
         list[str] | None,
         typer.Option(metavar="NAME", help="Run only on this target. Repeat for more."),
     ] = None,
+    policy: Annotated[
+        typer.FileBinaryRead | None,
+        typer.Option(metavar="FILE", help="Stands for ulpgate.toml if base's branch has none."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge this checkout, uncommitted changes included, against its merge base."""
     if not (repository := Repository.around(Path.cwd())):
         raise InputError(f"{Path.cwd()} is not in a git checkout")
-    plan = local.plan(repository, base)
+    plan = local.plan(repository, base, ulpgate_toml.parse(policy.read()) if policy else None)
     if plan.base and plan.base.sha == plan.head.sha:
         progress.print("There is no change: this is base. To judge its last commit: --base HEAD~")
     for change in plan.deferred:

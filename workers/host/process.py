@@ -44,6 +44,8 @@ class CancelledError(Exception):
 
 cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 """Setting the current job's event ends whatever subprocess the job is waiting for."""
+on_output: ContextVar[Callable[[str], None] | None] = ContextVar("on_output", default=None)
+"""It is given what the current job's commands print, while they run."""
 
 
 @dataclass(frozen=True)
@@ -140,12 +142,24 @@ def run(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: floa
             process = Tethered(command, cwd=cwd, env=env, **streams)
         except OSError as error:
             return Finished(127, f"{command[0]}: {error.strerror}\n")
+        passed_on = 0
         try:
             for seconds in ticks(timeout):
+                passed_on = _pass_on(log, passed_on)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     if (exit_code := process.wait(seconds)) == -signal.SIGKILL:
                         raise UlpgateError("the runner's own process was killed")
                     return Finished(exit_code, read_log(log))
         finally:
             process.end()
+            _pass_on(log, passed_on)
         return Finished(124, read_log(log), timed_out=True)
+
+
+def _pass_on(log: IO[bytes], start: int) -> int:
+    """Give `on_output` what was written from `start` on, and return where that ends."""
+    end = os.fstat(log.fileno()).st_size
+    start = max(start, end - MAX_LOG_BYTES)
+    if (listener := on_output.get()) and end > start:
+        listener(os.pread(log.fileno(), end - start, start).decode(errors="replace"))
+    return end

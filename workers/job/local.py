@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 
-from ulpgate.config.sections import FILE_NAME
+from ulpgate.config.sections import FILE_NAME, Config
 from ulpgate.errors import InputError
 from ulpgate.judge.attempts import RunResults
 from ulpgate.judge.coverage_goal import CoverageGoal, unreported_coverage
@@ -28,7 +28,7 @@ _SNAPSHOT_AUTHOR = {
 }
 
 
-def plan(repository: Repository, base: str | None) -> Plan:
+def plan(repository: Repository, base: str | None, saved_policy: Config | None = None) -> Plan:
     tip = next(filter(None, map(repository.resolve, [base] if base else _USUAL_BASES)), None)
     if tip is None:
         raise InputError(f"--base {base}: no such commit" if base else "name a branch with --base")
@@ -38,7 +38,7 @@ def plan(repository: Repository, base: str | None) -> Plan:
             f"this checkout shares no commit with {base or tip[:7]}; "
             "if it is a shallow clone, run `git fetch --unshallow`"
         )
-    made = plans.plan(repository, head, merge_base, tip, Occasion())
+    made = plans.plan(repository, head, merge_base, tip, Occasion(), saved_policy)
     if made.problem:
         raise InputError(made.problem.summary)
     if not (made.policy and made.work):

@@ -16,6 +16,7 @@ from workers.host import cache, fingerprint, harness, process
 from workers.host.gpus import gpus
 from workers.host.process import CancelledError
 from workers.job.execution import Execution
+from workers.runner.live_log import LiveLog
 from workers.runner.site import Site, SiteRefusedError, SiteUnreachableError
 
 log = logging.getLogger(__name__)
@@ -85,15 +86,20 @@ class ClaimedJob:
         self.device = device
         self.path = f"jobs/{lease.job}"
         self.activity = "fetching the repository"
+        self.log = LiveLog()
         self.cancelled = threading.Event()
 
     def run(self) -> None:
         spec = self.lease.spec
         log.info("job %d: %s %s at %s", self.lease.job, spec.purpose, spec.suite, spec.head.sha[:7])
         process.cancellation.set(self.cancelled)
+        process.on_output.set(self.log.write)
         threading.Thread(target=self._keep_lease, daemon=True).start()
         try:
-            self.site.send_with_retries(f"{self.path}/end", self._attempt(), self.cancelled)
+            ending = self._attempt()
+            if not self.cancelled.is_set():
+                self._beat()  # It carries the end of the log.
+            self.site.send_with_retries(f"{self.path}/end", ending, self.cancelled)
         except (SiteRefusedError, CancelledError):
             log.info("job %d is no longer ours", self.lease.job)
         finally:
@@ -118,16 +124,25 @@ class ClaimedJob:
         return JobEnding(how="done")
 
     def _announce(self, activity: str) -> None:
+        if activity != self.activity:
+            self.log.write(f"» {activity}\n")
         self.activity = activity
 
     def _keep_lease(self) -> None:
         while not self.cancelled.wait(min(BEAT_SECONDS, self.lease.seconds / 3)):
-            try:
-                self.site.send(f"{self.path}/heartbeat", Heartbeat(activity=self.activity), 10)
-            except SiteUnreachableError as error:
-                log.warning("%s", error)
-            except SiteRefusedError:
-                self.cancelled.set()
+            self._beat()
+
+    def _beat(self) -> None:
+        def send(text: str, number: int) -> None:
+            beat = Heartbeat(activity=self.activity, log=text, log_number=number)
+            self.site.send(f"{self.path}/heartbeat", beat, 10)
+
+        try:
+            self.log.flush(send)
+        except SiteUnreachableError as error:
+            log.warning("%s", error)
+        except SiteRefusedError:
+            self.cancelled.set()
 
     @contextlib.contextmanager
     def _device_lock(self) -> Iterator[None]:

@@ -1,0 +1,4 @@
+"""What maintainers and admins do by hand. Each control is audited, and none can lift a hold.
+
+The caller checks the actor's rights.
+"""
