@@ -7,6 +7,7 @@ from itertools import groupby
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
+    "B/s": ((1e12, "TB/s"), (1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
 }
 
 
@@ -21,8 +22,8 @@ def number(value: float) -> str:
 
 def scale(value: float, unit: str) -> tuple[float, str]:
     """The multiple of a unit that suits a value, and its symbol."""
-    scales = _SCALES.get(unit, ((1, unit),))
-    return next((each for each in scales if abs(value) >= each[0] or not value), scales[-1])
+    scales = _SCALES.get(unit, ((1e12, f"T{unit}"), (1e9, f"G{unit}"), (1, unit)))
+    return next((each for each in scales if (abs(value) or 1) >= each[0]), scales[-1])
 
 
 def quantity(value: float, unit: str) -> str:
@@ -36,10 +37,19 @@ def percent(fraction: float, signed: bool = False) -> str:
 
 
 def change(fraction: float) -> str:
-    """A signed percentage, or a factor once percentages stop being easy to picture."""
-    if fraction >= 9:
-        return f"× {number(1 + fraction)}"
+    """The one way to write a difference between two values: as a signed percentage."""
+    if math.isinf(fraction):
+        return "from 0"
+    if fraction > 100:
+        return "> +10,000%"
     return percent(fraction, signed=True) if abs(fraction) >= 0.0005 else "0%"
+
+
+def multiple(ratio: float) -> str:
+    """The one way to write an error over its limit, of which more than 1 fails."""
+    if 0 < ratio < 0.01:
+        return "< 0.01×"
+    return f"{ratio:.2f}×" if ratio < 10 else f"{number(ratio)}×"
 
 
 def count(amount: int, noun: str) -> str:

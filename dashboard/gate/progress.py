@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
 from ulpgate.judge import advice
 from ulpgate.judge.suite import Status
@@ -9,6 +10,23 @@ from ulpgate.messages.verdict import Progress
 from ulpgate.wording import listing
 
 PLAN_TRIES = 4
+
+
+def mark_outdated_waits() -> None:
+    """Have a trial judged again if a runner has come or gone since it said why it waits."""
+    live_queues = runners.live_queues()
+    queued = Job.objects.filter(
+        status=Job.Status.QUEUED,
+        purpose=Job.Purpose.TEST,
+        priority__lt=Job.Priority.BACKGROUND,
+        trial__verdict__isnull=False,
+    )
+    for job in queued.select_related("trial__verdict").defer("trial__plan"):
+        note = of_job(job.trial, job, live_queues).note
+        for suite in job.trial.verdict.summary.suites:
+            is_own = (suite.suite, suite.target) == (job.suite, job.target)
+            if is_own and suite.progress is Progress.WAITING and suite.note != note:
+                job.trial.mark_stale()
 
 
 def of_plan(trial: Trial) -> Status:

@@ -1,5 +1,6 @@
 """Keeps a tracked branch's commits in git's order, whatever order they are reported in."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,6 +17,14 @@ MAX_FORKS = 3
 
 def commit(project: Project, sha: str) -> Commit:
     return project.commits.get_or_create(sha=sha)[0]
+
+
+def find(project: Project, name: str) -> Commit | None:
+    """A tracked branch's tip, or the one commit whose SHA starts with `name`."""
+    found = list(commits_on(project, storable(name))[:1]) if name else []
+    if not found and re.fullmatch(r"[0-9a-fA-F]{4,64}", name):
+        found = list(project.commits.filter(sha__startswith=name.lower())[:2])
+    return found[0] if len(found) == 1 else None
 
 
 def commits_on(project: Project, branch: str) -> QuerySet[Commit]:

@@ -32,7 +32,7 @@ class Column:
 
 
 def quantity(value: float, name: str, unit: str) -> str:
-    return wording.percent(value) if name == BUDGET_USED else wording.quantity(value, unit)
+    return wording.multiple(value) if name == BUDGET_USED else wording.quantity(value, unit)
 
 
 def columns(layout: Layout) -> list[Column]:

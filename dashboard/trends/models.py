@@ -8,6 +8,7 @@ from django.utils import timezone
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Project
 from dashboard.results.models import Case
+from ulpgate.judge import deltas
 from ulpgate.stats import robust
 
 NEAR = 2
@@ -114,8 +115,7 @@ class Shift(models.Model):
             return "fixed"
         if self.kind == self.Kind.FAILURE:
             return "broken"
-        loss, gain = ("slower", "faster") if self.unit in ("s", "/s") else ("worse", "better")
-        return loss if self.is_loss else gain
+        return deltas.word(self.metric, self.unit, self.is_loss)
 
 
 class BisectStep(models.Model):

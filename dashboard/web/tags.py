@@ -44,10 +44,13 @@ register.simple_tag(links.cause, name="cause_url")
 
 # A status has a shape and a word as well as a colour.
 _LOOKS = {
-    ("good", "check"): ("passed", "fixed", "faster", "better", "done", "healthy", "online"),
+    ("good", "check"): (
+        *("passed", "fixed", "done", "healthy", "online"),
+        *("faster", "better", "less memory", "higher quality"),
+    ),
     ("bad", "cross"): (
         *("blocked", "failed", "error", "failing"),
-        *("broken", "worse", "slower", "missing", "uncovered"),
+        *("broken", "worse", "slower", "missing", "uncovered", "more memory", "lower quality"),
     ),
     ("warn", "question"): ("undecided", "no_signal", "gave_up", "suspect", "flaky", "offline"),
     ("busy", "clock"): ("pending", "waiting", "queued", "running"),

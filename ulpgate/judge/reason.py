@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ulpgate.config.sections import FILE_NAME
-from ulpgate.judge import advice
+from ulpgate.judge import advice, deltas
 from ulpgate.messages.results import BUILD
 from ulpgate.messages.verdict import Finding, Kind, Progress, State, SuiteSummary
 from ulpgate.wording import count, listing
 
 _HARM = {
-    Kind.BROKEN: "breaks {}",
-    Kind.WORSE: "makes {} worse",
-    Kind.SLOWER: "slows {}",
-    Kind.MISSING: "loses {}",
+    "broken": "breaks {}",
+    "worse": "makes {} worse",
+    "lower quality": "lowers the quality of {}",
+    "slower": "slows {}",
+    "more memory": "takes more memory in {}",
+    "missing": "loses {}",
 }
 
 
@@ -48,10 +50,9 @@ def _harms(findings: Sequence[Finding]) -> list[str]:
         harms.append(f"breaks {FILE_NAME}")
     if any(finding.name == BUILD for finding in findings):
         harms.append("breaks the build")
-    for kind, phrase in _HARM.items():
-        cases = {
-            (f.suite, f.name) for f in findings if f.kind is kind and f.name not in ("", BUILD)
-        }
+    of_cases = [(deltas.word_for(f), f) for f in findings if f.name not in ("", BUILD)]
+    for harm, phrase in _HARM.items():
+        cases = {(f.suite, f.name) for word, f in of_cases if word == harm}
         by_suite = sorted(Counter(suite for suite, _ in cases).items())
         if by_suite:
             harms.append(phrase.format(listing([count(n, f"{s} case") for s, n in by_suite])))

@@ -1,5 +1,6 @@
 """Findings and the verdict that sums them up, as every surface shows them."""
 
+import math
 from enum import StrEnum
 from typing import Any
 
@@ -52,7 +53,12 @@ class Delta(Message):
 
     @property
     def fraction(self) -> float | None:
-        return (self.head - self.base) / abs(self.base) if self.base and self.head else None
+        """The relative change: infinite for one from zero, and None if a side has no value."""
+        if self.base is None or self.head is None:
+            return None
+        if self.base == 0:
+            return math.copysign(math.inf, self.head) if self.head else 0.0
+        return (self.head - self.base) / abs(self.base)
 
 
 class Finding(Message):
@@ -104,7 +110,8 @@ class Finding(Message):
     @property
     def shared_cause(self) -> str:
         """Its signature, if other cases with that signature are known to have the same fault."""
-        return "" if self.per_case else self.signature
+        is_measured = self.change and not self.category  # Its signature is only a metric's name.
+        return "" if self.per_case or is_measured else self.signature
 
     @property
     def group(self) -> str:

@@ -1,9 +1,9 @@
 """Prepares a log for reading: repeats folded, progress bars collapsed, colour kept safely."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ulpgate.messages.base import shorten
@@ -11,6 +11,8 @@ from ulpgate.triage.text import plain
 
 STYLES = ("", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan")
 MAX_WIDTH = 5000
+FEWEST_FOLDED = 9
+"""Fewer lines than this are not folded if their numbers differ, as those may be the news."""
 
 # ANSI's eight colours. Black and white would vanish on one background or the other.
 _COLOURS = ("dim", "red", "green", "yellow", "blue", "magenta", "cyan", "")
@@ -43,10 +45,15 @@ class _Run(NamedTuple):
     shown: str
 
 
-def view(text: str, focus: int | None, limit: int) -> list[ViewLine]:
-    """At most `limit` lines: all of them, or those round line `focus` and at both ends."""
-    runs = list(_folded(text, focus))
-    centre = next((index for index, run in enumerate(runs) if run.number == focus), None)
+def view(text: str, focus: int | None, limit: int, unfold: int | None = None) -> list[ViewLine]:
+    """At most `limit` lines: all of them, or those round line `focus` and at both ends.
+
+    With `unfold`, nothing is folded, and the lines round that one are given.
+    """
+    lines = text.removesuffix("\n").split("\n") if text else []
+    each = (_Run(n, 1, _last_frame(line, keep_all=n == focus)) for n, line in enumerate(lines, 1))
+    runs = list(each if unfold else _folded(each, focus))
+    centre = next((i for i, run in enumerate(runs) if run.number == (unfold or focus)), None)
     chosen = [runs[index] for index in _chosen(len(runs), centre, limit)]
     return [
         ViewLine(
@@ -60,20 +67,18 @@ def view(text: str, focus: int | None, limit: int) -> list[ViewLine]:
     ]
 
 
-def _folded(text: str, focus: int | None) -> Iterator[_Run]:
-    run, run_shape = None, None
-    for number, line in enumerate(text.removesuffix("\n").split("\n") if text else (), 1):
-        shown = _last_frame(line, keep_all=number == focus)
-        shape = None if number == focus else _BAR.sub("", _NUMBER.sub("", plain(shown)))
-        if run and shape is not None and shape == run_shape:
-            # Of a progress bar, the last state is the one to see.
-            run = _Run(run.number, run.length + 1, shown if "%" in shape else run.shown)
-            continue
-        if run:
-            yield run
-        run, run_shape = _Run(number, 1, shown), shape
-    if run:
-        yield run
+def _folded(lines: Iterable[_Run], focus: int | None) -> Iterator[_Run]:
+    def shape_of(line: _Run) -> str | None:
+        return None if line.number == focus else _BAR.sub("", _NUMBER.sub("", plain(line.shown)))
+
+    for shape, group in groupby(lines, shape_of):
+        alike = list(group)
+        if shape and "%" in shape:  # Of a progress bar, the last state is the one to see.
+            yield _Run(alike[0].number, len(alike), alike[-1].shown)
+        elif len(alike) >= FEWEST_FOLDED or len({line.shown for line in alike}) == 1:
+            yield _Run(alike[0].number, len(alike), alike[0].shown)
+        else:
+            yield from alike
 
 
 def _last_frame(line: str, keep_all: bool) -> str:

@@ -11,12 +11,14 @@ from dashboard.gate.baseline import UNKNOWN_BASE
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects import links
 from dashboard.results import diagnoses
+from ulpgate import wording
 from ulpgate.config.sections import FILE_NAME
+from ulpgate.judge import deltas
 from ulpgate.judge.verdicts import waivable_waits
 from ulpgate.messages.coverage import CoverageSummary
 from ulpgate.messages.verdict import Finding, Kind, Progress, State, Verdict
 from ulpgate.planning.plans import DEFAULT_TARGET
-from ulpgate.wording import count, listing, percent
+from ulpgate.wording import count, listing
 
 MAX_BYTES = 60_000
 """Within GitHub's 65,536 characters, however they are counted. The others allow more."""
@@ -108,7 +110,7 @@ class _Draft:
 
     def cause(self, group: Sequence[Finding]) -> str:
         first = group[0]
-        title = f"**{first.kind.replace('_', ' ').capitalize()}:** {self.cases(group)}"
+        title = f"**{deltas.word_for(first).capitalize()}:** {self.cases(group)}"
         if (cases := len({each.case for each in group})) > 1 and first.party:
             title += f" ({count(cases, self.noun(group))}, one cause)"
         summary = code(first.summary, 300) if first.party else prose(first.summary)
@@ -220,7 +222,7 @@ def _diff(finding: Finding) -> str:
     change = finding.change
     if finding.kind not in (Kind.FASTER, Kind.SUSPECT) or not change or change.fraction is None:
         return ""
-    return f" ({prose(change.metric, 60)} {percent(change.fraction, signed=True)})"
+    return f" ({prose(change.metric, 60)} {wording.change(change.fraction)})"
 
 
 def _coverage(coverage: CoverageSummary) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dashboard.forges.markdown import code, prose
 from ulpgate import wording
+from ulpgate.judge import deltas
 from ulpgate.messages.results import BUDGET_USED
 from ulpgate.messages.verdict import Delta, Finding
 
@@ -36,20 +37,16 @@ def tables(
 def _row(finding: Finding, delta: Delta) -> tuple[Cells, Cells]:
     sides = (delta.head, delta.base)
     if delta.metric == BUDGET_USED:
-        return _BUDGETS, tuple("" if each is None else _budget(each) for each in sides)
+        return _BUDGETS, tuple("" if each is None else wording.multiple(each) for each in sides)
     batch = _BATCH.search(finding.name)
     if batch and (delta.metric, delta.unit) == ("latency", "s") and delta.head and delta.base:
         size = int(batch[1])
         delta = Delta(metric="rate", unit="/s", head=size / delta.head, base=size / delta.base)
     values = tuple(_quantity(each, delta.unit) for each in (delta.head, delta.base))
-    diff = "" if delta.fraction is None else wording.percent(delta.fraction, signed=True)
+    diff = "" if delta.fraction is None else wording.change(delta.fraction)
     if delta.unit == "/s" and (batch or delta.metric == "rate"):
         return _RATES, (batch[1] if batch else "", *values, diff)
     return _OTHERS, (prose(delta.metric, 60), *values, diff)
-
-
-def _budget(used: float) -> str:
-    return wording.percent(used) if used < 100 else f"{wording.number(used)} times"
 
 
 def _quantity(value: float | None, unit: str) -> str:
@@ -62,7 +59,8 @@ def _quantity(value: float | None, unit: str) -> str:
 
 
 def _word(finding: Finding) -> str:
-    return f"**{finding.kind}**" if finding.holds else str(finding.kind)
+    word = deltas.word_for(finding)
+    return f"**{word}**" if finding.holds else word
 
 
 def _line(cells: Cells) -> str:

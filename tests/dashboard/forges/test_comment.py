@@ -113,8 +113,8 @@ def test_numbers_that_changed_are_tables(team):
     )
     assert "| Test | Batch | Rate new | Rate old | Diff |" in text
     assert "| 8 | 64.0/s | 80.0/s | −20.0% |" in text
-    assert "| memory | 2.00 MiB | 1.00 MiB | +100% |" in text
-    assert "| 90.0% | 20.0% |" in text
+    assert "| memory | 2.00 MiB | 1.00 MiB | +100% | **more memory** |" in text
+    assert "| 0.90× | 0.20× |" in text
 
 
 def test_ten_thousand_failures_with_long_names_fit(team):

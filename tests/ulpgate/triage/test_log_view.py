@@ -18,6 +18,13 @@ def test_repeats_fold_around_the_focus():
     assert [line.number for line in lines if line.is_focus] == [10]
 
 
+def test_a_number_that_differs_is_never_out_of_reach():
+    lines = [f"tensor {n}: expected 3.000 got {917.25 if n == 2 else 3}" for n in range(40)]
+    assert [text for _, text, _ in shown(view("\n".join(lines[:4]), None, 9))] == lines[:4]
+    assert [line.count for line in view("\n".join(lines), None, 99)] == [40]
+    assert [text for _, text, _ in shown(view("\n".join(lines), None, 99, unfold=1))] == lines
+
+
 def test_a_progress_bar_shows_its_last_state():
     log = "  0%|    |\r 50%|██  |\r\n 75%|███ |\n100%|████|\n"
     assert shown(view(log, None, 9)) == [(1, "100%|████|", 3)]
