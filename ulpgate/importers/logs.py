@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ulpgate.importers.raw_results import RawResult
+from ulpgate.importers.uploaded_file import UploadedFile
+from ulpgate.triage.text import bare
 
 NUMBER = r"(?P<value>[-+]?(?:\d{1,40}(?:[.,]\d{0,40})?(?:e[-+]?\d{1,3})?|nan|inf)(?![\d.,]\d))"
 TIME = rf"{NUMBER} ?(?P<unit>[nuµμm]?s)"
@@ -24,6 +26,12 @@ def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
 
 def value(found: re.Match[str]) -> float:
     return float(found["value"].replace(",", "."))
+
+
+def lines(file: UploadedFile) -> Iterator[str]:
+    """Each line, without the timestamp or prefix that a CI put before it."""
+    file.limit("\n", "lines")
+    return map(bare, file.plain.split("\n"))
 
 
 def runs(text: str, *openings: str) -> Iterator[str]:

@@ -18,6 +18,8 @@ _ROOT = re.compile(
     re.DOTALL,
 )
 _DECLARATION = re.compile(r"\A(\s*+)<\?xml\s[^>]*+>")
+# A colour code, whose escape character CTest, pytest and others each spell in their own way.
+_COLOUR = re.compile(r"(?:\[NON-XML-CHAR-0x1B\]|&?#x1[Bb];?|&#27;)\[[\d;]{0,30}[mK]")
 # XML forbids these, yet test runners copy them from a test's output, raw or as references.
 _CONTROL = re.compile(
     r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0{0,4}(?:[0-8]|1[124-9]|2\d|3[01])"
@@ -51,7 +53,7 @@ def root_tag(file: UploadedFile) -> str:
 def elements(file: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
     """Each outermost element that has one of the tags, with its children and its ancestors."""
     file.limit("<=", "tags and attributes")
-    text = _CONTROL.sub(" ", _DECLARATION.sub(r"\1", file.plain))
+    text = _CONTROL.sub(" ", _COLOUR.sub("", _DECLARATION.sub(r"\1", file.plain)))
     collector = _Collector(file, tags)
     try:
         for start in range(0, len(text), CHUNK):

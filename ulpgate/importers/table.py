@@ -2,9 +2,11 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ulpgate.errors import InputError
@@ -19,6 +21,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?\d{1,3}(?:,\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[-+]?\d{1,3}(?:\.\d{3})+(?:,\d*)?"),
 }
+_MARKDOWN_RULE = re.compile(r":?-+:?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -59,6 +62,15 @@ class Record:
         except ValueError:
             raise self.fault(f"{column}: {shorten(cell, 40)!r} is not a number") from None
 
+    def numbers(self, columns: Iterable[str]) -> dict[str, float]:
+        """Those of the columns that hold a number. The others may be anybody's remarks."""
+        found = {}
+        for column in columns:
+            with suppress(InputError):
+                if (number := self.number(column)) is not None:
+                    found[column] = number
+        return found
+
 
 def find_header(file: UploadedFile, columns: Collection[str]) -> tuple[int, str] | None:
     """The number of lines above the header that has these columns, and its delimiter."""
@@ -69,8 +81,13 @@ def find_header(file: UploadedFile, columns: Collection[str]) -> tuple[int, str]
     return None
 
 
-def records(file: UploadedFile, columns: Collection[str]) -> Iterator[Record]:
-    """The rows under the header, which may come again where a run was appended."""
+def records(
+    file: UploadedFile, columns: Collection[str], may_end_at: str | None = None
+) -> list[Record]:
+    """The rows under the header, which may come again where a run was appended.
+
+    A row that is too short was cut off, unless it ends at the column `may_end_at`.
+    """
     if not (found := find_header(file, columns)):
         raise file.fault(f"no header with the columns {' and '.join(columns)}", line=1)
     above, delimiter = found
@@ -78,18 +95,38 @@ def records(file: UploadedFile, columns: Collection[str]) -> Iterator[Record]:
     body = io.StringIO(file.plain.split("\n", above)[-1])
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=False)
     header: list[str] = []
+    rows: list[Record] = []
     try:
         for fields in reader:
             line, cells = above + reader.line_num, [cell.strip() for cell in fields]
             if set(names := [_column(cell) for cell in cells]).issuperset(columns):
                 header = _header(file, line, names)
-            elif any(cells) and not cells[0].startswith(("#", "```")):
-                if len(cells) < len(header) or any(cells[len(header) :]):
+            elif _is_row(cells, delimiter):
+                is_cut = len(cells) < len(header) and header[len(cells) - 1] != may_end_at
+                if is_cut or any(cells[len(header) :]):
                     cause = f"{count(len(cells), 'cell')}, but the header has {len(header)}"
                     raise file.fault(cause, line)
-                yield Record(file, line, delimiter, dict(zip(header, cells, strict=False)))
+                rows.append(Record(file, line, delimiter, dict(zip(header, cells, strict=False))))
     except csv.Error as error:
         raise file.fault(f"not valid CSV: {error}", above + reader.line_num) from None
+    return rows[:-1] if rows and _is_total(rows[-1], rows[:-1]) else rows
+
+
+def _is_total(row: Record, above: list[Record]) -> bool:
+    """Whether it is the row of sums that a spreadsheet adds: `Total`, then numbers alone."""
+    sums = row.numbers(row.cells)
+    if [cell for column, cell in row.cells.items() if cell and column not in sums] != ["Total"]:
+        return False
+    return any(
+        math.isclose(total, sum(sum(each.numbers([column]).values()) for each in above))
+        for column, total in sums.items()
+    )
+
+
+def _is_row(cells: list[str], delimiter: str) -> bool:
+    """Not a blank line, a comment or a part of Markdown's frame."""
+    is_rule = delimiter == "|" and all(map(_MARKDOWN_RULE.fullmatch, filter(None, cells)))
+    return any(cells) and not is_rule and not cells[0].startswith(("#", "```"))
 
 
 def _header(file: UploadedFile, line: int, names: list[str]) -> list[str]:

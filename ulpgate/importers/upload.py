@@ -1,5 +1,6 @@
 """Turns the files of one upload, and the exit code of their run, into results."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,6 +21,12 @@ from ulpgate.triage import triage
 
 # Ninja, Maven and Gradle exit with 1 for a failed build, as test runners do for a failed test.
 _BUILD_STOPPED = ("ninja: build stopped", "[ERROR] COMPILATION ERROR", "Compilation failed; see")
+# vLLM puts one in the name of each result file, which would rename its cases at every run.
+_TIME_STAMP = re.compile(r"-\d{8}-\d{6}\b")
+_WAYS_IN = (
+    "ulpgate reads JUnit XML, a CSV with the columns name, value and unit, its own JSON, and the "
+    "files of the tools in docs/formats.md"
+)
 
 
 @dataclass(frozen=True)
@@ -43,16 +50,16 @@ def read(
     rules: Sequence[TriageRule] = (),
 ) -> ParsedUpload:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
-    forced = registry.named(format) if format else None
-    parts = [_Part(file, forced or _detect(file, exit_code)) for file in unpack(files)]
+    forced = registry.named(format) if format else []
+    parts = [_Part(file, _detect(file, forced, exit_code)) for file in unpack(files)]
     collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
-    by_exit_code = bool(exit_code) or (forced is LOG and exit_code == 0)
+    by_exit_code = bool(exit_code) or (LOG in forced and exit_code == 0)
     for part, prefix in zip(parts, _prefixes(parts), strict=True):
         _collect(part, prefix, collector, exit_code)
     if not by_exit_code:
         _refuse_empty(parts, exit_code)
-    if forced is not LOG and any(part.has_results for part in parts):
+    if LOG not in forced and any(part.has_results for part in parts):
         _check_plain_logs(parts, collector)
 
     results = list(collector.results())
@@ -92,8 +99,12 @@ class _Part:
     """Whether it is a log that ends in a case's error."""
 
 
-def _detect(file: UploadedFile, exit_code: int | None) -> Format:
+def _detect(file: UploadedFile, forced: Sequence[Format], exit_code: int | None) -> Format:
+    if len(forced) == 1:
+        return forced[0]
     try:
+        if forced:
+            return next((format for format in forced if format.detect(file)), forced[0])
         return registry.detect(file)
     except InputError as error:
         if not exit_code or isinstance(error, TooLargeError):
@@ -102,10 +113,10 @@ def _detect(file: UploadedFile, exit_code: int | None) -> Format:
 
 
 def _collect(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:
-    items = part.format.read(part.file)
-    if exit_code and part.format in registry.PRINTED:
-        items = _ended_by(exit_code, part, items)
     try:
+        items = part.format.read(part.file)
+        if exit_code and part.format in registry.PRINTED:
+            items = _ended_by(exit_code, part, items)
         part.has_results = collector.add(part.file, items, prefix)
     except InputError as error:
         if not exit_code or isinstance(error, TooLargeError):
@@ -127,7 +138,8 @@ def _ended_by(exit_code: int, part: _Part, items: Iterable[Item]) -> Iterator[It
 def _prefixes(parts: Sequence[_Part]) -> list[str]:
     if sum(not part.format.names_cases for part in parts) < 2:
         return [""] * len(parts)
-    named = zip(parts, labels([part.file.name for part in parts]), strict=True)
+    names = [_TIME_STAMP.sub("", part.file.name) for part in parts]
+    named = zip(parts, labels(names), strict=True)
     return ["" if part.format.names_cases else f"{label}/" for part, label in named]
 
 
@@ -145,8 +157,9 @@ def _check_plain_logs(parts: Sequence[_Part], collector: Collector) -> None:
     """Note each plain log. Refuse one that looks like results, which would silently be lost."""
     for file in (part.file for part in parts if part.format is LOG):
         if registry.looks_like_data(file):
-            problem = "not in a known format" if file.text.strip() else "the file is empty"
-            raise file.fault(f"{problem}, so its results would be lost; convert or leave it out")
+            if not file.text.strip():
+                raise file.fault("the file is empty, so its results are lost")
+            raise file.fault(f"not in a known format; convert it or leave it out. {_WAYS_IN}")
         collector.note(f"{file.name}: read as a plain log, with no results")
 
 
@@ -154,7 +167,8 @@ def _why_empty(part: _Part) -> str:
     if not part.file.text.strip():
         return "the file is empty"
     if part.format is LOG:
-        return "not in a known format; if it is the log of a failed run, give its exit code"
+        if_a_log = "For a plain log, give the run's exit code, and `--format log` if it is 0"
+        return f"not in a known format. {_WAYS_IN}. {if_a_log}"
     return f"read as {part.format.name}, but holds no results"
 
 

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from ulpgate.encoding import decode
@@ -22,6 +22,7 @@ T = TypeVar("T")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 # A log's first line may open with a bracket too: `[Step 1/11]`, `[2026-03-02 …]`.
 _JSON_START = re.compile(r"\s*+(?:\{\s*+[\"}]|\[\s*+[\[{\]])")
+_JSON_LINES = re.compile(r"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 _ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -59,22 +60,46 @@ class UploadedFile:
 
     @cached_property
     def json(self) -> Any:
-        """None if the text does not open as JSON does."""
+        """None if the text does not open as JSON does. JSON Lines are a list of their values."""
         if not _JSON_START.match(self.text):
             return None
         self.limit("[{,", "values")
+        if not _JSON_LINES.match(self.text):
+            return self._parsed(self.text)
+        lines = enumerate(self.plain.split("\n"), 1)
+        return [self._parsed(text, number) for number, text in lines if text.strip()]
+
+    def _parsed(self, text: str, line: int | None = None) -> Any:
         try:
-            return from_json(self.text, allow_inf_nan=True)
+            return from_json(text, allow_inf_nan=True)
         except ValueError as error:
-            raise self.fault(f"not valid JSON: {error}") from None
+            cause = str(error).replace("line 1 column", "column") if line else error
+            raise self.fault(f"not valid JSON: {cause}", line) from None
+
+    @property
+    def first_object(self) -> dict[str, Any]:
+        """The file's JSON object, or the first of its list or lines. Empty if it has none."""
+        match self.json:
+            case (dict() as first) | [dict() as first, *_]:
+                return first
+        return {}
 
     def json_as(self, shape: type[T]) -> T:
         if self.json is None:
             raise self.fault("not a JSON object or list of objects", line=1)
+        return self.validated(shape, self.json)
+
+    def objects_as(self, shape: type[T]) -> list[T]:
+        """Each object of a list or of JSON Lines, or the only one, as when one run was appended."""
+        if not isinstance(self.json, list):
+            return [self.json_as(shape)]
+        return self.json_as(Annotated[list[shape], FailFast()])  # type: ignore[arg-type, valid-type]
+
+    def validated(self, shape: type[T], value: object, line: int | None = None) -> T:
         try:
-            return TypeAdapter(shape).validate_python(self.json)
+            return TypeAdapter(shape).validate_python(value)
         except ValidationError as error:
-            raise self.fault(explain(error)) from None
+            raise self.fault(explain(error), line) from None
 
 
 def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[UploadedFile]:

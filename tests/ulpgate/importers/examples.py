@@ -89,6 +89,45 @@ NATIVE = {
         }
     ]
 }
+GOOGLE_CSV = """Running ./kernels
+name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,\
+error_occurred,error_message,"flops"
+"BM_a/8",1000,3,2,us,,4e+06,"a, b",,,12
+"""
+GOOGLE_CONSOLE = """---------------------------------------------------------
+Benchmark           Time             CPU   Iterations UserCounters...
+---------------------------------------------------------
+BM_a/8           3.00 us         2.00 us         1000 bytes_per_second=2Mi/s items_per_second=4M/s
+"""
+HYPERFINE = {"results": [{"command": "./infer", "mean": 0.3, "median": 0.25, "exit_codes": [0, 0]}]}
+HYPERFINE_CSV = (
+    "command,mean,stddev,median,user,system,min,max\n./infer,0.3,0.1,0.25,0.2,0,0.2,0.5\n"
+)
+LLAMA = {"model_type": "wee 1B Q8_0", "n_prompt": 0, "n_gen": 32, "n_depth": 64, "avg_ts": 41.5}
+LLAMA_CSV = 'model_type,n_prompt,n_gen,n_depth,avg_ts\n"wee 1B Q8_0","0","32","64","41.500000"\n'
+LLAMA_MARKDOWN = """| model       |     size | backend |       test |          t/s |
+| ----------- | -------: | ------- | ---------: | -----------: |
+| wee 1B Q8_0 | 1.05 GiB | CPU     | tg32 @ d64 | 41.50 ± 0.21 |
+
+build: 0a1b2c3 (7)
+"""
+VLLM = {
+    "num_prompts": 10,
+    "request_rate": "inf",
+    "max_concurrency": 4,
+    "completed": 10,
+    "output_throughput": 512.5,
+}
+VLLM_CONSOLE = """============ Serving Benchmark Result ============
+Successful requests:                     10
+Maximum request concurrency:             4
+Peak output token throughput (tok/s):    900.00
+Output token throughput (tok/s):         512.50
+P99 TTFT (ms):                           80.00
+==================================================
+"""
+OPTIMUM = {"decode": {"latency": {"unit": "s", "mean": 0.5, "p50": 0.4}, "energy": None}}
+TABLE = "name,value,unit\nunet,12.5,ms\n"
 
 FILES = {
     "junit": JUNIT,
@@ -107,4 +146,16 @@ FILES = {
     "bencher": json.dumps(BENCHER, indent=1),
     "github-action-benchmark": json.dumps(ACTION, indent=1),
     "ulpgate": json.dumps(NATIVE, indent=1),
+    "google-benchmark csv": GOOGLE_CSV,
+    "google-benchmark console": GOOGLE_CONSOLE,
+    "hyperfine": json.dumps(HYPERFINE, indent=1),
+    "hyperfine csv": HYPERFINE_CSV,
+    "llama-bench": json.dumps([LLAMA], indent=1),
+    "llama-bench csv": LLAMA_CSV,
+    "llama-bench markdown": LLAMA_MARKDOWN,
+    "vllm-bench": json.dumps(VLLM),
+    "vllm-bench console": VLLM_CONSOLE,
+    "optimum-benchmark": json.dumps(OPTIMUM, indent=1),
+    "table": TABLE,
 }
+"""By the format's name, and after it the form, where a tool has several."""

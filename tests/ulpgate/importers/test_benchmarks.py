@@ -48,6 +48,32 @@ def figures(result):
             ("latency_mean", 0.0025, "s", "lower"),
             {"throughput": 400},
         ),
+        (
+            "google-benchmark csv",
+            "BM_a/8",
+            ("real_time", 3e-6, "s", "lower"),
+            {"cpu_time": 2e-6, "items_per_second": 4e6, "flops": 12, "iterations": None},
+        ),
+        (
+            "google-benchmark console",
+            "BM_a/8",
+            ("real_time", 3e-6, "s", "lower"),
+            {"cpu_time": 2e-6, "items_per_second": 4e6, "bytes_per_second": 2**21},
+        ),
+        *(
+            (form, "./infer", ("median", 0.25, "s", "lower"), {"mean": 0.3})
+            for form in ("hyperfine", "hyperfine csv")
+        ),
+        *(
+            (form, "wee 1B Q8_0/tg32 @ d64", ("throughput", 41.5, "/s", "higher"), {})
+            for form in ("llama-bench", "llama-bench csv", "llama-bench markdown")
+        ),
+        *(
+            (form, "serve/concurrency=4", ("output_throughput", 512.5, "/s", "higher"), others)
+            for form, others in (("vllm-bench", {}), ("vllm-bench console", {"ttft_p99": 0.08}))
+        ),
+        ("optimum-benchmark", "decode", ("latency_p50", 0.4, "s", "lower"), {"latency_mean": 0.5}),
+        ("table", "unet", ("value", 0.0125, "s", "lower"), {}),
         ("ulpgate", "bert", ("top1", 76.1, "%", "higher"), {}),
     ],
 )
@@ -187,3 +213,19 @@ def test_a_spreadsheets_csv_reads_the_same(read):
 def test_an_ambiguous_number_is_refused(read):
     with pytest.raises(InputError, match=r"line 3: qps: 1,250 may be 1250 or 1\.250"):
         read(examples.ORT_CSV.replace("1250.00", '"1,250"'))
+
+
+@pytest.mark.parametrize(("code", "category"), [(139, "crash"), (1, "unknown"), (None, "unknown")])
+def test_a_command_that_hyperfine_let_fail_is_an_error(only, code, category):
+    timing = {"command": "a", "mean": 0.1, "exit_codes": [0, code], "parameters": {"n": "2"}}
+    result = only({"results": [timing]})
+    assert (result.case, result.outcome, result.cause.category) == ("a (n=2)", "error", category)
+
+
+def test_an_old_multistream_run_is_judged_by_its_tail_per_query(only):
+    result = only(
+        "MLPerf Results Summary\nScenario : Multi Stream\nResult is : VALID\n"
+        "Per-query latency:\n99.00 percentile latency (ns) : 7000000\n"
+        "Per-sample latency:\n99.00 percentile latency (ns) : 6000000\n"
+    )
+    assert [(m.name, m.value, m.gated) for m in result.metrics] == [("latency_p99", 0.007, True)]

@@ -122,3 +122,18 @@ def test_an_interrupted_pytest_is_an_error(read, tmp_path, exit_code):
     subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     results = read((tmp_path / "out.xml").read_bytes(), exit_code=exit_code).results
     assert {r.case: r.outcome for r in results} == {"test_x.test_bad": "failed", "(run)": "error"}
+
+
+@pytest.mark.parametrize(("failures", "outcome"), [(0, "skipped"), (1, "failed")])
+def test_catch2_allows_a_failure_only_if_it_counted_none(only, failures, outcome):
+    marks = '<skipped message="TEST_CASE tagged with !mayfail"/><failure message="x == 1"/>'
+    case = f'<testcase name="a">{marks}</testcase>'
+    assert (
+        only(f'<testsuite errors="0" failures="{failures}">{case}</testsuite>').outcome == outcome
+    )
+
+
+@pytest.mark.parametrize("escape", ["[NON-XML-CHAR-0x1B]", "#x1B", "&#27;", "&#x1b;"])
+def test_colours_are_dropped_however_xml_spells_them(only, escape):
+    failure = f"<failure>{escape}[1;31mKeyError: 'axis'{escape}[0m</failure>"
+    assert only(f'<testcase name="a">{failure}</testcase>').cause.line == "KeyError: 'axis'"

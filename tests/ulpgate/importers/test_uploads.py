@@ -14,7 +14,7 @@ from ulpgate import importers
 from ulpgate.config.sections import TriageRule
 from ulpgate.errors import InputError
 from ulpgate.importers import MAX_BYTES, RUN_CASE, TooLargeError
-from ulpgate.importers.formats.registry import FORMATS
+from ulpgate.importers.formats.registry import FORMATS, NAMES
 from ulpgate.messages.upload_limits import MAX_LOG
 
 PASSING = '<testsuite><testcase name="a"/></testsuite>'
@@ -28,13 +28,15 @@ SAVED_AS = {
 
 
 def test_there_is_an_example_of_every_format():
-    assert FILES.keys() == FORMATS.keys() - {"log"}
+    examples = [example.split()[0] for example in FILES]
+    assert sorted([*examples, "log"]) == sorted(format.name for format in FORMATS)
 
 
 @pytest.mark.parametrize("format", FILES)
 def test_a_format_is_detected_however_it_was_saved(read, format):
     plain = read(FILES[format])
-    assert plain.format == format
+    assert plain.format == format.split()[0]
+    assert read(FILES[format], format=plain.format) == plain
     for way, save in SAVED_AS.items():
         assert read(save(FILES[format])) == plain, way
 
@@ -108,6 +110,7 @@ def test_a_huge_log_is_kept_around_its_cause(only):
         ('{"benchmarks": [\n{"name": }]}', "not valid JSON: .* line 2"),
         ('{"benchmarks": [{"name": "a", "real_time": "fast"}]}', "benchmarks.0.real_time"),
         ('[{"name": " ", "value": 1}]', "result 1 has no name"),
+        ('{"a": 1}\n\n{"a": 2}\n{"a": \n', "line 4: not valid JSON"),
         ("[" * 5000, "recursion limit"),
         ("SF:a.c\nDA:1,1\nDA:x,1\n", "line 3: DA must be"),
         ("SF:a.c\nDA:1,1\n", "line 2: cut short"),
@@ -122,6 +125,24 @@ def test_bad_input_names_the_file_the_place_and_the_cause(read, content, message
     with pytest.raises(InputError, match=message) as refusal:
         read(content)
     assert str(refusal.value).startswith("results")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"results": [{"model": "unet", "score": 3}]},
+        {"benchmarks": [{"metadata": {"name": "unet"}, "runs": []}]},
+        {"unet": {"speed": {"value": 3}, "device": "cpu"}},
+        '{"step": 1, "loss": 0.5}\n{"step": 2, "loss": 0.4}\n',
+        '<coverage generated="1"><project><file name="a.c"/></project></coverage>',
+        '<TestRun xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010"/>',
+        "model,ms\nunet,3\n",
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_an_unknown_file_is_told_the_ways_in(read, content):
+    with pytest.raises(InputError, match=r"not in a known format.*JUnit.*name, value and unit"):
+        read(content)
 
 
 def test_limits(read):
@@ -195,13 +216,13 @@ def test_a_damaged_file_is_read_or_refused(format, data, forced, exit_code):
     for _ in range(data.draw(st.integers(1, 3))):
         start = data.draw(st.integers(0, len(text)))
         text = text[:start] + data.draw(SPLICES) + text[start + data.draw(st.integers(0, 12)) :]
-    reads_or_refuses(text.encode(), format if forced else None, exit_code)
+    reads_or_refuses(text.encode(), format.split()[0] if forced else None, exit_code)
 
 
 @settings(max_examples=200)
 @given(
     st.binary() | JSON.map(lambda value: json.dumps(value).encode()),
-    st.none() | st.sampled_from(sorted(FORMATS)),
+    st.none() | st.sampled_from(NAMES),
 )
 def test_anything_is_read_or_refused(data, format):
     reads_or_refuses(data, format)

@@ -33,12 +33,11 @@ Measures = Annotated[dict[str, Value], Field(fail_fast=True)]
 
 
 def detect(file: UploadedFile) -> bool:
-    return isinstance(file.json, dict) and any(
-        isinstance(measure, dict) and "value" in measure
-        for measures in file.json.values()
-        if isinstance(measures, dict)
-        for measure in measures.values()
-    )
+    benchmarks = file.json.values() if isinstance(file.json, dict) else ()
+    if not all(isinstance(measures, dict) for measures in benchmarks):
+        return False
+    entries = [entry for measures in benchmarks for entry in measures.values()]
+    return bool(entries) and all(isinstance(each, dict) and "value" in each for each in entries)
 
 
 def read(file: UploadedFile) -> Iterator[Item]:

@@ -12,7 +12,8 @@ from ulpgate.messages.coverage import LineCoverage
 
 
 def detect(file: UploadedFile) -> bool:
-    return root_tag(file) == "coverage"
+    is_clover = "<project" in file.text[:4096]
+    return root_tag(file) == "coverage" and not is_clover
 
 
 def read(file: UploadedFile) -> Iterator[Item]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 from typing import Literal
 
@@ -19,7 +19,6 @@ _BOOKKEEPING = {
     "repetitions",
     "repetition_index",
     "threads",
-    "iterations",
 }
 # Before version 1.5, only this suffix marked an aggregate.
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
@@ -30,6 +29,7 @@ class GoogleRun(JsonModel, extra="allow"):
     run_name: str = ""
     run_type: str = ""
     aggregate_name: str = ""
+    iterations: str | None = None
     real_time: float | None = None
     cpu_time: float | None = None
     time_unit: Literal["ns", "us", "ms", "s"] = "ns"
@@ -44,19 +44,29 @@ class GoogleFile(JsonModel):
 
 
 def detect(file: UploadedFile) -> bool:
-    return isinstance(file.json, dict) and isinstance(file.json.get("benchmarks"), list)
+    match file.json:
+        case {"benchmarks": [] | [{"name": _, "real_time": _} | {"name": _, "cpu_time": _}, *_]}:
+            return True
+        case {"benchmarks": list(), "context": _} | {"benchmarks": [{"error_occurred": _}, *_]}:
+            return True
+    return False
 
 
 def read(file: UploadedFile) -> Iterator[Item]:
+    return results(file.json_as(GoogleFile).benchmarks)
+
+
+def results(runs: Iterable[GoogleRun]) -> Iterator[RawResult]:
+    """One result for each benchmark, from its repetitions or else from their aggregates."""
     cases: defaultdict[str, defaultdict[str, list[GoogleRun]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for run in file.json_as(GoogleFile).benchmarks:
+    for run in runs:
         case, statistic = _identity(run)
         if statistic not in ("BigO", "RMS"):  # These fit a curve, and time nothing.
             cases[case][statistic].append(run)
-    for case, runs in cases.items():
-        yield _result(case, runs[""] or runs["median"] or runs["mean"])
+    for case, by_statistic in cases.items():
+        yield _result(case, by_statistic[""] or by_statistic["median"] or by_statistic["mean"])
 
 
 def _identity(run: GoogleRun) -> tuple[str, str]:
@@ -69,9 +79,8 @@ def _identity(run: GoogleRun) -> tuple[str, str]:
 
 def _result(case: str, runs: list[GoogleRun]) -> RawResult:
     if broken := next((run for run in runs if run.error_occurred), None):
-        return RawResult(
-            case, Outcome.ERROR, log=broken.error_message, message=broken.error_message
-        )
+        message = broken.error_message
+        return RawResult(case, Outcome.ERROR, log=message, message=message, survived=True)
     if runs and all(run.skipped for run in runs):
         return RawResult(case, Outcome.SKIPPED, message=runs[0].skip_message)
     repeats = defaultdict(list)

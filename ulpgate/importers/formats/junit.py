@@ -54,11 +54,14 @@ _NOT_LOADED = re.compile(
     re.MULTILINE,
 )
 _FIXTURE_FAILED = "failed on setup with"
+_MAY_FAIL = "TEST_CASE tagged with !mayfail"
 _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 
 def detect(file: UploadedFile) -> bool:
-    return root_tag(file) in ("testsuites", "testsuite", "testrun", "testcase")
+    root = root_tag(file)
+    is_trx = root == "testrun" and "microsoft.com/schemas" in file.text[:4096]
+    return root in ("testsuites", "testsuite", "testrun", "testcase") and not is_trx
 
 
 def read(file: UploadedFile) -> Iterator[Item]:
@@ -117,7 +120,8 @@ def _case(element: XmlElement) -> RawResult:
         return RawResult(name, outcome, _duration(element))
 
     reasons = [child for child in element.children if child.tag in _VERDICTS]
-    reasons = [child for child in reasons if child.tag != "skipped"] or reasons
+    if outcome is not Outcome.SKIPPED:
+        reasons = [child for child in reasons if child.tag != "skipped"] or reasons
     output = "\n".join(
         child.text for child in element.children if child.tag in ("system-out", "system-err")
     ).strip()
@@ -162,11 +166,19 @@ def _reason_text(reason: XmlElement) -> str:
 
 def _outcome(element: XmlElement) -> Outcome:
     marks = [_VERDICTS.get(child.tag) for child in element.children]
+    if Outcome.SKIPPED in marks and _may_fail(element):
+        return Outcome.SKIPPED
     marks += [_STATUSES.get(element.get(key).lower()) for key in ("status", "result")]
     for outcome in _VERDICTS.values():
         if outcome in marks:
             return outcome
     return Outcome.PASSED
+
+
+def _may_fail(case: XmlElement) -> bool:
+    """Whether Catch2 allowed the failure. It also marks real ones that follow a `CHECKED_IF`."""
+    counts = {case.parent.get(key) for key in ("failures", "errors")} if case.parent else None
+    return counts == {"0"} and any(child.get("message") == _MAY_FAIL for child in case.children)
 
 
 def _name(element: XmlElement) -> str:

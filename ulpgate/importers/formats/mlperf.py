@@ -58,7 +58,8 @@ def _result(log: str) -> RawResult:
 
 def _measures(log: str, scenario: str) -> Iterator[Measure]:
     """The scenario's own score is the one judged: a tail latency for streams, else the rate."""
-    headline = logs.search(_HEADLINE, log) if "stream" in scenario.lower() else None
+    is_stream = "stream" in scenario.lower()
+    headline = (logs.search(_HEADLINE, log) or _per_query_tail(log)) if is_stream else None
     if headline:
         yield cost(f"latency_{_statistic(headline)}", logs.value(headline), "ns", gated=True)
     for name, label in _RATES.items():
@@ -67,6 +68,12 @@ def _measures(log: str, scenario: str) -> Iterator[Measure]:
     for name, label in _LATENCIES.items():
         for found in logs.matches(rf"{_STATISTIC} {label} \(ns\) ?: ?{NUMBER}", log):
             yield cost(f"{name}_{_statistic(found)}", logs.value(found), "ns")
+
+
+def _per_query_tail(log: str) -> re.Match[str] | None:
+    """What MultiStream was held to while LoadGen printed no headline latency for it."""
+    per_query = log.partition("Per-query latency:")[2]
+    return logs.search(rf"(?P<rank>99\.00) percentile latency \(ns\) ?: ?{NUMBER}", per_query)
 
 
 def _statistic(found: re.Match[str]) -> str:

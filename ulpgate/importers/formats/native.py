@@ -30,7 +30,10 @@ class NativeFile(JsonModel):
 
 
 def detect(file: UploadedFile) -> bool:
-    return isinstance(file.json, dict) and isinstance(file.json.get("results"), list)
+    match file.json:
+        case {"results": [] | [{"case": _} | {"outcome": _}, *_]}:
+            return True
+    return False
 
 
 def read(file: UploadedFile) -> Iterator[Item]:

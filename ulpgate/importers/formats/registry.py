@@ -10,18 +10,24 @@ from ulpgate.importers.formats import (
     bencher,
     cobertura,
     google_benchmark,
+    google_benchmark_text,
+    hyperfine,
     junit,
     lcov,
+    llama_bench,
     migraphx_accuracy,
     migraphx_perf,
     migraphx_test,
     mlperf,
     native,
     openvino,
+    optimum_benchmark,
     ort_csv,
     ort_perf_test,
+    plain_table,
     pytest_benchmark,
     trtexec,
+    vllm_bench,
 )
 from ulpgate.importers.markup import root_tag
 from ulpgate.importers.raw_results import Item
@@ -31,11 +37,13 @@ from ulpgate.messages.base import shorten
 
 @dataclass(frozen=True)
 class Format:
+    """One way in which a tool writes its results. A tool's JSON and its CSV share a name."""
+
     name: str
     detect: Callable[[UploadedFile], bool]
     read: Callable[[UploadedFile], Iterator[Item]]
     names_cases: bool = True
-    """False for the log of a single run, which only its file's name tells from another."""
+    """False where two files can hold different runs under one name, and only their names tell."""
 
 
 # The first that fits wins. XML and JSON come first, since they can quote any log.
@@ -45,13 +53,19 @@ _STRUCTURED = (
     Format("pytest-benchmark", pytest_benchmark.detect, pytest_benchmark.read),
     Format("google-benchmark", google_benchmark.detect, google_benchmark.read),
     Format("ulpgate", native.detect, native.read),
+    Format("hyperfine", hyperfine.detect_json, hyperfine.read_json),
+    Format("llama-bench", llama_bench.detect_json, llama_bench.read_json, False),
+    Format("vllm-bench", vllm_bench.detect_json, vllm_bench.read_json, False),
+    Format("optimum-benchmark", optimum_benchmark.detect, optimum_benchmark.read, False),
     Format("bencher", bencher.detect, bencher.read),
     Format("github-action-benchmark", action_benchmark.detect, action_benchmark.read),
 )
 _TABLES = (
     Format("ort-csv", ort_csv.detect, ort_csv.read),
+    Format("hyperfine", hyperfine.detect_csv, hyperfine.read_csv),
     Format("lcov", lcov.detect, lcov.read),
 )
+# What a run prints, and so may also hold the reason why it died.
 PRINTED = (
     Format("migraphx-test", migraphx_test.detect, migraphx_test.read),
     Format("migraphx-accuracy", migraphx_accuracy.detect, migraphx_accuracy.read, False),
@@ -60,27 +74,35 @@ PRINTED = (
     Format("openvino", openvino.detect, openvino.read, False),
     Format("ort-perf-test", ort_perf_test.detect, ort_perf_test.read, False),
     Format("mlperf", mlperf.detect, mlperf.read, False),
+    Format(
+        "google-benchmark", google_benchmark_text.detect_console, google_benchmark_text.read_console
+    ),
+    Format("google-benchmark", google_benchmark_text.detect_csv, google_benchmark_text.read_csv),
+    Format("llama-bench", llama_bench.detect_markdown, llama_bench.read_markdown, False),
+    Format("llama-bench", llama_bench.detect_csv, llama_bench.read_csv, False),
+    Format("vllm-bench", vllm_bench.detect_console, vllm_bench.read_console, False),
+    Format("table", plain_table.detect, plain_table.read),
 )
 LOG = Format("log", lambda _: False, lambda _: iter(()))
 """Any other text. It has no results of its own, but explains an exit code."""
-FORMATS = {format.name: format for format in (*_STRUCTURED, *_TABLES, *PRINTED, LOG)}
+FORMATS = (*_STRUCTURED, *_TABLES, *PRINTED, LOG)
+NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))
 
 _DATA_NAME = re.compile(
     r"\.(json|jsonl|ndjson|xml|trx|csv|tsv|ya?ml|toml|tap|info|lcov|np[yz]|pb|parquet|xlsx?)(\.gz)?$",
     re.IGNORECASE,
 )
-# Google Benchmark's console output, Go's, and libtest's.
+# Go's benchmarks, and libtest's.
 _BENCHMARK_TABLE = re.compile(
-    r"^Benchmark +Time +CPU +Iterations|^Benchmark\S+\s+\d+\s+[\d.]+ ns/op"
-    r"|\.\.\. bench: +[\d,.]+ ns/",
-    re.MULTILINE,
+    r"^Benchmark\S+\s+\d+\s+[\d.]+ ns/op|\.\.\. bench: +[\d,.]+ ns/", re.MULTILINE
 )
 
 
-def named(name: str) -> Format:
-    if format := FORMATS.get(name.strip().lower().replace("_", "-")):
-        return format
-    raise InputError(f"unknown format {shorten(name, 40)!r}; choose from {', '.join(FORMATS)}")
+def named(name: str) -> list[Format]:
+    wanted = name.strip().lower().replace("_", "-")
+    if formats := [format for format in FORMATS if format.name == wanted]:
+        return formats
+    raise InputError(f"unknown format {shorten(name, 40)!r}; choose from {', '.join(NAMES)}")
 
 
 def detect(file: UploadedFile) -> Format:
