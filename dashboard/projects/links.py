@@ -31,6 +31,10 @@ def case(slug: str, trial: int, case_id: str, target: str) -> str:
     return reverse("case", args=[slug, trial], query={"id": case_id, "target": target})
 
 
+def trend(slug: str, case_id: str, **parameters: str) -> str:
+    return reverse("trends", args=[slug], query={"case": case_id, **parameters})
+
+
 def cause(slug: str, signature: str) -> str:
-    # A runner may send any text as a signature, and `reverse` raises for one that is not a slug.
+    # A runner may send any text as a signature, and `reverse` would leave a slash in it unquoted.
     return reverse("cause", args=[slug, "-"]).removesuffix("-") + quote(signature, safe="")

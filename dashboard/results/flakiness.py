@@ -35,6 +35,8 @@ class FailureRecord:
     """On how many commits it both passed and failed."""
     is_repeated: bool
     """Whether its last two attempts both failed this way."""
+    last_failure: tuple[int, int]
+    """The ids of the run and of the case."""
 
     @property
     def case(self) -> str:
@@ -54,10 +56,10 @@ class _Attempt:
     """Empty for a pass."""
 
 
-def ranking(project: Project) -> list[FailureRecord]:
+def ranking(project: Project, names: Collection[str] | None = None) -> list[FailureRecord]:
     """The default branch's flaky cases, those that flip most often first."""
     commits = history.commits_on(project, project.default_branch).values_list("pk", flat=True)
-    found = records(Run.objects.filter(commit__in=list(commits[:WINDOW]), trusted=True))
+    found = records(Run.objects.filter(commit__in=list(commits[:WINDOW]), trusted=True), names)
     flaky = (each for each in found if each.is_flaky)
     return sorted(flaky, key=lambda each: (-each.flips, each.case))
 
@@ -104,4 +106,5 @@ def _record(case: Case, target: str, identity: str, attempts: list[_Attempt]) ->
         flips=sum(a.identity != b.identity for a, b in pairwise(alike)),
         split_commits=len({position for position, _ in passed & failed}),
         is_repeated=[each.identity for each in attempts[-2:]] == [identity] * 2,
+        last_failure=(max(each.run for each in alike if each.identity), case.pk),
     )
