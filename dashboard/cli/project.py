@@ -41,7 +41,7 @@ def add(
 def connect(
     slug: Annotated[str, typer.Argument(help="The project.")],
     forge: Annotated[
-        str, typer.Option(help="github, gitlab or gitea. Leave it out to test the connection.")
+        str, typer.Option(help="github, gitlab or gitea. Otherwise its address tells.")
     ] = "",
     url: Annotated[str, typer.Option(help="The forge's address, if not the git URL's.")] = "",
     name: Annotated[
@@ -53,23 +53,24 @@ def connect(
         typer.Option(help=f"The token, or the App's key. Otherwise ${CREDENTIAL}, or a prompt."),
     ] = None,
 ) -> None:
-    """Connect a project to its forge, so that it posts statuses and comments."""
+    """Connect a project to its forge. With no option, test the connection that it has."""
     open_database()
     from dashboard.forges import connections
     from dashboard.projects import registration
 
     project = registration.named(slug)
-    if forge:
-        secret = _credential(credential_file, is_key=bool(app_id))
-        token, key = ("", secret) if app_id else (secret, "")
-        credentials = {"token": token, "app_id": app_id, "private_key": key}
-        print(connections.connect(project, forge.lower(), url, name, **credentials))
-        print(f"webhook URL:    {connections.webhook_url(forge.lower())}")
-        print(f"webhook secret: {project.webhook_secret}")
-    elif (stored := connections.of(project)) and not (url or name or app_id or credential_file):
+    stored = connections.of(project)
+    if stored and not (forge or url or name or app_id or credential_file):
         print(connections.check(stored))
-    else:
-        raise InputError("say which forge it is, with --forge")
+        return
+    secret = _credential(credential_file, is_key=bool(app_id))
+    token, key = ("", secret) if app_id else (secret, "")
+    credentials = {"token": token, "app_id": app_id, "private_key": key}
+    print(connections.connect(project, forge.lower(), url, name, **credentials))
+    made = connections.of(project)
+    assert made
+    print(f"webhook URL:    {connections.webhook_url(made.kind)}")
+    print(f"webhook secret: {project.webhook_secret}")
 
 
 def _credential(file: Path | None, is_key: bool) -> str:

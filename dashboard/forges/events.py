@@ -77,6 +77,15 @@ class Queued(Message):
         return f"{self.head[:7]} {'left' if self.is_over else 'entered'} the merge queue"
 
 
+class QueueChanged(Message):
+    """A merge queue may have a new commit, of which the forge sends no details."""
+
+    kind: Literal["queue changed"] = "queue changed"
+
+    def __str__(self) -> str:
+        return "ask the forge about its merge queues"
+
+
 class PipelineChanged(Message):
     """GitLab gates on a commit's newest pipeline, which starts without our status."""
 
@@ -85,6 +94,8 @@ class PipelineChanged(Message):
     """The pipeline's id and status. It may become the merge request's only in a later status."""
     head: Sha
     number: Number | None
+    is_external: bool = False
+    """Whether a status started it, as ours may have."""
 
     def __str__(self) -> str:
         return f"pipeline {self.id} on {self.head[:7]}"
@@ -107,6 +118,14 @@ class Commented(Message):
         return f"{self.author.login} on #{self.number}: {self.command}"
 
 
+class CommentDeleted(Message):
+    kind: Literal["comment deleted"] = "comment deleted"
+    id: int
+
+    def __str__(self) -> str:
+        return f"comment {self.id} was deleted"
+
+
 class RerunPressed(Message):
     kind: Literal["rerun"] = "rerun"
     head: Sha
@@ -127,7 +146,15 @@ class RefreshRequested(Message):
 
 
 Event = (
-    PullChanged | Pushed | Queued | PipelineChanged | Commented | RerunPressed | RefreshRequested
+    PullChanged
+    | Pushed
+    | Queued
+    | QueueChanged
+    | PipelineChanged
+    | Commented
+    | CommentDeleted
+    | RerunPressed
+    | RefreshRequested
 )
 
 

@@ -11,11 +11,11 @@ from django.utils import timezone
 
 from dashboard.forges.clients.forge import Forge
 from dashboard.forges.clients.registry import FORGES
-from dashboard.forges.clients.transport import TIMEOUT, ForgeError, RefusedError
-from dashboard.forges.events import Commented, RefreshRequested, RerunPressed
+from dashboard.forges.clients.transport import MAX_PAUSE, TIMEOUT, ForgeError, RefusedError
+from dashboard.forges.events import Commented, QueueChanged, RefreshRequested, RerunPressed
 from dashboard.forges.inbox import catch_up, commands, pulls
 from dashboard.forges.models import Connection, Delivery, ForgeTask, Post
-from dashboard.forges.outbox import posts, sending
+from dashboard.forges.outbox import pacing, posts, sending
 from dashboard.jobs.models import Trial
 from ulpgate.errors import InputError
 
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 LEASE = timedelta(seconds=3 * TIMEOUT)
 """Outlasts any one request, so that a turn is taken over only from a worker that has died."""
 TASKS_PER_TURN = 20
+SENDING_PER_TURN = timedelta(seconds=2)
+"""After this the rows are put in order again, and other projects have their turn."""
 CATCH_UP_EVERY = timedelta(minutes=5)
 LONGEST_PAUSE = timedelta(hours=2)
 """No forge asks for a longer pause, so a turn that ends later is put down to clock skew."""
@@ -80,22 +82,38 @@ def _take_turn(connection: Connection) -> bool:
     if not turn.hold(timezone.now() + LEASE):
         return False
     try:
-        forge = FORGES[connection.kind](connection, turn.renew)
+        forge = FORGES[connection.kind](connection, partial(_before_request, connection, turn))
         catch_up.refresh_after_uploads(connection)
         for task in _due_tasks(forge):
             task()
     except ForgeError as error:
-        pause = error.pause
+        pause = _pause_after(error, connection)
         return False
     except LostTurnError:
         return False
     finally:
         turn.hold(timezone.now() + timedelta(seconds=pause))
+    if connection.rate_limits:
+        Connection.objects.filter(pk=connection.pk).update(rate_limits=0)
     return True
 
 
+def _before_request(connection: Connection, turn: Turn, method: str) -> None:
+    if method != "GET" and FORGES[connection.kind].limits_writes:
+        pacing.await_slot(connection)
+    turn.renew()
+
+
+def _pause_after(error: ForgeError, connection: Connection) -> float:
+    """What the forge asks for, doubled for each rate limit in a row. GitHub may ban otherwise."""
+    if error.status not in (403, 429):
+        return error.pause
+    Connection.objects.filter(pk=connection.pk).update(rate_limits=connection.rate_limits + 1)
+    return min(error.pause * 2.0 ** min(connection.rate_limits, 10), MAX_PAUSE)
+
+
 def _due_tasks(forge: Forge) -> Iterator[Callable[[], None]]:
-    """In order: polling and deliveries, which change verdicts; then statuses; then comments."""
+    """In order: polling and deliveries, which change verdicts; then the outbox."""
     project = forge.connection.project
     if forge.connection.catch_up_at <= timezone.now():
         yield partial(_catch_up, forge)
@@ -103,9 +121,16 @@ def _due_tasks(forge: Forge) -> Iterator[Callable[[], None]]:
     for delivery in waiting[:TASKS_PER_TURN]:
         yield partial(_attempt, delivery, partial(_handle, forge, delivery))
     posts.mark_changed()
-    stale = project.posts.filter(due_at__lte=timezone.now()).order_by("tries", "-kind", "due_at")
-    for post in stale[:TASKS_PER_TURN]:
+    now = timezone.now()
+    due = project.posts.filter(due_at__lte=now)
+    if forge.limits_writes:
+        pacing.defer_excess(forge.connection, due)
+    # A failure ends the turn, so a row that keeps failing must not stay at the front.
+    in_order = due.alias(is_stuck=Q(tries__gt=2)).order_by("is_stuck", "urgency", "due_at")
+    for post in in_order[:TASKS_PER_TURN]:
         yield partial(_attempt, post, partial(sending.send, forge, post))
+        if timezone.now() > now + SENDING_PER_TURN:
+            return
 
 
 def _catch_up(forge: Forge) -> None:
@@ -129,6 +154,8 @@ def _handle(forge: Forge, delivery: Delivery) -> None:
         match event := delivery.event and delivery.event.root:
             case RefreshRequested():
                 pulls.refresh(forge, event.number)
+            case QueueChanged():
+                catch_up.with_queues(forge)
             case Commented():
                 commands.run_comment(forge, event, finish)
             case RerunPressed():

@@ -93,9 +93,14 @@ def forge(request):
 
 
 @pytest.fixture
-def new_team(forge, clock):
+def new_team(forge, clock, monkeypatch):
+    from dashboard.forges.outbox import pacing
     from tests.dashboard.forges.team import Team
 
+    def skip_ahead(seconds):
+        clock.ahead += timedelta(seconds=seconds)
+
+    monkeypatch.setattr(pacing, "sleep", skip_ahead)
     return lambda gate: Team(gate, forge, clock)
 
 

@@ -20,7 +20,7 @@ SHA = r"[0-9a-f]{40}|[0-9a-f]{64}"
 TIMEOUT = 1800
 LFS_POINTER = b"version https://git-lfs"
 _SUBMODULE_MODE = "160000"
-_FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head")
+_FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head", "merge-requests/*/train")
 
 
 class GitError(UlpgateError):

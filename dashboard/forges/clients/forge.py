@@ -2,17 +2,19 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from dashboard.forges.clients.transport import Api
-from dashboard.forges.events import Event, Person, PullChanged
+from dashboard.forges.events import Event, Person, PipelineChanged, PullChanged
 from dashboard.forges.models import Connection
+from ulpgate.messages.base import storable
 from ulpgate.messages.verdict import State
 
 CHECK_NAME = "ulpgate"
 """What branch protection is told to require."""
+NO_COMMIT = "0" * 40
 
 Headers = Mapping[str, str]
 
@@ -34,10 +36,32 @@ class Comment:
     body: str
 
 
+@dataclass(frozen=True)
+class Identity:
+    """A repository on its forge. Either part is empty where it is not known."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class QueueEntry:
+    """A commit that a merge queue has made, to add a pull request to a branch."""
+
+    head: str
+    branch: str
+    number: int
+
+
 class Forge(ABC):
     title: ClassVar[str]
+    needs: ClassVar[Mapping[str, str]]
+    """What each kind of credential must be given, in the forge's own words."""
+    webhook_events: ClassVar[str]
     usual_url: ClassVar[str] = ""
     has_apps: ClassVar[bool] = False
+    limits_writes: ClassVar[bool] = False
+    """Whether it has GitHub's limits. See `outbox.pacing`."""
     event_header: ClassVar[str]
     delivery_headers: ClassVar[tuple[str, ...]]
     """The headers that may hold a delivery's id, in order of preference."""
@@ -47,15 +71,22 @@ class Forge(ABC):
     """The name that goes with a token when git fetches."""
 
     def __init__(
-        self, connection: Connection, before_request: Callable[[], None] = lambda: None
+        self, connection: Connection, before_request: Callable[[str], None] = lambda _: None
     ) -> None:
         self.connection = connection
         self.api = Api(self.api_root(), lambda: f"Bearer {self.token()}", before_request)
 
     @classmethod
-    def repository_in(cls, payload: Any) -> str:
-        section, key = cls.repository_field
-        return (payload.get(section) or {}).get(key) or ""
+    def repository_in(cls, payload: Any) -> Identity:
+        return cls._identity(payload.get(cls.repository_field[0]) or {})
+
+    @classmethod
+    def _identity(cls, repository: Any) -> Identity:
+        name = repository.get(cls.repository_field[1])
+        return Identity(str(repository.get("id") or ""), storable(name or ""))
+
+    def identity(self) -> Identity:
+        return self._identity(self.api.get(self.repo))
 
     def token(self) -> str:
         return self.connection.token
@@ -69,6 +100,21 @@ class Forge(ABC):
         account = self.account() if marked else None
         return next((each.id for each in marked if each.author == account), "")
 
+    def queue_entries(self) -> list[QueueEntry]:
+        """What is in the repository's merge queues now."""
+        return []
+
+    def queue_base(self, entry: QueueEntry, entries: Sequence[QueueEntry]) -> str | None:
+        """What an entry was built on: the entry ahead of it, or a commit of the branch."""
+        return None
+
+    def recent_pipelines(self) -> list[PipelineChanged]:
+        return []
+
+    def cancel_status(self, remote_id: str) -> str:
+        """End a pending status that nobody waits for, if need be. Returns its new `remote_id`."""
+        return remote_id
+
     @classmethod
     @abstractmethod
     def is_signed(cls, headers: Headers, body: bytes, secret: str) -> bool: ...
@@ -78,6 +124,11 @@ class Forge(ABC):
     def event(cls, name: str, payload: Any) -> Event | None:
         """None for what does not concern ulpgate. A malformed payload may raise anything."""
 
+    @property
+    @abstractmethod
+    def repo(self) -> str:
+        """The repository's path in the API."""
+
     @abstractmethod
     def api_root(self) -> str: ...
 
@@ -86,8 +137,8 @@ class Forge(ABC):
         """The login under which our comments appear."""
 
     @abstractmethod
-    def check_rights(self) -> str:
-        """Raises unless it can post. Returns what else it lacks, if anything."""
+    def check_rights(self) -> list[str]:
+        """Raises unless it can post. Returns a sentence for each other thing that is amiss."""
 
     @abstractmethod
     def may_write(self, person: Person) -> bool: ...

@@ -3,16 +3,33 @@
 import hashlib
 import hmac
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote, urlsplit
 
 from dashboard.forges import events
-from dashboard.forges.clients.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
+from dashboard.forges.clients.forge import (
+    CHECK_NAME,
+    NO_COMMIT,
+    Comment,
+    CommitStatus,
+    Forge,
+    Headers,
+    QueueEntry,
+)
 from dashboard.forges.clients.github_app import App
 from dashboard.forges.clients.transport import RefusedError
-from dashboard.forges.events import Commented, Event, Person, PullChanged, Queued, RerunPressed
+from dashboard.forges.events import (
+    CommentDeleted,
+    Commented,
+    Event,
+    Person,
+    PullChanged,
+    QueueChanged,
+    Queued,
+    RerunPressed,
+)
 from dashboard.forges.markdown import prose
 from ulpgate.messages.base import shorten
 from ulpgate.messages.verdict import State
@@ -29,6 +46,8 @@ _CONCLUSIONS = {
     State.UNDECIDED: "action_required",
     State.PASSED: "success",
 }
+_QUEUE_REFS = "heads/gh-readonly-queue/"
+_QUEUE_REF = re.compile(rf"refs/{_QUEUE_REFS}(?P<branch>.+)/pr-(?P<number>\d+)-\w+")
 
 
 def signature(secret: str, body: bytes, prefix: str = "sha256=") -> str:
@@ -37,8 +56,19 @@ def signature(secret: str, body: bytes, prefix: str = "sha256=") -> str:
 
 class GitHub(Forge):
     title = "GitHub"
+    needs = {
+        "App": "Checks, Commit statuses and Pull requests: write. Contents and Issues: read. "
+        "Merge queues: read, if you use one.",
+        "fine-grained token": "Commit statuses and Pull requests: write. Contents: read.",
+        "classic token": "The scope repo.",
+    }
+    webhook_events = (
+        "Pushes, pull requests and issue comments. For an App also check runs, check suites and "
+        "merge groups."
+    )
     usual_url = "https://github.com"
     has_apps = True
+    limits_writes = True
     event_header = "X-GitHub-Event"
     delivery_headers = ("X-GitHub-Delivery",)
     repository_field = ("repository", "full_name")
@@ -46,6 +76,13 @@ class GitHub(Forge):
     signature_header, signature_prefix = "X-Hub-Signature-256", "sha256="
     page_size = {"per_page": 100}
     sha_key = "sha"
+    void_status: ClassVar[Mapping[str, object]] = {
+        "context": CHECK_NAME,
+        "state": "pending",
+        "description": "A test",
+    }
+    void_comment: ClassVar[Mapping[str, object]] = {"body": "A test"}
+    """What `check_rights` posts, to a commit and a pull request that do not exist."""
 
     @classmethod
     def is_signed(cls, headers: Headers, body: bytes, secret: str) -> bool:
@@ -58,10 +95,14 @@ class GitHub(Forge):
             case "pull_request", action:
                 before = payload.get("before") or None
                 return cls.read_pull(payload["pull_request"], before, action == "opened")
+            case "push", _ if _QUEUE_REF.fullmatch(payload["ref"]):
+                return QueueChanged()  # Only an App is sent merge groups.
             case "push", _:
                 return events.pushed(payload["ref"], payload["after"])
             case "issue_comment", "created" if payload["issue"].get("pull_request") is not None:
                 return _commented(payload["issue"]["number"], payload["comment"])
+            case "issue_comment", "deleted":
+                return CommentDeleted(id=payload["comment"]["id"])
             case "merge_group", "checks_requested" | "destroyed" as action:
                 return _queued(payload["merge_group"], is_over=action == "destroyed")
             case "check_run" | "check_suite", "rerequested":
@@ -113,12 +154,20 @@ class GitHub(Forge):
     def account(self) -> str:
         return self.app.account() if self.app else str(self.api.get("/user")["login"])
 
-    def check_rights(self) -> str:
+    def check_rights(self) -> list[str]:
         if self.app:
-            self.app.check_rights()
-        elif not self.api.get(self.repo)["permissions"]["push"]:
+            return self.app.check_rights()
+        repository, headers = self.api.get_with_headers(self.repo)
+        if not repository["permissions"]["push"]:
             raise RefusedError(f"this account cannot write to {self.connection.repository}")
-        return ""
+        # A classic token is told its scopes. Without one it gets a 404, not a refusal.
+        if (scopes := headers.get("X-OAuth-Scopes")) is not None:
+            enough = {"repo"} if repository.get("private") else {"repo", "public_repo"}
+            if enough.isdisjoint(scopes.replace(",", " ").split()):
+                raise RefusedError("this token needs the scope repo")
+        self.api.check_may_post(f"{self.repo}/statuses/{NO_COMMIT}", self.void_status, "statuses")
+        self.api.check_may_post(f"{self.repo}/issues/0/comments", self.void_comment, "comments")
+        return []
 
     def may_write(self, person: Person) -> bool:
         found = self.api.find(f"{self.repo}/collaborators/{quote(person.login, '')}/permission")
@@ -134,6 +183,20 @@ class GitHub(Forge):
     def tip(self, branch: str) -> str | None:
         found = self.api.find(f"{self.repo}/branches/{quote(branch)}")
         return str(found["commit"][self.sha_key]) if found else None
+
+    def queue_entries(self) -> list[QueueEntry]:
+        refs = self.api.find(f"{self.repo}/git/matching-refs/{_QUEUE_REFS}") or ()
+        return [
+            QueueEntry(each["object"]["sha"], named["branch"], int(named["number"]))
+            for each in refs
+            if (named := _QUEUE_REF.fullmatch(each["ref"]))
+        ]
+
+    def queue_base(self, entry: QueueEntry, entries: Sequence[QueueEntry]) -> str | None:
+        added = self.api.get(f"{self.repo}/compare/{quote(entry.branch)}...{entry.head}")
+        others = {each.head for each in entries} - {entry.head}
+        ahead = [each["sha"] for each in added["commits"] if each["sha"] in others]
+        return str(ahead[-1] if ahead else added["merge_base_commit"]["sha"])
 
     def post_status(self, status: CommitStatus, remote_id: str) -> str:
         if self.app:
@@ -191,12 +254,11 @@ def _commented(number: int, comment: Any) -> Commented | None:
 
 def _queued(group: Any, is_over: bool) -> Queued:
     branch = group["base_ref"].removeprefix("refs/heads/")
-    # The queue's branch is gh-readonly-queue/BRANCH/pr-NUMBER-SHA.
-    named = re.search(r"/pr-(\d+)-\w+$", group.get("head_ref") or "")
+    named = _QUEUE_REF.fullmatch(group.get("head_ref") or "")
     return Queued(
         head=group["head_sha"],
         base=group["base_sha"],
         branch=branch,
         is_over=is_over,
-        number=int(named[1]) if named else None,
+        number=int(named["number"]) if named else None,
     )

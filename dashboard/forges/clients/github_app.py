@@ -12,7 +12,8 @@ from ulpgate.messages.base import digest
 from ulpgate.wording import listing
 
 TOKEN_SECONDS = 50 * 60
-_NEEDED = {"checks": "write", "pull_requests": "write", "contents": "read"}
+_NEEDED = {"checks": "write", "pull_requests": "write", "contents": "read", "issues": "read"}
+_EVENTS = ("push", "pull_request", "issue_comment")
 
 _tokens: dict[str, tuple[str, float]] = {}
 
@@ -29,23 +30,36 @@ class App:
         token, renew_at = _tokens.get(self.key, ("", 0.0))
         if time.time() >= renew_at:
             path = f"/app/installations/{self._installation()['id']}/access_tokens"
-            only = {"repositories": [self.connection.repository.rpartition("/")[2]]}
-            token = self.api.send("POST", path, only)["token"]
+            token = self.api.send("POST", path, self._own_repository())["token"]
             _tokens[self.key] = token, time.time() + TOKEN_SECONDS
         return token
 
     def account(self) -> str:
         return f"{self.api.get('/app')['slug']}[bot]"
 
-    def check_rights(self) -> None:
+    def check_rights(self) -> list[str]:
         _tokens.pop(self.key, None)  # A token keeps the permissions that it was made with.
-        granted = self._installation()["permissions"]
+        installation = self._installation()
+        granted = installation["permissions"]
         if lacking := [
             f"{name} ({level})"
             for name, level in _NEEDED.items()
             if granted.get(name) not in (level, "write")
         ]:
-            raise RefusedError(f"the App needs permission for {listing(lacking)}")
+            raise RefusedError(f"the App needs permission for {listing(lacking, 4)}")
+        self.token()  # A suspended installation still lists its permissions.
+
+        caveats = []
+        if unheard := [name for name in _EVENTS if name not in installation.get("events", ())]:
+            caveats.append(f"Subscribe the App to {listing(unheard)}.")
+        if granted.get("statuses") != "write":
+            caveats.append("To be chosen as the check's source, it needs Commit statuses: write.")
+        return caveats
+
+    def _own_repository(self) -> dict[str, object]:
+        if self.connection.repository_id:
+            return {"repository_ids": [int(self.connection.repository_id)]}
+        return {"repositories": [self.connection.repository.rpartition("/")[2]]}
 
     def _installation(self) -> Any:
         if found := self.api.find(f"/repos/{self.connection.repository}/installation"):

@@ -3,19 +3,31 @@
 import base64
 import binascii
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from dashboard.forges import events
-from dashboard.forges.clients.forge import CHECK_NAME, Comment, CommitStatus, Forge, Headers
-from dashboard.forges.clients.transport import RefusedError
+from dashboard.forges.clients.forge import (
+    CHECK_NAME,
+    NO_COMMIT,
+    Comment,
+    CommitStatus,
+    Forge,
+    Headers,
+    QueueEntry,
+)
+from dashboard.forges.clients.gitlab_pipelines import REQUEST_REF, Pipelines, Place, kind_of
+from dashboard.forges.clients.transport import NowhereToPostError, RefusedError
 from dashboard.forges.events import Commented, Event, Person, PipelineChanged, PullChanged
 from ulpgate.messages.base import shorten
 from ulpgate.messages.verdict import State
 
 DEVELOPER = 30
 """The lowest access level that can push."""
+TRAIN_CHECK_NAME = f"{CHECK_NAME}/train"
+"""The verdict on a train's commit. Its pipeline holds the merge request's own verdict as well."""
 
 _STATES = {
     State.BLOCKED: "failed",
@@ -28,6 +40,8 @@ _PULL_STATES = {"opened": "open", "reopened": "open", "locked": "open"}
 
 class GitLab(Forge):
     title = "GitLab"
+    needs = {"project access token": "The scope api, and the role Developer."}
+    webhook_events = "Pushes, comments, merge requests and pipelines."
     usual_url = "https://gitlab.com"
     event_header = "X-Gitlab-Event"
     # X-Gitlab-Event-UUID will not do: different events can share it.
@@ -57,13 +71,9 @@ class GitLab(Forge):
                 return events.pushed(payload["ref"], payload["after"])
             case "Note Hook" if payload["object_attributes"]["noteable_type"] == "MergeRequest":
                 return _commented(payload)
-            case "Pipeline Hook" if payload["object_attributes"].get("source") != "external":
-                pipeline, request = payload["object_attributes"], payload.get("merge_request")
-                return PipelineChanged(
-                    id=f"{pipeline['id']} {pipeline['status']}",
-                    head=pipeline["sha"],
-                    number=request["iid"] if request else None,
-                )
+            case "Pipeline Hook":
+                request = payload.get("merge_request")
+                return _pipeline(payload["object_attributes"], request["iid"] if request else None)
         return None
 
     @property
@@ -76,12 +86,17 @@ class GitLab(Forge):
     def account(self) -> str:
         return str(self.api.get("/user")["username"])
 
-    def check_rights(self) -> str:
-        self.api.get(self.repo)
-        user = self.api.get("/user")
+    def check_rights(self) -> list[str]:
+        project, user = self.api.get(self.repo), self.api.get("/user")
         if not self.may_write(Person(login=user["username"], id=user["id"])):
             raise RefusedError(f"this account is not a Developer of {self.connection.repository}")
-        return ""
+        status = {"name": CHECK_NAME, "state": "pending", "ref": CHECK_NAME}
+        self.api.check_may_post(f"{self.repo}/statuses/{NO_COMMIT}", status, "statuses")
+        comment = {"body": "A test"}
+        self.api.check_may_post(f"{self.repo}/merge_requests/0/notes", comment, "comments")
+        if project.get("only_allow_merge_if_pipeline_succeeds"):
+            return []
+        return ["Turn on “Pipelines must succeed”, or nothing will be held back."]
 
     def may_write(self, person: Person) -> bool:
         member = person.id and self.api.find(f"{self.repo}/members/all/{person.id}")
@@ -98,39 +113,73 @@ class GitLab(Forge):
         found = self.api.find(f"{self.repo}/repository/branches/{quote(branch, '')}")
         return str(found["commit"]["id"]) if found else None
 
+    def queue_entries(self) -> list[QueueEntry]:
+        try:
+            cars = self.api.get(
+                f"{self.repo}/merge_trains", scope="active", sort="asc", per_page=100
+            )
+        except RefusedError as error:
+            if error.status not in (403, 404):  # Only the paid tiers have trains.
+                raise
+            return []
+        return [
+            QueueEntry(car["pipeline"]["sha"], car["target_branch"], car["merge_request"]["iid"])
+            for car in cars
+            if car["pipeline"] and kind_of(car["pipeline"]) == "train"
+        ]
+
+    def queue_base(self, entry: QueueEntry, entries: Sequence[QueueEntry]) -> str | None:
+        ahead = [each for each in entries[: entries.index(entry)] if each.branch == entry.branch]
+        return ahead[-1].head if ahead else self.tip(entry.branch)
+
+    def recent_pipelines(self) -> list[PipelineChanged]:
+        listed = self.api.find(f"{self.repo}/pipelines", order_by="updated_at", per_page=100) or ()
+        named = ((each, REQUEST_REF.fullmatch(each["ref"])) for each in listed)
+        return [_pipeline(each, int(ref["number"]) if ref else None) for each, ref in named]
+
     def post_status(self, status: CommitStatus, remote_id: str) -> str:
+        """Returns the jobs that it leaves pending, each as NAME:PROJECT:SHA:PIPELINE."""
+        pipelines = Pipelines(self.api, self.repo)
+        places = [pipelines.place_for_request(number, status.sha) for number in status.pulls]
+        if not any(places := places or [pipelines.place_for_train(status.sha)]):
+            raise NowhereToPostError(
+                "the project's own CI has no pipeline with jobs for this commit, and a status "
+                "must not pass in its place"
+            )
+        name = CHECK_NAME if status.pulls else TRAIN_CHECK_NAME
         body = {
-            "name": CHECK_NAME,
+            "name": name,
             "state": _STATES[status.state],
             "description": shorten(status.description, 255),
             "target_url": status.url,
         }
-        for number in status.pulls:
-            path, place = self._pipeline_of(number, status.sha)
-            try:
-                self.api.send("POST", path, body | place)
-            except RefusedError as error:
-                # GitLab refuses pending after pending, but the status is already right.
-                if status.state is not State.PENDING or "Cannot transition" not in str(error):
-                    raise
+        jobs = {
+            pipeline: f"{name}:{place.project}:{place.sha}:{pipeline}"
+            for place in dict.fromkeys(filter(None, places))
+            if (pipeline := self._post_to(place, body))
+        }
+        left_behind = (job for job in remote_id.split() if job.rpartition(":")[2] not in jobs)
+        self.cancel_status(" ".join(left_behind))
+        return " ".join(jobs.values()) if status.state is State.PENDING else ""
+
+    def cancel_status(self, remote_id: str) -> str:
+        """A pipeline runs for as long as it has a pending job."""
+        for job in remote_id.split():
+            name, *place = job.split(":")
+            with suppress(RefusedError):  # The pipeline or its commit may have been deleted.
+                self._post_to(Place(*place), {"name": name, "state": "canceled"})
         return ""
 
-    def _pipeline_of(self, number: int, sha: str) -> tuple[str, dict[str, object]]:
-        """Where to post so as to join the pipeline that the merge waits for, or to start it."""
-        request = self.api.get(f"{self.repo}/merge_requests/{number}")
-        pipeline = request.get("head_pipeline")
-        if pipeline and self._is_pipeline_of(pipeline, sha):
-            path = f"/projects/{pipeline['project_id']}/statuses/{pipeline['sha']}"
-            return path, {"pipeline_id": pipeline["id"]}
-        project = request["source_project_id"] or request["target_project_id"]
-        return f"/projects/{project}/statuses/{sha}", {"ref": request["source_branch"]}
-
-    def _is_pipeline_of(self, pipeline: Any, sha: str) -> bool:
-        """A merged-results pipeline runs on a merge of head, which is on neither branch."""
-        if pipeline["sha"] == sha or not pipeline["ref"].endswith("/merge"):
-            return bool(pipeline["sha"] == sha)
-        merge = self.api.find(f"{self.repo}/repository/commits/{pipeline['sha']}")
-        return bool(merge) and sha in merge["parent_ids"]
+    def _post_to(self, place: Place, body: dict[str, str]) -> str:
+        """Returns the id of the pipeline that it went into, where that is known."""
+        try:
+            posted = self.api.send("POST", place.path, body | place.fields)
+        except RefusedError as error:
+            # GitLab refuses pending after pending, but the status is already right.
+            if body["state"] != "pending" or "Cannot transition" not in str(error):
+                raise
+            return place.pipeline
+        return place.pipeline or str(posted.get("pipeline_id") or "")
 
     def comments(self, number: int) -> Iterator[Comment]:
         path = f"{self.repo}/merge_requests/{number}/notes"
@@ -182,6 +231,15 @@ def _shared_fields(request: Any) -> dict[str, Any]:
         "target_branch": request["target_branch"],
         "from_fork": request["source_project_id"] != request["target_project_id"],
     }
+
+
+def _pipeline(pipeline: Any, number: int | None) -> PipelineChanged:
+    return PipelineChanged(
+        id=f"{pipeline['id']} {pipeline['status']}",
+        head=pipeline["sha"],
+        number=number,
+        is_external=pipeline.get("source") == "external",
+    )
 
 
 def _commented(payload: Any) -> Commented | None:

@@ -17,6 +17,7 @@ from ulpgate.messages.base import shorten, storable
 TIMEOUT = 15
 MAX_PAGES = 200
 MAX_PAUSE = 3600
+MAX_REDIRECTS = 3
 
 
 class ForgeError(UlpgateError):
@@ -31,6 +32,10 @@ class ForgeError(UlpgateError):
 
 class RefusedError(ForgeError):
     """A permanent error: the forge will answer the same until somebody changes something."""
+
+
+class NowhereToPostError(UlpgateError):
+    """The forge has no place for a status yet, and will send an event when it has."""
 
 
 @contextmanager
@@ -50,15 +55,20 @@ def reading(kind: type[UlpgateError], what: str) -> Iterator[None]:
 class Api:
     root: str
     authorization: Callable[[], str]
-    before_request: Callable[[], None]
+    before_request: Callable[[str], None]
+    """Is given the request's method."""
 
     def get(self, path: str, **query: str | int) -> Any:
         return self._request("GET", path, params=query).json()
 
-    def find(self, path: str) -> Any:
+    def get_with_headers(self, path: str) -> tuple[Any, httpx.Headers]:
+        response = self._request("GET", path)
+        return response.json(), response.headers
+
+    def find(self, path: str, **query: str | int) -> Any:
         """None if the forge has no such thing."""
         try:
-            return self.get(path)
+            return self.get(path, **query)
         except RefusedError as error:
             if error.status != 404:
                 raise
@@ -66,6 +76,14 @@ class Api:
 
     def send(self, method: str, path: str, body: Mapping[str, object]) -> Any:
         return self._request(method, path, json=body).json()
+
+    def check_may_post(self, path: str, body: Mapping[str, object], what: str) -> None:
+        """Try a write that cannot take effect. A forge checks the credential's rights first."""
+        try:
+            self.send("POST", path, body)
+        except RefusedError as error:
+            if error.status not in (400, 404, 422):
+                raise RefusedError(f"this credential cannot post {what}: {error}") from None
 
     def pages(self, path: str, **query: str | int) -> Iterator[Any]:
         # Pages are requested by number, so that no link can send the credential elsewhere.
@@ -77,22 +95,31 @@ class Api:
         raise RefusedError(f"GET {path}: more than {MAX_PAGES} pages")
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        headers = {"Authorization": self.authorization()}
-        self.before_request()
-        try:
-            response = _client().request(method, self.root + path, headers=headers, **options)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ForgeError(f"no answer from {self.root}: {error}", pause=5) from None
+        response = self._ask(method, self.root + path, options)
+        for _ in range(MAX_REDIRECTS):
+            # A renamed repository redirects. httpx would follow that anywhere, and as a GET.
+            target = str(response.next_request.url) if response.next_request else ""
+            if not target.startswith(f"{self.root}/"):
+                break
+            response = self._ask(method, target, options)
         if response.is_success:
             return response
         status, pause = response.status_code, _pause(response)
         kind = ForgeError if pause or status >= 500 or status in (408, 409) else RefusedError
         raise kind(f"{method} {path}: {status} {_error_message(response)}", status, pause)
 
+    def _ask(self, method: str, url: str, options: dict[str, Any]) -> httpx.Response:
+        headers = {"Authorization": self.authorization()}
+        self.before_request(method)
+        try:
+            return _client().request(method, url, headers=headers, **options)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ForgeError(f"no answer from {self.root}: {error}", pause=5) from None
+
 
 @cache
 def _client() -> httpx.Client:
-    # Projects share it, so it keeps no cookies. It follows no redirect, which makes a POST a GET.
+    # Projects share it, so it keeps no cookies.
     return httpx.Client(
         timeout=httpx.Timeout(TIMEOUT, connect=5),
         headers={"Accept": "application/json", "User-Agent": "ulpgate"},
@@ -118,6 +145,15 @@ def _error_message(response: httpx.Response) -> str:
         return f"moved to {response.headers.get('Location')}"
     try:
         answer = response.json()
-        return str(answer.get("message") or answer["error"])
-    except (ValueError, LookupError, AttributeError):
-        return response.reason_phrase
+        parts = [answer.get(key) for key in ("message", "error", "error_description")]
+        parts += map(_detail, answer.get("errors") or ())
+    except (ValueError, TypeError, AttributeError):
+        parts = []
+    return ": ".join(str(part) for part in parts if part) or response.reason_phrase
+
+
+def _detail(error: Any) -> str:
+    """One of the `errors` that tell why GitHub says "Validation Failed"."""
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("message") or f"{error.get('field')} is {error.get('code')}")

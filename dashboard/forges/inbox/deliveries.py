@@ -9,17 +9,19 @@ from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
 from dashboard.forges.events import (
+    CommentDeleted,
     Commented,
     Event,
     PipelineChanged,
     PullChanged,
     Pushed,
+    QueueChanged,
     Queued,
     RefreshRequested,
     StoredEvent,
 )
 from dashboard.forges.inbox import pulls
-from dashboard.forges.models import Connection, Delivery, HeadHistory
+from dashboard.forges.models import Connection, Delivery, HeadHistory, Post
 from dashboard.forges.outbox import posts
 from dashboard.gate import verdicts
 from dashboard.gate.models import StoredVerdict
@@ -72,8 +74,8 @@ def replay(delivery: Delivery) -> None:
     delivery.project.lock()
     delivery.refresh_from_db()
     assert delivery.event
-    if isinstance(delivery.event.root, Commented) and delivery.status == Delivery.Status.DONE:
-        raise InputError("a command is obeyed once; give it again in a new comment")
+    if delivery.is_obeyed_command:
+        raise InputError("a command is obeyed once; give it again on the forge")
     _apply(delivery, delivery.event.root)
 
 
@@ -106,15 +108,29 @@ def _apply(delivery: Delivery, event: Event) -> None:
         case Queued():
             _follow_queue(project, event)
         case PipelineChanged():
-            heads = project.pulls.filter(number=event.number or 0).values("head")
-            posts.resend_statuses(project, Q(commit__sha=event.head) | Q(commit__in=heads))
+            _follow_pipeline(project, event)
+        case CommentDeleted():
+            ours = project.posts.filter(kind=Post.Kind.COMMENT, remote_id=event.id)
+            for post in ours:
+                posts.replay(post)
+            delivery.status = Delivery.Status.DONE if ours else Delivery.Status.SKIPPED
         case _ if _is_connected(project):
             delivery.status, delivery.due_at = Delivery.Status.WAITING, timezone.now()
         case _:
             delivery.status = Delivery.Status.FAILED
-            delivery.error = "the project has no connection through which to ask who may write"
+            delivery.error = "the project has no connection through which to ask the forge"
     delivery.save()
     wake(BackgroundStep.POST)
+
+
+def _follow_pipeline(project: Project, event: PipelineChanged) -> None:
+    pull = project.pulls.filter(number=event.number or 0).select_related("head").first()
+    which = Q(commit__sha__in=[event.head, pull.head.sha] if pull else [event.head])
+    # An external pipeline is our own, unless we had nowhere to post.
+    posts.resend_statuses(project, which & Q(shown_state="") if event.is_external else which)
+    # A webhook does not say whether a pipeline on a merge is a train's.
+    if pull and pull.head.sha != event.head and _is_connected(project):
+        accept(project, f"queue after pipeline {event.id}"[:255], QueueChanged())
 
 
 def _follow_queue(project: Project, event: Queued) -> None:

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from dashboard.forges.clients.forge import Forge
 from dashboard.forges.events import PullChanged
-from dashboard.forges.models import HeadHistory
+from dashboard.forges.models import Connection, HeadHistory
 from dashboard.jobs import trials
 from dashboard.projects import history
 from dashboard.projects.models import Project, Pull
@@ -23,6 +23,8 @@ def apply_webhook(project: Project, event: PullChanged) -> bool:
     Returns True if the forge must be asked: the order is unclear, or the author is unknown.
     """
     pull = project.pulls.filter(number=event.number).first()
+    if pull is None and is_dormant(Connection.objects.filter(project=project).first(), event):
+        return False
     if pull is None or pull.forge_time is None or event.time > pull.forge_time:
         _apply(project, pull, event)
         return not (event.author or (pull and pull.author))
@@ -46,6 +48,13 @@ def apply_fetched(project: Project, latest: PullChanged) -> None:
 
 def refresh(forge: Forge, number: int) -> None:
     apply_fetched(forge.connection.project, forge.pull(number))
+
+
+def is_dormant(connection: Connection | None, event: PullChanged) -> bool:
+    """Whether it was open before the project was connected, and has had no push since."""
+    head = connection.dormant.get(str(event.number)) if connection else None
+    is_still_open = event.status == Pull.Status.OPEN and not event.is_opening
+    return is_still_open and head is not None and head == event.head
 
 
 def is_outdated(pull: Pull, latest: PullChanged) -> bool:

@@ -10,11 +10,28 @@ from dashboard.background import BackgroundStep, wake
 from dashboard.forges.models import OutboxCursor, Post
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
-from dashboard.projects.models import Project, Pull
+from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.messages.base import digest, shorten
+from ulpgate.messages.verdict import State
 
 POSTED = (Trial.Kind.PULL, Trial.Kind.QUEUE)
 """A tracked branch's commit posts nothing: a pull request with that head could merge on it."""
+_URGENCIES = {
+    State.BLOCKED: Post.Urgency.BLOCK,
+    State.UNDECIDED: Post.Urgency.BLOCK,
+    State.PENDING: Post.Urgency.PENDING,
+    State.PASSED: Post.Urgency.PASS,
+}
+
+
+def deciding_trials(commit: Commit) -> list[Trial]:
+    """The trials that a commit's status stands for, the one with the worst verdict first."""
+    trials = verdicts.loaded(commit.trials.filter(active=True, kind__in=POSTED)).order_by("pk")
+    return sorted(trials, key=lambda each: verdicts.summary(each).state.rank)
+
+
+def comment_state(trial: Trial, state: State) -> str:
+    return f"{trial.head.sha} {state}"
 
 
 def mark_changed() -> None:
@@ -49,6 +66,7 @@ def reply(pull: Pull, text: str) -> None:
         "kind": Post.Kind.REPLY,
         "pull": pull,
         "text": text,
+        "urgency": Post.Urgency.COMMENT,
         "description": shorten(f"reply on #{pull.number}: {text}", 200),
         "due_at": timezone.now(),
     }
@@ -59,7 +77,8 @@ def reply(pull: Pull, text: str) -> None:
 @transaction.atomic
 def replay(post: Post) -> None:
     """Send it again at once, rendered from the current verdict."""
-    _mark_stale(post.pk)
+    is_status = post.kind == Post.Kind.STATUS
+    _mark_stale(post, Post.Urgency.WITHDRAWAL if is_status else Post.Urgency.COMMENT)
     Post.objects.filter(pk=post.pk).update(due_at=timezone.now(), shown_state="", shown_digest="")
     wake(BackgroundStep.POST)
 
@@ -77,20 +96,34 @@ def oldest_unsent() -> datetime | None:
 
 
 def _mark_trial_stale(trial_id: int) -> None:
-    trial = Trial.objects.select_related("project", "head", "pull").defer("plan").get(pk=trial_id)
+    trial = verdicts.loaded(Trial.objects.defer("plan")).get(pk=trial_id)
     trial.project.lock()
     posts, head, pull = trial.project.posts, trial.head, trial.pull
     fields = {"kind": Post.Kind.STATUS, "commit": head, "description": f"status of {head.short}"}
-    _mark_stale(posts.get_or_create(key=f"status {head.sha}", defaults=fields)[0].pk)
+    status, _ = posts.get_or_create(key=f"status {head.sha}", defaults=fields)
+    _mark_stale(status, _urgency_of_status(status, head))
     if pull:
         description = f"comment on #{pull.number}"
         fields = {"kind": Post.Kind.COMMENT, "pull": pull, "description": description}
-        _mark_stale(posts.get_or_create(key=f"comment {pull.number}", defaults=fields)[0].pk)
+        comment, _ = posts.get_or_create(key=f"comment {pull.number}", defaults=fields)
+        is_news = comment.shown_state != comment_state(trial, verdicts.summary(trial).state)
+        _mark_stale(comment, Post.Urgency.COMMENT if is_news else Post.Urgency.REWORDING)
 
 
-def _mark_stale(post_id: int) -> None:
-    now, post = timezone.now(), Post.objects.filter(pk=post_id)
-    post.update(serial=F("serial") + 1)
+def _urgency_of_status(post: Post, commit: Commit) -> Post.Urgency:
+    trials = deciding_trials(commit)
+    state = verdicts.summary(trials[0]).state if trials else State.PENDING
+    if state == post.shown_state:
+        return Post.Urgency.REWORDING
+    is_unknown = not post.shown_state and (post.sent_at or post.tries)
+    if state is not State.PASSED and (post.shown_state == State.PASSED or is_unknown):
+        return Post.Urgency.WITHDRAWAL
+    return _URGENCIES[state]
+
+
+def _mark_stale(row: Post, urgency: Post.Urgency) -> None:
+    now, post = timezone.now(), Post.objects.filter(pk=row.pk)
+    post.update(serial=F("serial") + 1, urgency=urgency)
     post.filter(due_at=None).update(stale_since=now, status=Post.Status.WAITING, tries=0)
     # A row that is backing off from an outage keeps its retry time.
     post.filter(Q(tries=0) | Q(status=Post.Status.FAILED)).update(due_at=now)

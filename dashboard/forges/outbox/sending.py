@@ -1,17 +1,17 @@
 """Sends one row of the outbox, rendered from the current verdict."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from django.db.models import F
 from django.utils import timezone
 
 from dashboard.forges.clients.forge import CommitStatus, Forge
-from dashboard.forges.clients.transport import RefusedError
+from dashboard.forges.clients.transport import NowhereToPostError, RefusedError
 from dashboard.forges.models import Delivery, ForgeTask, Post
-from dashboard.forges.outbox import comment
-from dashboard.forges.outbox.posts import POSTED
+from dashboard.forges.outbox import comment, pacing, posts
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
@@ -20,7 +20,8 @@ from ulpgate.messages.base import digest
 from ulpgate.messages.verdict import State
 
 MIN_INTERVAL = timedelta(seconds=10)
-"""The least time between two writes that leave the head and the state as they were."""
+"""The least time between two writes of one head and state. Every third write adds as much."""
+MAX_INTERVAL = timedelta(minutes=10)
 RECHECK_DELAY = timedelta(seconds=2)
 
 SendOutcome = ForgeTask.Status | datetime
@@ -28,8 +29,12 @@ SendOutcome = ForgeTask.Status | datetime
 
 
 def send(forge: Forge, post: Post) -> None:
+    note = ""
     if post.commit:
-        outcome = _status(forge, post, post.commit)
+        try:
+            outcome = _status(forge, post, post.commit)
+        except NowhereToPostError as error:
+            outcome, note = Post.Status.SKIPPED, str(error)
     else:
         assert post.pull
         outcome = (_reply if post.kind == Post.Kind.REPLY else _comment)(forge, post, post.pull)
@@ -37,43 +42,53 @@ def send(forge: Forge, post: Post) -> None:
     if isinstance(outcome, datetime):
         unchanged.update(due_at=outcome)
     else:
-        unchanged.update(status=outcome, due_at=None, error="", tries=0)
+        unchanged.update(status=outcome, due_at=None, error=note, tries=0)
 
 
 def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     """Post a commit's status. A forge keeps only one, so it is the worst of its active trials'."""
-    trials = list(
-        verdicts.loaded(commit.trials.filter(active=True, kind__in=POSTED)).order_by("pk")
-    )
-    may_show_a_pass = post.shown_state in ("", State.PASSED)
-    if worst := min(trials, key=lambda each: verdicts.summary(each).state.rank, default=None):
-        status = _status_of(worst, trials)
-        if verdicts.is_stale(worst) and not may_show_a_pass:
-            return timezone.now() + RECHECK_DELAY
-        if status.state is State.PASSED and _awaits_refresh(post, status.pulls):
-            return timezone.now() + RECHECK_DELAY
-        return _write_status(forge, post, status)
+    if not (trials := posts.deciding_trials(commit)):
+        return _end_status(forge, post, commit)
+    status = _status_of(trials[0], trials)
+    if verdicts.is_stale(trials[0]) and not _may_show_a_pass(post):
+        return timezone.now() + RECHECK_DELAY
+    if status.state is State.PASSED and _awaits_refresh(post, status.pulls):
+        return timezone.now() + RECHECK_DELAY
+    return _write_status(forge, post, status)
 
+
+def _end_status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
+    """Tidy up after a commit that nobody waits for any more."""
     closed = post.project.pulls.filter(head=commit, status=Pull.Status.CLOSED).first()
-    if closed is None or not may_show_a_pass:
-        return Post.Status.SKIPPED
-    # Withdraw a closed pull request's pass, or another with the same head could merge on it.
-    url = links.absolute(links.pull(post.project.slug, closed.number))
-    withdrawn = CommitStatus(
-        commit.sha, State.PENDING, "Closed without merging.", url, (closed.number,)
-    )
-    return _write_status(forge, post, withdrawn)
+    outcome: SendOutcome = Post.Status.SKIPPED
+    if closed and _may_show_a_pass(post):
+        # Withdraw a closed pull request's pass, or another with the same head could merge on it.
+        url = links.absolute(links.pull(post.project.slug, closed.number))
+        reason = "Closed without merging."
+        withdrawn = CommitStatus(commit.sha, State.PENDING, reason, url, (closed.number,))
+        outcome = _write_status(forge, post, withdrawn)
+        post.refresh_from_db(fields=["remote_id"])
+    if (left := forge.cancel_status(post.remote_id)) != post.remote_id:
+        Post.objects.filter(pk=post.pk).update(remote_id=left, shown_digest="")
+    return outcome
+
+
+def _may_show_a_pass(post: Post) -> bool:
+    return post.shown_state in ("", State.PASSED)
 
 
 def _status_of(worst: Trial, trials: list[Trial]) -> CommitStatus:
     verdict, slug, sha = verdicts.summary(worst), worst.project.slug, worst.head.sha
     prefix = f"For {worst.branch}: " if len(trials) > 1 and worst.branch else ""
     page = links.pull(slug, worst.pull.number) if worst.pull else links.commit(slug, sha)
-    numbers = tuple(each.pull.number for each in trials if each.pull)
+    numbers = tuple(sorted(each.pull.number for each in trials if each.pull))
     return CommitStatus(sha, verdict.state, prefix + verdict.reason, links.absolute(page), numbers)
 
 
 def _write_status(forge: Forge, post: Post, status: CommitStatus) -> SendOutcome:
+    if forge.limits_writes and not forge.connection.app_id and post.writes >= pacing.MAX_STATUSES:
+        reason = f"{forge.title} takes no more statuses for this commit. Push another."
+        status = replace(status, state=State.UNDECIDED, description=reason)
     write = partial(forge.post_status, status, post.remote_id)
     return _write(post, status.state.value, digest(astuple(status)), write, kept_id="")
 
@@ -91,7 +106,9 @@ def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
         return Post.Status.SKIPPED
     body = comment.render(trial, verdict)
     write = partial(_upsert_comment, forge, post, pull, comment.marker(post.project.slug), body)
-    return _write(post, f"{trial.head.sha} {verdict.state}", digest(body), write, post.remote_id)
+    return _write(
+        post, posts.comment_state(trial, verdict.state), digest(body), write, post.remote_id
+    )
 
 
 def _reply(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
@@ -122,13 +139,15 @@ def _write(
     """Call `write`, unless the forge already shows this or was sent the same state just now."""
     if content == post.shown_digest:
         return Post.Status.DONE
-    if state == post.shown_state and post.sent_at and timezone.now() < post.sent_at + MIN_INTERVAL:
-        return post.sent_at + MIN_INTERVAL
+    interval = min(MIN_INTERVAL * (1 + post.writes // 3), MAX_INTERVAL)
+    if state == post.shown_state and post.sent_at and timezone.now() < post.sent_at + interval:
+        return post.sent_at + interval
     row = Post.objects.filter(pk=post.pk)
     # A write may take effect even if its response is lost. Only `kept_id` stays valid if so.
     row.update(shown_state="", shown_digest="", remote_id=kept_id)
     remote_id = write()
-    row.update(shown_state=state, shown_digest=content, remote_id=remote_id, sent_at=timezone.now())
+    shown = {"shown_state": state, "shown_digest": content, "remote_id": remote_id}
+    row.update(**shown, sent_at=timezone.now(), writes=F("writes") + 1)
     return Post.Status.DONE
 
 

@@ -1,5 +1,6 @@
 """The settings of a project's webhook, and of its connection to the forge's API."""
 
+from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -9,25 +10,46 @@ from django.views.decorators.http import require_POST
 from dashboard.forges import connections
 from dashboard.forges.clients.forge import CHECK_NAME
 from dashboard.forges.clients.registry import FORGES
-from dashboard.forges.models import Connection
+from dashboard.forges.models import Connection, Post
 from dashboard.projects import access, tokens
 from dashboard.projects.models import Project, Role
 from dashboard.web.guard import project_view
-from dashboard.web.settings import forms
 from dashboard.web.settings.parts import button, cleaned, record, section
 from ulpgate.errors import InputError, UlpgateError
+
+
+class ConnectionForm(forms.Form):
+    url = forms.CharField(
+        required=False, label="The forge's address", help_text="Such as https://github.com."
+    )
+    kind = forms.ChoiceField(
+        required=False,
+        label="Forge",
+        choices=[("", "Find out from the address"), *((k, f.title) for k, f in FORGES.items())],
+    )
+    repository = forms.CharField(
+        required=False, label="The repository's name there", help_text="Such as team/runtime."
+    )
+    token = forms.CharField(
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="It is stored encrypted.",
+    )
+    app_id = forms.CharField(required=False, label="App id")
+    private_key = forms.CharField(required=False)
 
 
 @project_view(Role.ADMIN)
 def show(request: HttpRequest, project: Project) -> HttpResponse:
     shown = Connection.objects.filter(project=project).values("kind", "url", "repository", "app_id")
-    return _page(request, project, forms.ForgeConnection(initial=dict(shown.first() or {})))
+    initial = dict(shown.first() or connections.guess(project))
+    return _page(request, project, ConnectionForm(initial=initial))
 
 
 @project_view(Role.ADMIN)
 @require_POST
 def connect(request: HttpRequest, project: Project) -> HttpResponse:
-    form = forms.ForgeConnection(request.POST)
+    form = ConnectionForm(request.POST)
     try:
         messages.success(request, connections.connect(project, **cleaned(form)))
     except UlpgateError as error:
@@ -64,16 +86,27 @@ def rotate(request: HttpRequest, project: Project) -> str:
     return "The old secret is refused from now on. Give the forge the new one."
 
 
-def _page(request: HttpRequest, project: Project, form: forms.ForgeConnection) -> HttpResponse:
+def _page(request: HttpRequest, project: Project, form: ConnectionForm) -> HttpResponse:
     connection = connections.of(project)
-    kinds = [connection.kind] if connection else FORGES
+    known = connection.kind if connection else connections.guess(project)["kind"]
+    forges = {kind: forge for kind, forge in FORGES.items() if known in ("", kind)}
+    chosen = FORGES.get(form["kind"].value())
     return section(
         request,
         project,
         "forge",
         form=form,
         connection=connection,
-        webhooks={FORGES[kind].title: connections.webhook_url(kind) for kind in kinds},
+        webhooks=[
+            (forge.title, connections.webhook_url(kind), forge.webhook_events)
+            for kind, forge in forges.items()
+        ],
+        needs=[
+            (f"{forge.title} {credential}", rights)
+            for forge in ([chosen] if chosen else FORGES.values())
+            for credential, rights in forge.needs.items()
+        ],
+        refused=project.posts.filter(status=Post.Status.FAILED).order_by("stale_since").last(),
         last_delivery=project.deliveries.defer("event").order_by("pk").last(),
         check_name=CHECK_NAME,
     )

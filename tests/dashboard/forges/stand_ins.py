@@ -8,10 +8,10 @@ import re
 import threading
 import uuid
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import jwt
 import pytest
@@ -55,8 +55,8 @@ class Note:
 
 
 class RefusalError(Exception):
-    def __init__(self, status, message, headers=None):
-        self.answer = status, {"message": message}, headers or {}
+    def __init__(self, status, message, headers=None, **more):
+        self.answer = status, {"message": message, **more}, headers or {}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -102,6 +102,11 @@ class StandIn:
         """An answer to give to everything."""
         self.loses_answers = False
         """Whether writes take effect and then seem to have failed."""
+        self.name = NAME
+        self.forbidden = None
+        """A pattern for the paths to which the credential may not write."""
+        self.queue = []
+        """The merge queue, as each entry's commit and pull request."""
 
     def close(self):
         self.server.shutdown()
@@ -117,6 +122,11 @@ class StandIn:
             return self.outage
         try:
             self.authenticate(path)
+            if self.name != NAME and self.spelled(NAME) in path:
+                moved = address.replace(self.spelled(NAME), self.spelled(self.name))
+                raise RefusalError(301 if method == "GET" else 307, "Moved", {"Location": moved})
+            if method != "GET":
+                self.admit_write(path)
             for pattern, respond in self.routes(body).items():
                 if found := re.fullmatch(pattern, f"{method} {path.removeprefix(self.root)}"):
                     result = respond(*found.groups())
@@ -136,6 +146,13 @@ class StandIn:
         if self.bearer != TOKEN:
             raise RefusalError(401, "Bad credentials")
 
+    def spelled(self, name):
+        return name
+
+    def admit_write(self, path):
+        if self.forbidden and re.search(self.forbidden, path):
+            raise RefusalError(403, "Resource not accessible by this token")
+
     def page(self, items):
         size, page = min(int(self.query.get("per_page", 20)), 100), int(self.query.get("page", 1))
         if len(items) > size * page:
@@ -144,6 +161,11 @@ class StandIn:
 
     def listed(self):
         return self.page([self.pull(n) for n, pull in self.pulls.items() if pull.status == "open"])
+
+    def post_note(self, number, body):
+        if int(number) not in self.pulls:
+            raise RefusalError(404, "Not Found")
+        return self.note(self.add_note(number, self.account, body))
 
     def add_note(self, number, author, body):
         self.notes.append(Note(next(self.ids), int(number), author, body))
@@ -185,11 +207,46 @@ class GitHub(StandIn):
     kind, root, account = "github", "/api/v3", "bot"
     words = {"blocked": "failure", "pending": "pending", "undecided": "error", "passed": "success"}
 
+    def reset(self):
+        super().reset()
+        self.written_at = []
+        self.scopes = None
+        """A classic token's."""
+
+    def admit_write(self, path):
+        """The secondary rate limits, and the advice to leave a second between many writes."""
+        super().admit_write(path)
+        now = timezone.now()
+        minute = [at for at in self.written_at if now - at < timedelta(minutes=1)]
+        hour = [at for at in self.written_at if now - at < timedelta(hours=1)]
+        assert len(minute) < 80 and len(hour) < 500, "a secondary rate limit"
+        assert len(minute) < 20 or now - minute[-10] > timedelta(seconds=8), "no pause"
+        self.written_at.append(now)
+
+    def repository(self):
+        if self.scopes is not None:
+            self.headers["X-OAuth-Scopes"] = self.scopes
+        rights = {"push": True, "admin": False}
+        return {"id": 1, "full_name": self.name, "private": True, "permissions": rights}
+
+    def queue_ref(self, number):
+        return f"refs/heads/gh-readonly-queue/main/pr-{number}-{'f' * 40}"
+
+    def compare(self, head):
+        commits = [{"sha": sha} for sha, _ in self.queue]
+        added = commits[: commits.index({"sha": head}) + 1]
+        return {"commits": added, "merge_base_commit": {"sha": self.tips["main"]}}
+
     def routes(self, body):
-        repo = f"/repos/{NAME}"
+        repo = f"/repos/{self.name}"
         return {
             "GET /user": lambda: {"login": self.account},
-            f"GET {repo}": lambda: {"permissions": {"push": True, "admin": False}},
+            f"GET {repo}": self.repository,
+            f"GET {repo}/git/matching-refs/heads/gh-readonly-queue/": lambda: [
+                {"ref": self.queue_ref(number), "object": {"sha": sha}}
+                for sha, number in self.queue
+            ],
+            rf"GET {repo}/compare/main\.\.\.(\w+)": self.compare,
             f"GET {repo}/pulls": self.listed,
             rf"GET {repo}/pulls/(\d+)": lambda number: self.pull(int(number)),
             f"GET {repo}/branches/(.+)": lambda branch: {"commit": {"sha": self.tips[branch]}},
@@ -198,8 +255,8 @@ class GitHub(StandIn):
             },
             rf"POST {repo}/statuses/(\w+)": lambda sha: self.set_status(sha, body),
             rf"GET {repo}/issues/(\d+)/comments": self.notes_of,
-            rf"POST {repo}/issues/(\d+)/comments": lambda number: self.note(
-                self.add_note(number, self.account, self.text(body, "IssueNumberCommentsPost"))
+            rf"POST {repo}/issues/(\d+)/comments": lambda number: self.post_note(
+                number, self.text(body, "IssueNumberCommentsPost")
             ),
             rf"PATCH {repo}/issues/comments/(\d+)": lambda note_id: self.note(
                 self.edit_note(note_id, self.text(body, "CommentsCommentIdPatch"))
@@ -216,6 +273,11 @@ class GitHub(StandIn):
         assert body["context"] == "ulpgate"
         assert len(body["description"]) <= 140
         assert max(body["description"]) <= "\uffff"
+        if not sha.strip("0"):
+            raise RefusalError(422, f"No commit found for SHA: {sha}")
+        if sum(each == sha for each, _ in self.history) >= 1000:
+            why = "This SHA and context has reached the maximum number of statuses."
+            raise RefusalError(422, "Validation Failed", errors=[{"message": why}])
         self.history.append((sha, body["state"]))
         return {"id": next(self.ids)}
 
@@ -253,7 +315,8 @@ class GitHub(StandIn):
 
     def hook(self, event, **payload):
         headers = {"X-GitHub-Event": event, "X-GitHub-Delivery": str(uuid.uuid4())}
-        return headers, json.dumps({"repository": {"full_name": NAME}} | payload).encode()
+        about = {"repository": {"id": 1, "full_name": self.name}}
+        return headers, json.dumps(about | payload).encode()
 
     def proof(self, secret, body):
         signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
@@ -268,6 +331,8 @@ class GitHubApp(GitHub):
         super().__init__()
         self.runs = {}
         self.permissions = {"checks": "write", "pull_requests": "write", "contents": "read"}
+        self.permissions |= {"issues": "read", "statuses": "write"}
+        self.events = ["push", "pull_request", "issue_comment"]
         key = app_key().private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.TraditionalOpenSSL,
@@ -288,16 +353,22 @@ class GitHubApp(GitHub):
             "GET /repos/team/[^/]+/installation": lambda: {
                 "id": 5,
                 "permissions": self.permissions,
+                "events": self.events,
             },
+            "GET /repos/team/other": lambda: {"id": 2, "full_name": "team/other"},
             "POST /app/installations/5/access_tokens": lambda: self.issue(body),
-            f"POST /repos/{NAME}/check-runs": lambda: self.check_run(None, body),
-            rf"PATCH /repos/{NAME}/check-runs/(\d+)": lambda run: self.check_run(int(run), body),
+            f"POST /repos/{self.name}/check-runs": lambda: self.check_run(None, body),
+            rf"PATCH /repos/{self.name}/check-runs/(\d+)": lambda run: self.check_run(
+                int(run), body
+            ),
         }
         inherited = super().routes(body).items()
         return own | {k: v for k, v in inherited if k != "GET /user" and "statuses" not in k}
 
     def issue(self, body):
         conforms(body, "AppInstallationsInstallationIdAccessTokensPostBody")
+        if body.get("repositories", ["other"])[0] not in ("other", self.name.partition("/")[2]):
+            raise RefusalError(422, "There is at least one repository that does not exist")
         return {"token": TOKEN}
 
     def check_run(self, run, body):
@@ -317,6 +388,12 @@ class GitHubApp(GitHub):
         return {"id": run}
 
 
+def overall(jobs):
+    """A pipeline's status, which GitLab works out again whenever it gets a job."""
+    order = ("running", "pending", "failed", "canceled", "success")
+    return next((status for status in order if status in jobs), "skipped")
+
+
 class GitLab(StandIn):
     kind, root, account = "gitlab", "/api/v4", "bot"
     words = {"blocked": "failed", "pending": "pending", "undecided": "failed", "passed": "success"}
@@ -324,26 +401,40 @@ class GitLab(StandIn):
     def reset(self):
         super().reset()
         self.pipelines, self.parents = [], {}
+        self.settings = {"only_allow_merge_if_pipeline_succeeds": True}
+        self.files = {}
+
+    def spelled(self, name):
+        return quote(name, "")
 
     def routes(self, body):
-        repo = "/projects/team%2Fruntime"
+        repo = f"/projects/(?:1|{self.spelled(self.name)})"
         request = rf"{repo}/merge_requests/(\d+)"
         levels = {id_: 30 if login in WRITERS else 20 for login, id_ in PEOPLE.items()}
         return {
             "GET /user": lambda: {"username": "bot", "id": 1},
-            f"GET {repo}": dict,
+            f"GET {repo}": lambda: {"id": 1, "path_with_namespace": self.name} | self.settings,
+            f"GET {repo}/repository/files/(.+)": lambda path: {"content": self.files[path]},
+            f"GET {repo}/merge_trains": self.cars,
+            f"GET {repo}/pipelines": lambda: [
+                each for each in self.pipelines if self.query.get("sha") in (None, each["sha"])
+            ],
+            rf"GET {repo}/pipelines/(\d+)": self.pipeline,
+            rf"GET {repo}/pipelines/(\d+)/jobs": lambda id_: self.pipeline(id_)["jobs"],
+            rf"GET {repo}/pipelines/\d+/bridges": list,
             rf"GET {repo}/members/all/(\d+)": lambda id_: {"access_level": levels[int(id_)]},
             f"GET {repo}/merge_requests": self.listed,
             f"GET {request}": lambda number: self.pull(int(number)),
             f"GET {repo}/repository/branches/(.+)": lambda name: {
                 "commit": {"id": self.tips[name]}
             },
+            rf"GET {repo}/repository/commits/(\w+)/statuses": lambda sha: [
+                {"pipeline_id": p["id"]} for p in self.pipelines if p["sha"] == sha and p["ours"]
+            ],
             f"GET {repo}/repository/commits/(.+)": lambda sha: {"parent_ids": self.parents[sha]},
-            r"POST /projects/\d/statuses/(\w+)": lambda sha: self.set_status(sha, body),
+            rf"POST (?:{repo}|/projects/2)/statuses/(\w+)": lambda sha: self.set_status(sha, body),
             f"GET {request}/notes": self.notes_of,
-            f"POST {request}/notes": lambda number: self.note(
-                self.add_note(number, "bot", self.text(body))
-            ),
+            f"POST {request}/notes": lambda number: self.post_note(number, self.text(body)),
             rf"PUT {request}/notes/(\d+)": lambda _, note_id: self.note(
                 self.edit_note(note_id, self.text(body))
             ),
@@ -354,18 +445,35 @@ class GitLab(StandIn):
         assert not re.search(r"^\s*/", body["body"], re.MULTILINE), "a quick action"
         return body["body"]
 
-    def start_pipeline(self, sha, ref):
-        pipeline = {"id": next(self.ids), "sha": sha, "ref": ref, "project_id": 1, "ours": None}
-        self.pipelines.append(pipeline)
-        return pipeline
+    def start_pipeline(self, sha, ref, jobs=("success",), **state):
+        """`jobs` are the project's own. One with none is given the status that it began with."""
+        pipeline = {"id": next(self.ids), "sha": sha, "ref": ref, "project_id": 1, "source": "push"}
+        pipeline |= {"jobs": list(jobs), "ours": {}, "status": overall(jobs), "yaml_errors": None}
+        self.pipelines.append(pipeline | state)
+        return self.pipelines[-1]
+
+    def pipeline(self, id_):
+        return {each["id"]: each for each in self.pipelines}[int(id_)]
 
     def head_pipeline(self, number):
-        refs = (f"branch-{number}", f"refs/merge-requests/{number}/merge")
-        return next((each for each in reversed(self.pipelines) if each["ref"] in refs), None)
+        own = f"branch-{number}|refs/merge-requests/{number}/.+"
+        pipelines = [each for each in reversed(self.pipelines) if re.fullmatch(own, each["ref"])]
+        return min(pipelines, key=lambda each: not each["ref"].startswith("refs/"), default=None)
+
+    def cars(self):
+        if not self.queue:
+            raise RefusalError(403, "Forbidden")  # As in the free tier.
+        car = {"target_branch": "main"}
+        return [
+            car | {"merge_request": {"iid": number}, "pipeline": self.head_pipeline(number)}
+            for _, number in self.queue
+        ]
 
     def set_status(self, sha, body):
         assert body["state"] in ("pending", "running", "success", "failed", "canceled")
         assert max(len(body.get(key, "")) for key in ("ref", "target_url", "description")) <= 255
+        if not sha.strip("0"):
+            raise RefusalError(404, "404 Commit Not Found")
         matching = [
             each
             for each in self.pipelines
@@ -373,18 +481,29 @@ class GitLab(StandIn):
             and body.get("ref", each["ref"]) == each["ref"]
             and body.get("pipeline_id", each["id"]) == each["id"]
         ]
-        pipeline = matching[-1] if matching else self.start_pipeline(sha, body["ref"])
-        if pipeline["ours"] == body["state"] == "pending":
+        pipeline = (matching or [None])[-1]
+        pipeline = pipeline or self.start_pipeline(sha, body["ref"], (), source="external")
+        if pipeline["ours"].get(body["name"]) == body["state"] == "pending":
             raise RefusalError(400, "Cannot transition status via :enqueue from :pending")
-        pipeline["ours"] = body["state"]
+        pipeline["ours"][body["name"]] = body["state"]
+        pipeline["status"] = overall([*pipeline["jobs"], *pipeline["ours"].values()])
         self.history.append((sha, body["state"]))
-        return {"id": next(self.ids)}
+        return {"id": next(self.ids), "pipeline_id": pipeline["id"]}
 
     def may_merge(self, number=1):
-        """With “Pipelines must succeed”, where the project's own jobs all pass."""
+        """With “Pipelines must succeed”."""
         pipeline, head = self.head_pipeline(number), self.pulls[number].head
-        is_current = pipeline and head in (pipeline["sha"], *self.parents.get(pipeline["sha"], ()))
-        return bool(is_current) and pipeline["ours"] in (None, "success")
+        if not pipeline or head not in (pipeline["sha"], *self.parents.get(pipeline["sha"], ())):
+            return False
+        if pipeline["status"] == "skipped":
+            return self.settings.get("allow_merge_on_skipped_pipeline", False)
+        return pipeline["status"] == "success"
+
+    def pipeline_hook(self, pipeline, number=1):
+        """It names the source branch, whichever ref the pipeline runs on."""
+        attributes = pipeline | {"ref": f"branch-{number}"}
+        request = {"iid": number} if pipeline["ref"].startswith("refs/") else None
+        return self.hook("Pipeline Hook", object_attributes=attributes, merge_request=request)
 
     def request(self, number):
         pull = self.pulls[number]
@@ -441,7 +560,8 @@ class GitLab(StandIn):
 
     def hook(self, event, **payload):
         headers = {"X-Gitlab-Event": event, "Idempotency-Key": str(uuid.uuid4())}
-        return headers, json.dumps({"project": {"path_with_namespace": NAME}} | payload).encode()
+        about = {"project": {"id": 1, "path_with_namespace": self.name}}
+        return headers, json.dumps(about | payload).encode()
 
     def proof(self, secret, body):
         return {"X-Gitlab-Token": secret}

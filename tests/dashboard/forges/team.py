@@ -18,6 +18,7 @@ class Team:
     def __init__(self, gate, forge, clock):
         self.gate, self.forge, self.clock, self.project = gate, forge, clock, gate.project
         connections.connect(gate.project, forge.kind, forge.url, stand_ins.NAME, **forge.credential)
+        forge.requests.clear()
         if not gate.repo:
             gate.upload(junit(a=None, b=None), sha("base"), branch="main")
 

@@ -2,11 +2,13 @@
 
 import pytest
 
+from dashboard.forges.inbox import deliveries
 from dashboard.gate.models import Exemption
 from dashboard.jobs.models import Job
 from tests.dashboard.forges.stand_ins import on, on_each
 from tests.support.in_process import failed, passed
 from tests.support.payloads import sha
+from ulpgate.errors import InputError
 
 A, B = sha("a"), sha("b")
 
@@ -125,3 +127,5 @@ def test_a_comment_and_the_button_both_run_the_suites_again(team_with_runners, r
         press = {"check_run": {"head_sha": head}, "sender": {"login": login}}
         team.deliver(team.forge.hook("check_run", action="rerequested", **press))
         assert Job.objects.get(trial__head__sha=head, purpose="test").status == status
+    with pytest.raises(InputError, match="obeyed once"):
+        deliveries.replay(team.project.deliveries.last())

@@ -6,11 +6,13 @@ import shutil
 import httpx
 import pytest
 
+from dashboard.forges import connections
 from tests.dashboard.forges.gitea_server import Gitea
 from tests.support.deployment import Deployment
 from tests.support.payloads import junit
 from tests.support.repo import Repo
 from tests.support.services import wait_for
+from ulpgate.errors import UlpgateError
 
 pytestmark = pytest.mark.skipif(not shutil.which("gitea"), reason="Gitea is not installed")
 
@@ -30,8 +32,8 @@ class Site:
         base = self.push("main")
 
         ulpgate.add_project("runtime", "--repo", f"{gitea.url}/owner/runtime.git")
-        ulpgate.env["ULPGATE_FORGE_CREDENTIAL"] = bot
-        assert "as bot.\n" in ulpgate.command("project", "connect", "runtime", "--forge", "gitea")
+        ulpgate.env["ULPGATE_FORGE_CREDENTIAL"] = self.tokens["bot"] = bot
+        assert "on Gitea as bot.\n" in ulpgate.command("project", "connect", "runtime")
         del ulpgate.env["ULPGATE_FORGE_CREDENTIAL"]
         ulpgate.serve()
         hook = {"url": f"{ulpgate.url}/hooks/gitea", "content_type": "json"}
@@ -162,3 +164,25 @@ def test_a_readers_push_without_a_fork_needs_approval_too(site):
     head = site.push("agit", "reader", "refs/for/main/topic")
     (number,) = (p["number"] for p in site.call("GET", f"{REPO}/pulls") if p["head"]["sha"] == head)
     assert site.await_comment(number, f"/ulpgate approve {head}")
+
+
+@pytest.mark.parametrize("lacking", ["write:repository", "write:issue", "read:user"])
+def test_a_token_is_refused_by_the_scope_that_it_lacks(site, gate, lacking):
+    login = lacking.replace(":", "-")
+    scopes = {"write:repository", "write:issue", "read:user"} - {lacking}
+    token = site.gitea.token(login, "read:repository", *sorted(scopes))
+    site.call("PUT", f"{REPO}/collaborators/{login}", permission="admin")
+    with pytest.raises(UlpgateError, match=rf"required=\[{lacking}\]"):
+        connections.connect(gate.project, "", site.gitea.url, "owner/runtime", token=token)
+
+
+def test_a_deleted_comment_comes_back_though_the_repository_is_renamed(site):
+    number, head = site.propose("renamed")
+    site.upload(head, "wrong sum", pr=number)
+    first = site.await_comment(number, "wrong sum")
+    site.call("PATCH", REPO, name="engine")
+    try:
+        site.call("DELETE", f"/repos/owner/engine/issues/comments/{first['id']}")
+        wait_for(lambda: site.call("GET", f"/repos/owner/engine/issues/{number}/comments"), 60)
+    finally:
+        site.call("PATCH", "/repos/owner/engine", name="runtime")

@@ -1,6 +1,5 @@
 """What the forge shows for a commit, and so whether it merges."""
 
-import time
 from datetime import timedelta
 
 from django.db import connection
@@ -16,7 +15,7 @@ from tests.dashboard.forges.stand_ins import on, on_each
 from tests.support.in_process import settle
 from tests.support.payloads import junit, sha
 
-A, B, MERGE = sha("a"), sha("b"), sha("merge")
+A, B = sha("a"), sha("b")
 DOWN = (503, {"message": "Service Unavailable"}, {})
 
 
@@ -84,40 +83,6 @@ def test_commits_of_branches_post_nothing(team):
     assert team.forge.writes() == []
 
 
-@on("app")
-def test_the_merge_queue_gets_a_check_that_honours_waivers(team):
-    team.report(team.propose(A), a="known")
-    team.say("maintainer", "/ulpgate waive unit/a it is meant")
-    group = {"head_sha": MERGE, "base_sha": sha("base"), "base_ref": "refs/heads/main"}
-    group["head_ref"] = f"refs/heads/gh-readonly-queue/main/pr-1-{sha('base')}"
-    entered = team.forge.hook("merge_group", action="checks_requested", merge_group=group)
-    team.deliver(entered)
-    assert team.shows(MERGE, "pending")
-    team.gate.upload(junit(a="known", b=None), MERGE)
-    assert team.shows(MERGE, "passed")
-    team.gate.upload(junit(a="known", b="clash"), MERGE)
-    assert team.shows(MERGE, "blocked")
-
-    team.deliver(
-        team.forge.hook("merge_group", action="destroyed", merge_group=group),
-        team.forge.hook("merge_group", action="checks_requested", merge_group=group),
-    )
-    assert not Trial.objects.get(kind="queue").active
-
-
-@on("gitlab")
-def test_the_status_joins_each_new_pipeline(team):
-    team.report(team.propose(A), a="wrong")
-    team.forge.parents[MERGE] = [sha("base"), A]
-    pipeline = team.forge.start_pipeline(MERGE, "refs/merge-requests/1/merge")
-    assert team.forge.may_merge()
-    for _ in range(2):  # Our own status causes another hook, which must not cause another status.
-        about = {"object_attributes": pipeline | {"status": "running"}, "merge_request": {"iid": 1}}
-        team.deliver(team.forge.hook("Pipeline Hook", **about))
-    assert not team.forge.may_merge()
-    assert team.forge.history.count((MERGE, "failed")) == 1
-
-
 @on("app", "gitlab")
 def test_nothing_is_lost_while_the_forge_is_down(team):
     team.report(team.propose(A), a="wrong")
@@ -161,19 +126,6 @@ def test_what_was_never_sent_for_an_old_head_is_dropped(team):
     assert team.forge.history == [(B, "pending")]
 
 
-def test_rate_limits_are_obeyed(team):
-    exhausted = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 900}
-    limits = [(429, {"Retry-After": 120}, 120), (403, exhausted, 900), (403, {}, 60)]
-    for number, (status, headers, seconds) in enumerate(limits, 1):
-        team.forge.outage = (status, {"message": "API rate limit exceeded"}, headers)
-        head = team.propose(sha(number), number)
-        team.forge.outage, asked = None, len(team.forge.requests)
-        team.wait(seconds - 30)
-        assert len(team.forge.requests) == asked
-        team.wait(31)
-        assert team.shows(head, "pending")
-
-
 def test_a_refused_row_is_shown_and_can_be_replayed(team):
     team.forge.outage = (401, {"message": "Bad credentials"}, {})
     team.propose(A)
@@ -184,6 +136,26 @@ def test_a_refused_row_is_shown_and_can_be_replayed(team):
     posts.replay(post)
     settle()
     assert team.shows(A, "pending")
+
+
+def test_a_refusal_keeps_its_cause(team):
+    errors = [{"resource": "Status", "field": "target_url", "code": "invalid"}, {"message": "Full"}]
+    team.forge.outage = (422, {"message": "Validation Failed", "errors": errors}, {})
+    team.propose(A)
+    error = team.project.posts.get(kind="status").error
+    assert error.endswith("422 Validation Failed: target_url is invalid: Full")
+
+
+@on("github", "gitlab")
+def test_a_deleted_comment_comes_back(team):
+    team.report(team.propose(A), a="wrong")
+    note = team.forge.note(team.forge.notes.pop())
+    if team.forge.kind == "github":
+        about = {"issue": {"number": 1, "pull_request": {}}, "comment": note}
+        team.deliver(team.forge.hook("issue_comment", action="deleted", **about))
+    else:
+        team.wait(exchange.CATCH_UP_EVERY.total_seconds())
+    assert "wrong" in team.comment()
 
 
 def test_a_burst_of_updates_is_one_write(team):

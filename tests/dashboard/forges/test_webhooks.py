@@ -111,6 +111,7 @@ def test_the_repository_picks_among_projects_that_share_a_secret(team, new_gate)
         event, payload = pull_request(number, A)
         team.gate.hook((event, payload | {"repository": {"full_name": name}}))
     assert {*Pull.objects.values_list("project__slug", "number")} == {("runtime", 1), ("other", 2)}
+    assert "about team/unknown" in team.project.deliveries.get(status="failed").error
 
 
 @on("github", "gitlab")
@@ -184,6 +185,18 @@ def test_missed_webhooks_are_caught_up_with(team):
     found = set(Pull.objects.values_list("number", "head__sha", "status"))
     assert found == {(1, C, "open"), (2, B, "closed"), (3, sha("new"), "open")}
     assert team.project.trials.filter(kind="commit", head__sha=sha("pushed")).exists()
+
+
+@on("github", "gitlab")
+def test_an_old_pull_request_starts_only_at_its_next_push(team):
+    team.change(head=A, seconds=-3600)
+    team.wait(4000)
+    team.deliver(team.change(title="Touched by a bot"))
+    team.wait(300)
+    assert not Pull.objects.exists()
+    team.change(head=B)
+    team.wait(300)
+    assert team.shows(B, "pending")
 
 
 def test_old_deliveries_are_pruned(team, monkeypatch):
