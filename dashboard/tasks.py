@@ -9,13 +9,14 @@ from functools import partial
 
 from celery import signals
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from dashboard.background import BackgroundStep, app, purge_queue, send
 from dashboard.controls import retiring
 from dashboard.forges import connections, exchange
 from dashboard.forges.inbox import deliveries
-from dashboard.gate import scheduling
+from dashboard.gate import progress, scheduling
 from dashboard.jobs import dispatch, leases, nightly, planner, retention
 from dashboard.projects import mirror
 from dashboard.trends import bisection, scanning
@@ -31,7 +32,7 @@ INTERVALS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 
 STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
     BackgroundStep.PLAN: (partial(planner.plan_due, connections.git_authorization),),
-    BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners),
+    BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners, progress.mark_outdated_waits),
     BackgroundStep.JUDGE: (scheduling.judge_stale, bisection.advance),
     BackgroundStep.POST: (exchange.take_turns,),
     BackgroundStep.SCAN: (scanning.catch_up,),
@@ -40,7 +41,7 @@ STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
         nightly.start_due,
         retiring.restore_answered,
     ),
-    BackgroundStep.TIDY: (retention.tidy, deliveries.prune),
+    BackgroundStep.TIDY: (retention.tidy, deliveries.prune, SessionStore.clear_expired),
 }
 
 

@@ -13,5 +13,6 @@ urlpatterns = [
     re_path(r"^hooks/(?P<forge>[a-z]+)/?$", hooks.receive, name="webhook"),
     path("accounts/", include("dashboard.accounts.urls")),
     path("", include("dashboard.web.settings.urls")),
+    path("", include("dashboard.web.controls.urls")),
     path("", include("dashboard.web.urls")),
 ]

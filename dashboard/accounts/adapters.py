@@ -9,11 +9,13 @@ from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest
 
 from dashboard.accounts import users
+from ulpgate.messages.base import storable
 
 
 class LocalAccounts(DefaultAccountAdapter):  # type: ignore[misc]
     error_messages = DefaultAccountAdapter.error_messages | {
         "username_password_mismatch": "The name or the password is wrong.",
+        "enter_current_password": "That is not your present password.",
         "too_many_login_attempts": "Too many attempts have failed. Try again in five minutes.",
     }
 
@@ -27,8 +29,10 @@ class LocalAccounts(DefaultAccountAdapter):  # type: ignore[misc]
             return str(request.META["REMOTE_ADDR"])
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
-        # allauth's key includes the Host header, whose port an attacker could vary.
-        return credentials.get("username", "").lower()
+        # allauth's key includes the Host header, whose port an attacker could vary. Ours has the
+        # password's hash, so that resetting the password lifts a lockout.
+        name = storable(credentials.get("username", "")).lower()
+        return f"{name} {User.objects.filter(username=name).values_list('password').first()}"
 
 
 class ForgeAccounts(DefaultSocialAccountAdapter):  # type: ignore[misc]

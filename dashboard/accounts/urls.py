@@ -6,6 +6,8 @@ from django.conf import settings
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from dashboard.accounts import interrupted
+
 _to_index = RedirectView.as_view(pattern_name="index")
 _to_account = RedirectView.as_view(pattern_name="socialaccount_connections")
 
@@ -13,6 +15,7 @@ urlpatterns = [
     path("", forge.connections, name="socialaccount_connections"),
     path("login/", local.login, name="account_login"),
     path("logout/", local.logout, name="account_logout"),
+    path("resume/", interrupted.resume, name="resume"),
     path("inactive/", forge.login_error, name="account_inactive"),
     path("cancelled/", _to_index, name="socialaccount_login_cancelled"),
     path("password/", local.password_change, name="account_change_password"),

@@ -31,6 +31,15 @@ def anyone(request: HttpRequest) -> bool:
     return "Authorization" not in request.headers
 
 
+READERS = [ProjectToken(), anyone]
+
+
+def own_project(token: Token, slug: str) -> Project:
+    if token.project.slug != slug:
+        raise HttpError(404, "no such project, or this token is not one of its own")
+    return token.project
+
+
 def readable(request: HttpRequest, slug: str) -> Project:
     """The project, if the caller may read it. A private one gives the same 404 as a missing one."""
     token = getattr(request, "auth", None)

@@ -8,16 +8,17 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, ValidationError
 
-from dashboard.api import jobs, uploads, verdicts
+from dashboard.api import branches, cases, controls, jobs, runners, uploads, verdicts
 from dashboard.jobs.leases import LostLeaseError
 from dashboard.results.artifacts import StorageError
 from ulpgate.errors import InputError
 from ulpgate.importers import TooLargeError
+from ulpgate.planning.git import GitError
 
 api = NinjaAPI(title="ulpgate", version="1", urls_namespace="api")
-api.add_router("", jobs.router)
-api.add_router("/projects", uploads.router)
-api.add_router("/projects", verdicts.router)
+api.add_router("", runners.router)
+for _module in (uploads, verdicts, cases, branches, jobs, controls):
+    api.add_router("/projects", _module.router)
 
 
 def _refuse(status: int, request: HttpRequest, error: object) -> HttpResponse:
@@ -40,6 +41,7 @@ for _kind, _status in (
     (AuthenticationError, 401),
     (LostLeaseError, 410),
     (TooLargeError, 413),
+    (GitError, 424),
     (StorageError, 507),
 ):
     api.add_exception_handler(_kind, partial(_refuse, _status))

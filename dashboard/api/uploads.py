@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from datetime import datetime
 from typing import Annotated, Any
 
 from django.http import HttpRequest
@@ -10,19 +11,22 @@ from ninja import Query, Router, Status
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
-from dashboard.api.auth import ProjectToken
+from dashboard.api.auth import READERS, ProjectToken, own_project, readable
 from dashboard.api.limits import UploadsPerMinute
-from dashboard.api.verdicts import page_of
+from dashboard.api.paging import Page, Paging
+from dashboard.api.subjects import Text, commit_named, page_of
+from dashboard.controls import withdrawing
 from dashboard.jobs import uploads
 from dashboard.jobs.models import Trial
 from dashboard.jobs.upload_origin import Label, Origin
 from dashboard.projects.models import Project, Token
+from dashboard.results.models import Run
 from ulpgate import importers
 from ulpgate.config.sections import TriageRule
 from ulpgate.importers import MAX_BYTES, TooLargeError
 from ulpgate.messages.results import Better
 
-router = Router(auth=ProjectToken(), tags=["uploads"], throttle=UploadsPerMinute())
+router = Router(auth=ProjectToken(), tags=["uploads"])
 
 _BINARY = {"type": "string", "format": "binary"}
 _FILES = {"type": "object", "properties": {"files": {"type": "array", "items": _BINARY}}}
@@ -43,8 +47,30 @@ class Receipt(BaseModel):
     url: str
 
 
+class UploadOut(BaseModel):
+    id: int
+    commit: str
+    suite: str
+    target: str
+    part: str
+    is_baseline: bool = Field(description="Whether it is a tracked branch's, and not a change's.")
+    created_at: datetime
+
+
+@router.get("/{slug:slug}/uploads", auth=READERS)
+def list_uploads(
+    request: HttpRequest, slug: str, paging: Query[Paging], commit: Text = "", suite: Text = ""
+) -> Page[UploadOut]:
+    """The uploads, newest first."""
+    project = readable(request, slug)
+    rows = withdrawing.uploads_of(project)
+    rows = rows.filter(commit=commit_named(project, commit)) if commit else rows
+    return paging.page(rows.filter(suite__name=suite) if suite else rows, _upload_out)
+
+
 @router.post(
     "/{slug:slug}/uploads",
+    throttle=UploadsPerMinute(),
     response={201: Receipt, 200: Receipt},
     openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
@@ -73,14 +99,25 @@ def upload(request: Any, slug: str, parameters: Query[Parameters]) -> Status[Rec
     return Status(201 if is_new else 200, receipt)
 
 
+def _upload_out(run: Run) -> UploadOut:
+    return UploadOut(
+        id=run.pk,
+        commit=run.commit.sha,
+        suite=run.suite.name,
+        target=run.target,
+        part=f"{run.part}/{run.parts}",
+        is_baseline=run.trusted,
+        created_at=run.created_at,
+    )
+
+
 def _writable(token: Token, slug: str, origin: Origin) -> Project:
-    if token.project.slug != slug:
-        raise HttpError(404, "no such project, or this token is not one of its own")
+    project = own_project(token, slug)
     if token.scope == Token.Scope.READ:
         raise HttpError(403, "this token can only read")
     if token.scope == Token.Scope.PULLS and not origin.pr:
         raise HttpError(403, "this token can upload only for a pull request; give `pr`")
-    return token.project
+    return project
 
 
 def _files(request: HttpRequest, filename: str) -> list[tuple[str, bytes]]:

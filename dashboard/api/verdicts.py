@@ -1,34 +1,40 @@
-"""Verdicts, for programs."""
+"""Pull requests and verdicts, for programs."""
 
-from typing import Any
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
 
+from django.db.models import F
 from django.http import HttpRequest
-from ninja import Router, Schema
-from ninja.errors import HttpError
-from ninja.pagination import LimitOffsetPagination, paginate
+from ninja import Query, Router, Schema
+from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
-from dashboard.api.auth import ProjectToken, anyone, readable
+from dashboard.api import findings, subjects
+from dashboard.api.auth import READERS, readable
+from dashboard.api.findings import FindingOut
+from dashboard.api.paging import Page, Paged, Paging
 from dashboard.gate import verdicts
-from dashboard.jobs.models import Trial
-from dashboard.projects import links
-from ulpgate.messages.verdict import Kind, State
+from dashboard.gate.models import Exemption
+from dashboard.jobs.models import Job, Trial
+from dashboard.projects.models import Pull
+from ulpgate.messages.verdict import Progress, State
 
-router = Router(auth=[ProjectToken(), anyone], tags=["verdicts"])
-
-
-class Paged(LimitOffsetPagination):
-    class Input(Schema):
-        limit: int = Field(100, ge=1, le=1000)
-        offset: int = Field(0, ge=0, lt=2**31)
+router = Router(auth=READERS, tags=["verdicts"])
 
 
-class FindingOut(BaseModel):
-    case: str
+class SuiteOut(BaseModel):
+    suite: str
     target: str
-    kind: Kind
-    blocking: bool
-    summary: str
+    state: State
+    progress: Progress
+    note: str = Field(description="What it waits for, why it gave up, or why it is not required.")
+    baseline: str = Field(description="How base differs from the merge base, if it does.")
+    advisory: bool
+    passed: int
+    failed: int
+    skipped: int
+    coverage: dict[str, Any] | None
 
 
 class VerdictOut(BaseModel):
@@ -40,6 +46,8 @@ class VerdictOut(BaseModel):
     url: str
     rerun: list[str] = Field(description="The suites whose second run would settle a suspect.")
     findings: list[FindingOut]
+    suites: list[SuiteOut]
+    locating: bool = Field(description="Whether a finding may yet get its node and bundle.")
 
 
 class PullOut(Schema):
@@ -47,43 +55,75 @@ class PullOut(Schema):
     title: str = Field(validation_alias="pull.title")
     head: str = Field(validation_alias="head.sha")
     state: State
+    reason: str
+    status: Pull.Status = Field(validation_alias="pull.status")
+    author: str = Field(validation_alias="pull.author")
+    branch: str = Field(validation_alias="pull.source_branch")
+    target_branch: str = Field(validation_alias="pull.target_branch")
+    url: str
 
     @staticmethod
     def resolve_state(trial: Trial) -> State:
         return verdicts.summary(trial).state
 
+    @staticmethod
+    def resolve_reason(trial: Trial) -> str:
+        return verdicts.summary(trial).reason
+
+    @staticmethod
+    def resolve_url(trial: Trial) -> str:
+        return subjects.page_of(trial)
+
+
+class ExemptionOut(BaseModel):
+    case: str
+    pr: int | None = Field(description="None for a quarantine.")
+    actor: str
+    reason: str
+    until: datetime
+
 
 @router.get("/{slug:slug}/pulls", response=list[PullOut])
 @paginate(Paged)
-def open_pulls(request: HttpRequest, slug: str) -> Any:
-    """The open pull requests, newest first."""
-    trials = Trial.objects.filter(project=readable(request, slug)).open()
+def open_pulls(
+    request: HttpRequest, slug: str, status: Literal["open", "closed", "merged", "all"] = "open"
+) -> Any:
+    """Pull requests, newest first."""
+    trials = Trial.objects.filter(project=readable(request, slug)).current()
+    trials = trials if status == "all" else trials.filter(pull__status=status)
     return verdicts.loaded(trials).order_by("-pull__number")
 
 
 @router.get("/{slug:slug}/pulls/{int:number}/verdict", response=VerdictOut)
-def pull_verdict(request: HttpRequest, slug: str, number: int) -> dict[str, Any]:
+def pull_verdict(request: HttpRequest, slug: str, number: int) -> Mapping[str, Any]:
     """The verdict on a pull request's present head."""
-    pull = readable(request, slug).pulls.filter(number=number).first()
-    return _answer(verdicts.of_pull(pull) if pull else None, f"pull request {number}")
+    return _answer(subjects.trial_of_pull(readable(request, slug), number))
 
 
-@router.get("/{slug:slug}/commits/{slug:sha}/verdict", response=VerdictOut)
-def commit_verdict(request: HttpRequest, slug: str, sha: str) -> dict[str, Any]:
-    """The verdict on a commit. If several pull requests have it as their head, the worst."""
-    commit = readable(request, slug).commits.filter(sha=sha.lower()).first()
-    return _answer(verdicts.of_commit(commit) if commit else None, "that commit")
+@router.get("/{slug:slug}/commits/{path:sha}/verdict", response=VerdictOut)
+def commit_verdict(request: HttpRequest, slug: str, sha: str) -> Mapping[str, Any]:
+    """The verdict on a commit. If several pull requests have it as their head, the worst.
+
+    `sha` may be the start of one, a tracked branch, or an open pull request's branch.
+    """
+    return _answer(subjects.trial_of_commit(readable(request, slug), sha))
 
 
-def page_of(trial: Trial) -> str:
-    slug, pull = trial.project.slug, trial.pull
-    is_present = pull and pull.head_id == trial.head_id
-    path = links.pull(slug, pull.number) if pull and is_present else None
-    return links.absolute(path or links.commit(slug, trial.head.sha))
+@router.get("/{slug:slug}/exemptions")
+def exemptions(request: HttpRequest, slug: str, paging: Query[Paging]) -> Page[ExemptionOut]:
+    """The waivers and quarantines that are in force, newest first."""
+    granted = Exemption.objects.filter(project=readable(request, slug)).in_force()
+    rows = granted.order_by("-pk").values("case", "actor", "reason", "until", pr=F("pull__number"))
+    return paging.page(rows, ExemptionOut.model_validate)
 
 
-def _answer(trial: Trial | None, what: str) -> dict[str, Any]:
-    if trial is None:
-        raise HttpError(404, f"nothing is known of {what}")
-    base = trial.base.sha if trial.base else None
-    return verdicts.with_findings(trial).public(trial.head.sha, base) | {"url": page_of(trial)}
+def _answer(trial: Trial) -> Mapping[str, Any]:
+    # Read first, so that a search that is said to be over has stored all that it found.
+    locating = trial.jobs.filter(purpose=Job.Purpose.LOCATE, status__in=Job.UNFINISHED).exists()
+    verdict = verdicts.with_findings(trial)
+    return verdict.public(trial.head.sha, trial.base.sha if trial.base else None) | {
+        "url": subjects.page_of(trial),
+        "findings": findings.describe(trial, verdict.findings),
+        "suites": [each.model_dump() for each in verdict.suites],
+        "locating": locating,
+    }

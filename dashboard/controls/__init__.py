@@ -1,4 +1,4 @@
 """What maintainers and admins do by hand. Each control is audited, and none can lift a hold.
 
-The caller checks the actor's rights.
+The caller checks the actor's rights, and shows the sentence that a control returns.
 """

@@ -21,7 +21,7 @@ def retired(project: Project) -> QuerySet[Case]:
 
 
 @transaction.atomic
-def retire(project: Project, case_id: str, actor: str) -> None:
+def retire(project: Project, case_id: str, actor: str) -> str:
     """Its open regressions and failures are acknowledged with it."""
     project.lock()
     project.refresh_from_db()
@@ -36,17 +36,19 @@ def retire(project: Project, case_id: str, actor: str) -> None:
     Case.objects.filter(pk=case.pk).update(retired_at=timezone.now())
     project.audit.create(actor=actor, action=f"retired {case_id}")
     shifts.acknowledge(project, Actor(actor), Q(case=case, branch=project.default_branch))
+    return f"Retired {case_id}. It comes back if {project.default_branch} runs it again."
 
 
 @transaction.atomic
-def restore(project: Project, case_id: str, actor: str) -> None:
+def restore(project: Project, case_id: str, actor: str) -> str:
     if not retired(project).filter(pk=_named(project, case_id).pk).update(retired_at=None):
         raise InputError(f"{case_id} is not retired")
     project.audit.create(actor=actor, action=f"brought {case_id} back from retirement")
+    return f"{case_id} is on the lists again."
 
 
 def restore_answered() -> None:
-    """Bring back each retired case that a tracked branch has run again."""
+    """Bring back each retired case that the default branch has run again."""
     later = Run.objects.filter(
         suite=OuterRef(OuterRef("suite")),
         trusted=True,

@@ -73,8 +73,17 @@ def backfill(
     return opened
 
 
+def describe_run(trial: Trial) -> str:
+    how = f" as a pull request into {trial.branch}" if trial.is_try else ""
+    return f"{trial.head.short} will run{how}."
+
+
+def describe_backfill(opened: Sequence[Trial]) -> str:
+    return f"{count(len(opened), 'commit')} will run, after all other work."
+
+
 @transaction.atomic
-def cancel(job: Job, actor: str) -> None:
+def cancel(job: Job, actor: str) -> str:
     """Stop a job. What it has found still counts, and its suite is undecided until run again."""
     trial = job.trial
     trial.project.lock()
@@ -85,7 +94,7 @@ def cancel(job: Job, actor: str) -> None:
     trial.mark_stale()
     action = f"cancelled job {job.pk}, {job.suite} on {job.target} at {trial.head.short}"
     trial.project.audit.create(actor=actor, action=action, pull=trial.pull)
-    job.refresh_from_db()
+    return f"Cancelled job {job.pk}. A verdict that needs it cannot pass until it has run again."
 
 
 def _fetch(project: Project) -> Repository:

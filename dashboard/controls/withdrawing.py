@@ -24,7 +24,7 @@ def uploads_of(project: Project) -> QuerySet[Run]:
     return runs.select_related("suite", "commit").defer("coverage", "own_gates").order_by("-pk")
 
 
-def withdraw(upload: Run, reason: str, actor: str) -> None:
+def withdraw(upload: Run, reason: str, actor: str) -> str:
     """Delete an upload's results. The changes that were judged by it wait for it to come again."""
     if not (reason := shorten(" ".join(storable(reason).split()), 300)):
         raise InputError("give a reason, for whoever reads this later")
@@ -33,6 +33,8 @@ def withdraw(upload: Run, reason: str, actor: str) -> None:
     for pk in changes.filter(Q(active=True) | Q(head=upload.commit)).values_list("pk", flat=True):
         judging.judge(pk)
     _withdraw(upload, reason, actor)
+    what = f"{upload.suite.name} for {upload.commit.short}"
+    return f"Withdrew {what}. The changes that it judged wait until it is uploaded again."
 
 
 @transaction.atomic

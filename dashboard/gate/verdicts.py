@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from dashboard.gate.models import StoredVerdict
+from dashboard.gate.models import JudgedRuns, StoredVerdict
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Pull
 from ulpgate.messages.verdict import State, Verdict
@@ -46,6 +46,12 @@ def of_commit(commit: Commit) -> Trial | None:
 
 def stored(trial: Trial) -> StoredVerdict | None:
     return getattr(trial, "verdict", None)
+
+
+def sources(trial: Trial) -> tuple[JudgedRuns, ...]:
+    """The runs that its stored verdict was judged from, for each suite and target."""
+    verdict = stored(trial)
+    return verdict.basis.sources if verdict else ()
 
 
 def is_stale(trial: Trial) -> bool:

@@ -104,6 +104,11 @@ class Trial(models.Model):
         return self.kind == Trial.Kind.BISECT
 
     @property
+    def occasion(self) -> str:
+        """One word for why it runs."""
+        return "try" if self.is_try else "backfill" if self.is_backfill else self.kind
+
+    @property
     def policy(self) -> Config | None:
         return self.plan.policy if self.plan else self.project.own_policy
 
@@ -180,6 +185,11 @@ class Presence(models.Model):
 
 
 class JobQuerySet(models.QuerySet["Job"]):
+    def of_project(self, project: Project) -> "JobQuerySet":
+        """With all that a list of them shows."""
+        related = ("trial__project", "trial__head", "trial__pull", "runner")
+        return self.filter(trial__project=project).select_related(*related).defer("trial__plan")
+
     def ready(self) -> "JobQuerySet":
         """The queued jobs that are not waiting out a retry delay."""
         now = timezone.now()

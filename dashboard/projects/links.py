@@ -18,6 +18,18 @@ def webhook(forge: str) -> str:
     return reverse("webhook", args=[forge])
 
 
+def overview(slug: str) -> str:
+    return reverse("overview", args=[slug])
+
+
+def jobs(slug: str) -> str:
+    return reverse("jobs", args=[slug])
+
+
+def job(slug: str, job_id: int) -> str:
+    return reverse("job", args=[slug, job_id])
+
+
 def pull(slug: str, number: int) -> str:
     return reverse("pull", args=[slug, number])
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from dashboard.projects.models import Project
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Result, Run
 from ulpgate.judge.attempts import RunResults
@@ -64,6 +65,13 @@ def _result(name: str, layout: packing.Layout, *stored: Any) -> CaseResult:
 @lru_cache(maxsize=1024)
 def _is_only_timed(layout: str) -> bool:
     return all(name == DURATION and not gated for name, _, _, gated in packing.layout(layout))
+
+
+def find(project: Project, run_id: int, case_id: int) -> Result | None:
+    if max(run_id, case_id) >= 2**31:  # Django checks the range of an id, but not of a foreign key.
+        return None
+    own = Result.objects.filter(run__suite__project=project, run=run_id, case=case_id)
+    return own.select_related("case__suite", "run__commit").first()
 
 
 def artifact(result: Result, kind: Artifact.Kind) -> Artifact | None:

@@ -29,7 +29,9 @@ def test_the_manual_names_only_commands_flags_and_pages_that_exist(page):
     script = "\n".join(blocks(page, r"\w+")).replace("\\\n", " ")
     for line in re.findall(r"(?:^|[ (])(ulpgate [a-z][^#|;&)\n']*)", script, re.MULTILINE):
         words = shlex.split(line.replace('"', ""))
-        names = words[:3] if words[1] in ("project", "runner", "user") else words[:2]
+        names = (
+            words[:3] if words[1] in ("project", "runner", "user", "show", "control") else words[:2]
+        )
         command = " ".join(names)
         assert command in RELEASED, line
         known = {word for fact in RELEASED if fact.startswith(command) for word in fact.split()}

@@ -25,6 +25,8 @@ COMMANDS = {
     "inspect": ("ulpgate.cli.inspect:inspect", "Show what an upload of a file would store."),
     "upload": ("ulpgate.cli.upload:upload", "Send result files from your own CI."),
     "gate": ("ulpgate.cli.gate:gate", "Ask for a verdict, and exit with it."),
+    "show": ("ulpgate.cli.show:app", "Read what a site knows of a project."),
+    "control": ("ulpgate.cli.control:app", "Run, backfill, cancel, withdraw and retire."),
     "serve": ("dashboard.cli.serve:serve", "Run the site and its background work."),
     "worker": ("workers.cli.worker:worker", "Run jobs on this machine."),
     "project": ("dashboard.cli.project:app", "Register, connect and list projects."),

@@ -1,6 +1,7 @@
 """Output for every subcommand: answers on standard output, progress on standard error."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Annotated, TypeVar
@@ -12,6 +13,7 @@ from rich.text import Text
 
 T = TypeVar("T")
 MAX_ROWS = 50
+_COLOUR_OR_MOVE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 # Markup is off so that users' text stays text. Style a part with rich.text.Text.
 output = Console(markup=False, highlight=False, emoji=False)
@@ -36,20 +38,29 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def printable_lines(text: str) -> str:
+    """Likewise for a log, which keeps its lines and tabs."""
+    plain = _COLOUR_OR_MOVE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return "".join(each if each.isprintable() or each in "\n\t" else " " for each in plain)
+
+
 def cell(text: str) -> Text:
     return Text(printable(text))
 
 
 def print_table(
-    headings: Sequence[str], items: Sequence[T], row: Callable[[T], Sequence[Text]]
+    headings: Sequence[str],
+    items: Sequence[T],
+    row: Callable[[T], Sequence[Text]],
+    max_rows: int = MAX_ROWS,
 ) -> None:
     """The first items, and how many more there are. Nothing if there are none."""
     table = Table(box=None, pad_edge=False)
     for heading in headings:
         table.add_column(heading, overflow="fold")
-    for item in items[:MAX_ROWS]:
+    for item in items[:max_rows]:
         table.add_row(*row(item))
     if items:
         output.print(table)
-    if len(items) > MAX_ROWS:
-        output.print(f"… and {len(items) - MAX_ROWS} more; --json lists them all")
+    if len(items) > max_rows:
+        output.print(f"… and {len(items) - max_rows} more; --json lists them all")

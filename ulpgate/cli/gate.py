@@ -1,6 +1,7 @@
 """`ulpgate gate`: asks for the verdict on this commit, and exits with it."""
 
 import time
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,9 @@ from ulpgate.errors import InputError
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 10
+DEFAULT_TIMEOUT = 1800
+
+Timeout = Annotated[int, typer.Option(min=0, metavar="SECONDS", help="The longest wait.")]
 
 
 def gate(
@@ -24,9 +28,7 @@ def gate(
             metavar="NAME", help="Stop waiting if this suite wants a second run. Repeat for more."
         ),
     ] = None,
-    timeout: Annotated[
-        int, typer.Option(min=0, metavar="SECONDS", help="The longest wait.")
-    ] = 1800,
+    timeout: Timeout = DEFAULT_TIMEOUT,
     commit: server.CommitOption = None,
     pr: server.PullOption = None,
     url: server.Url = "",
@@ -37,11 +39,13 @@ def gate(
     """Exit with 0 if this commit passed, 1 if it is blocked, and 3 if there is no answer yet."""
     client = server.connect(url, project, token)
     build = server.find_build(client, commit, pr)
-    verdict = _await(client, build, timeout, set(suite or ())) if wait else _ask(client, build)
+    verdict = await_verdict(client, build, timeout, suite or ()) if wait else _ask(client, build)
     raise typer.Exit(show(verdict, as_json))
 
 
-def _await(client: Client, build: ci.Build, timeout: float, own: set[str]) -> dict[str, Any]:
+def await_verdict(
+    client: Client, build: ci.Build, timeout: float, own: Collection[str] = ()
+) -> dict[str, Any]:
     deadline = time.monotonic() + timeout
     pause, said = FIRST_PAUSE, None
     while True:
@@ -50,7 +54,7 @@ def _await(client: Client, build: ci.Build, timeout: float, own: set[str]) -> di
         except UnreachableError as error:
             verdict = _pending(build, str(error))
         # Waiting for a second run that is the caller's to make would never end.
-        if verdict["state"] != "pending" or own.intersection(verdict.get("rerun", ())):
+        if verdict["state"] != "pending" or set(own).intersection(verdict.get("rerun", ())):
             return verdict
         if (left := deadline - time.monotonic()) <= 0:
             progress.print(f"Still pending after {timeout:g} s.")
@@ -94,4 +98,6 @@ def _pending(build: ci.Build, reason: str) -> dict[str, Any]:
         "url": None,
         "rerun": [],
         "findings": [],
+        "suites": [],
+        "locating": False,
     }

@@ -22,6 +22,9 @@ def show(verdict: Mapping[str, Any], as_json: bool) -> Exit:
         output.print(_lines(finding), soft_wrap=True)
     if len(findings) > MAX_ROWS:
         output.print(f"… and {len(findings) - MAX_ROWS:,} more; --json lists them all")
+    if findings and findings[0]["blocking"] and (first := leads(findings[0])):
+        for line in (f"For {findings[0].get('case')}:", *(f"  {each}" for each in first)):
+            output.print(printable(line), soft_wrap=True)
     headline = Text.assemble((printable(verdict["state"]).upper(), style))
     if reason := verdict.get("reason"):
         headline.append(f": {printable(reason)}")
@@ -29,6 +32,18 @@ def show(verdict: Mapping[str, Any], as_json: bool) -> Exit:
     for line in _details(verdict):
         output.print(printable(line), soft_wrap=True)
     return code
+
+
+def leads(finding: Mapping[str, Any]) -> list[str]:
+    """Where its fault is and how to see it, as far as the server has said."""
+    node = finding.get("node") and f"{finding['node']} ({finding['operator']})"
+    known = {
+        "First wrong node": node,
+        "Log": finding.get("log_url"),
+        "Reproducer": finding.get("bundle_url"),
+        "Reproduce": finding.get("command"),
+    }
+    return [f"{label}: {value}" for label, value in known.items() if value]
 
 
 def _lines(finding: Mapping[str, Any]) -> Text:

@@ -42,7 +42,18 @@ class Client:
             raise InputError("the token holds spaces or letters that no token has")
 
     def request(self, method: str, route: str, **content: Any) -> tuple[int, dict[str, Any]]:
-        """The status and JSON of a 2xx answer. Every route is idempotent, so may be retried."""
+        """The status and JSON of a 2xx answer."""
+        reply = self._send(method, route, **content)
+        if not (answer := _json(reply)):
+            raise InputError("the answer is not ulpgate's JSON; check --url or ULPGATE_URL")
+        return reply.status_code, answer
+
+    def download(self, url: str) -> bytes:
+        """A log or a bundle that an answer named. It is fetched from this client's own address."""
+        return self._send("GET", url.rpartition(f"/projects/{self.project}/")[2]).content
+
+    def _send(self, method: str, route: str, **content: Any) -> httpx.Response:
+        """No route does harm by being called twice, so any may be retried."""
         address = f"{self.url.rstrip('/')}/api/v1/projects/{quote(self.project, safe='')}/{route}"
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         for pause in (*PAUSES, None):
@@ -55,7 +66,7 @@ class Client:
                 problem = str(error) or type(error).__name__
             else:
                 if reply.status_code < 500 and reply.status_code not in (408, 429):
-                    return reply.status_code, _answer(reply)
+                    return _checked(reply)
                 problem, asked_pause = _detail(reply), reply.headers.get("Retry-After", "")
             if pause is not None:
                 seconds = min(float(asked_pause), MAX_PAUSE) if asked_pause.isdecimal() else pause
@@ -64,16 +75,14 @@ class Client:
         raise UnreachableError(f"no answer from {httpx.URL(self.url).host}: {problem}")
 
 
-def _answer(reply: httpx.Response) -> dict[str, Any]:
+def _checked(reply: httpx.Response) -> httpx.Response:
     if reply.is_redirect:  # Following it could hand the token to another host.
         raise InputError(f"the server redirects to {reply.headers.get('Location')}; mend --url")
     if reply.status_code in (401, 403):
         raise InputError(f"{_detail(reply)}; check --token or ULPGATE_TOKEN")
     if not reply.is_success:
         raise (NotFoundError if reply.status_code == 404 else InputError)(_detail(reply))
-    if not (answer := _json(reply)):
-        raise InputError("the answer is not ulpgate's JSON; check --url or ULPGATE_URL")
-    return answer
+    return reply
 
 
 def _detail(reply: httpx.Response) -> str:

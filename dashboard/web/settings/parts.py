@@ -1,4 +1,4 @@
-"""What the settings pages share: their sidebar, buttons, form errors and audit entries."""
+"""What the settings and controls pages share: a sidebar, buttons, form errors and auditing."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +14,8 @@ from dashboard.projects.models import Project, Role
 from dashboard.web.guard import page, project_view
 from ulpgate.errors import InputError, UlpgateError
 
+Action = Callable[..., str | HttpResponse]
+
 SECTIONS = {
     "settings": "General",
     "forge": "Forge",
@@ -24,26 +26,50 @@ SECTIONS = {
     "audit": "Audit log",
 }
 """By the name of each one's route and template."""
+CONTROLS = {
+    "jobs": "Jobs",
+    "uploads": "Uploads",
+    "quarantines": "Quarantines",
+    "retired": "Retired cases",
+}
+_TYPED = "typed"
 
 
 def section(request: HttpRequest, project: Project, name: str, **context: Any) -> HttpResponse:
-    context |= {"tab": "settings", "section": name, "sections": SECTIONS, "title": SECTIONS[name]}
-    response = page(request, project, f"settings/{name}", **context)
+    """Render a page with its sidebar. `typed` has what a form that was just refused held."""
+    folder, sections = ("settings", SECTIONS) if name in SECTIONS else ("controls", CONTROLS)
+    context |= {
+        "tab": next(iter(sections)),
+        "area": folder,
+        "section": name,
+        "sections": sections,
+        "title": sections[name],
+        "typed": request.session.pop(_TYPED, {}),
+    }
+    response = page(request, project, f"{folder}/{name}", **context)
     add_never_cache_headers(response)  # Some of them show a secret.
     return response
 
 
-def button(back: str, role: Role = Role.ADMIN) -> Callable[[Callable[..., str]], Any]:
-    """Make a POST view of an action. Its message is shown on the page of the route `back`."""
+def button(back: str, role: Role = Role.ADMIN) -> Callable[[Action], Any]:
+    """Make a POST view of an action. Its message is shown on the page of the route `back`.
 
-    def decorate(act: Callable[..., str]) -> Any:
+    An action may return a redirect of its own in place of a message.
+    """
+
+    def decorate(act: Action) -> Any:
         @project_view(role)
         @require_POST
         def view(request: HttpRequest, project: Project, /, **ids: int) -> HttpResponse:
             try:
-                messages.success(request, act(request, project, **ids))
+                done = act(request, project, **ids)
             except UlpgateError as error:
                 messages.error(request, f"Not done: {error}.")
+                request.session[_TYPED] = request.POST.dict()
+                return redirect(back, project.slug)
+            if isinstance(done, HttpResponse):
+                return done
+            messages.success(request, done)
             return redirect(back, project.slug)
 
         return view

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from dashboard.web.settings import forge, general, people, quarantines, traffic
+from dashboard.web.settings import forge, general, people, traffic
 
 _for_admins = [
     path("forge", forge.show, name="forge"),
@@ -27,7 +27,4 @@ urlpatterns = [
     path("new", general.new_project, name="new_project"),
     path("<slug:slug>/settings", general.edit, name="settings"),
     path("<slug:slug>/settings/", include(_for_admins)),
-    path("<slug:slug>/quarantines", quarantines.show, name="quarantines"),
-    path("<slug:slug>/quarantines/add", quarantines.add, name="add_quarantine"),
-    path("<slug:slug>/quarantines/<int:quarantine_id>/end", quarantines.end, name="end_quarantine"),
 ]

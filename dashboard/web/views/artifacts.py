@@ -1,7 +1,6 @@
 """A result's log, to read or to download, and its reproducer."""
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
@@ -39,9 +38,6 @@ def bundle(request: HttpRequest, project: Project, run_id: int, case_id: int) ->
 
 
 def _result(project: Project, run_id: int, case_id: int) -> Result:
-    if max(run_id, case_id) >= 2**31:  # Django checks the range of an id, but not of a foreign key.
+    if (result := reading.find(project, run_id, case_id)) is None:
         raise Http404
-    own = Result.objects.filter(run__suite__project=project)
-    return get_object_or_404(
-        own.select_related("case__suite", "run__commit"), run=run_id, case=case_id
-    )
+    return result

@@ -41,6 +41,7 @@ PARAMETER = re.compile(r"\(\?P<(?P<group>\w+)>[^)]*\)|<(?:(?P<converter>\w+):)?(
 # What any page or form might ask for, so that a missing guard is not hidden by a bad request.
 QUERY = {"id": CASE, "case": CASE, "name": f"{MARK}_suite", "suite": f"{MARK}_suite"}
 QUERY |= {"target": "default", "commit": HEAD, "pr": 1, "trial": 1, "base": BASE, "head": HEAD}
+QUERY |= {"reason": "why not"}
 FORM = {"head": HEAD, "case": CASE, "reason": "why not", "days": 1, "waiver": 2, "public": "on"}
 FORM |= {"name": "stranger", "role": 3, "scope": "upload", "slug": "made-by-the-walk"}
 FORM |= {"commit": 2, "newest": 1}
@@ -137,17 +138,21 @@ def world(new_gate, person):
     gate.upload(payloads.benchmarks(**{f"{MARK}_time": 1}), BASE, f"{MARK}_bench", branch="main")
     pull = project.pulls.get()
     findings = actions.holding(pull)
-    actions.quarantine(project, actor, CASE, f"{MARK} reason", 1)
+    actions.quarantine(project, actor, f"{MARK}_bench/{MARK}_time", f"{MARK} reason", 1)
     actions.waive(pull, actor, findings, f"{MARK} reason")
     artifacts.attach(1, 1, Artifact.Kind.BUNDLE, f"{MARK} bundle".encode())
     project.posts.create(key="one", kind="comment", pull=pull, description=f"{MARK} post")
     place = dict.fromkeys(("unseen_at_id", "seen_at_id", "last_good_id", "first_bad_id"), 2)
     project.shifts.create(branch="main", case_id=1, kind="failure", cause=MARK, **place)
+    project.trials.first().jobs.create(suite=suite, target="cpu", priority=0, status="queued")
+    project.refresh_from_db()
+    project.policy_toml = f"# {MARK}"
+    project.save()
     # It has no address, so testing it calls nobody.
     Connection.objects.create(project=project, kind="gitea", url="", repository=MARK, token=MARK)
     person(actor.name, project, Role.ADMIN)
 
-    by_name = {"sha": HEAD, "forge": "github", "signature": findings[0].signature}
+    by_name = {"sha": HEAD, "forge": "github", "signature": findings[0].signature, "name": "main"}
     secrets = [MARK, PRIVATE, BASE, HEAD, project.webhook_secret, gate.token]
     return World(project, new_gate(OTHER, public=False), by_name, secrets)
 
@@ -217,9 +222,10 @@ def test_anothers_ids_are_not_found_under_ones_own_slug(world, person):
     owner = person("stranger", world.other.project, Role.ADMIN)
     for route in OF_A_PROJECT:
         answers = [world.ask(owner, method, route, OTHER) for method in ("GET", "POST")]
-        if len(parameters(route)) > 1:
+        # Any project may have a branch of that name, and the API's controls take no session.
+        if set(parameters(route)) - {"slug", "name"} and answers[1].status != 401:
             statuses = {answer.status for answer in answers}
-            assert 404 in statuses and statuses <= {404, 405}, route
+            assert 404 in statuses and statuses <= {302, 404, 405}, route
             assert [answer.writes for answer in answers] == [[], []], route
         for answer in answers:
             # Its own project has no results, so an id in the form must change none of these.
@@ -228,6 +234,15 @@ def test_anothers_ids_are_not_found_under_ones_own_slug(world, person):
                 "|".join([CASE, QUERY["suite"], BASE, HEAD]), "", unquote(answer.text)
             )
             assert [each for each in world.secrets if each in own_words] == [], route
+
+
+def test_nor_by_a_token_that_may_use_the_controls(world):
+    secret = tokens.issue(world.other.project, "bot", "maintain")
+    client = Client(headers={"Authorization": f"Bearer {secret}"})
+    for route in (route for route in OF_A_PROJECT if route.startswith("api/") and "_id>" in route):
+        for slug in (OTHER, PRIVATE):
+            answer = world.ask(client, "POST", route, slug)
+            assert (answer.status in (404, 405), answer.writes) == (True, []), route
 
 
 def test_no_form_can_be_sent_from_another_site(world, person):

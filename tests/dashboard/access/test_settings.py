@@ -131,9 +131,9 @@ def test_a_token_for_pull_requests_cannot_write_a_baseline(gate, admin):
 def test_roles_are_given_changed_and_taken(gate, admin, person):
     bob = person("bob")
     send(admin, "settings/members/grant", name=" Bob ", role=Role.MAINTAINER)
-    assert bob.get("/runtime/quarantines").status_code == 200
+    assert bob.post("/runtime/quarantines/add").status_code == 302
     send(admin, f"settings/members/{bob.user.memberships.get().pk}/remove")
-    assert bob.get("/runtime/quarantines").status_code == 403
+    assert bob.post("/runtime/quarantines/add").status_code == 403
     assert "no account called" in send(admin, "settings/members/grant", name="eve", role=1)
     assert "valid choice" in send(admin, "settings/members/grant", name="bob", role=9)
     assert audit(gate) == [

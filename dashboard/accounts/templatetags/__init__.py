@@ -1,0 +1,1 @@
+"""The template tags that know about accounts."""

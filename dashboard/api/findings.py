@@ -1,0 +1,141 @@
+"""Findings as JSON, each with what it takes to see and reproduce its fault."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Self
+
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+from pydantic import BaseModel, Field
+
+from dashboard.gate import reproduce, verdicts
+from dashboard.jobs.models import Trial
+from dashboard.projects import links
+from dashboard.results import diagnoses
+from dashboard.results.models import Artifact, Result
+from ulpgate.messages.results import Category, Party
+from ulpgate.messages.verdict import Delta, Finding, Kind, State
+
+MAX_DETAILED = 500
+"""A verdict's findings after this many have no links or command. `/case` has those of any."""
+
+
+class DeltaOut(BaseModel):
+    metric: str
+    unit: str
+    base: float | None
+    head: float | None
+    change: float | None = Field(description="As a fraction of base, unless that is 0 or absent.")
+
+    @classmethod
+    def of(cls, delta: Delta, **more: Any) -> Self:
+        numbers = {"base": delta.base, "head": delta.head, "change": delta.fraction}
+        finite = {key: finite_or_none(value) for key, value in numbers.items()}
+        return cls(metric=delta.metric, unit=delta.unit, **finite, **more)
+
+
+class Leads(BaseModel):
+    """Where to look next."""
+
+    url: str | None = Field(None, description="The case's page.")
+    command: str | None = Field(None, description="Reproduces it, in a shell in a clone.")
+    log_url: str | None = None
+    node: str | None = Field(None, description="The first wrong node, once it has been located.")
+    operator: str | None = None
+    bundle_url: str | None = Field(None, description="A zip file that has `reproduce.py`.")
+
+
+class FindingOut(Leads):
+    case: str
+    target: str
+    kind: Kind
+    blocking: bool
+    summary: str
+    holds: State | None = Field(None, description="The state that it gives the verdict.")
+    excuse: str = Field("", description="Why it holds nothing, as with a waiver.")
+    advice: str = ""
+    category: Category | None = None
+    party: Party | None = Field(None, description="Which side failed.")
+    signature: str = Field("", description="Equal for findings that are known to have one cause.")
+    delta: DeltaOut | None = None
+
+    @classmethod
+    def of(cls, finding: Finding, leads: Leads | None = None) -> Self:
+        shown = finding.model_dump(include={"holds", "excuse", "advice", "category", "party"})
+        delta = DeltaOut.of(finding.change) if finding.change else None
+        more = {"signature": finding.shared_cause, "delta": delta, **dict(leads or ())}
+        return cls(**finding.public() | shown | more)
+
+
+def finite_or_none(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def describe(trial: Trial, findings: Sequence[Finding]) -> list[FindingOut]:
+    names = defaultdict(set)
+    for finding in findings[:MAX_DETAILED]:
+        names[finding.suite, finding.target].add(finding.name)
+    found = {
+        (*place, name): each
+        for place, wanted in names.items()
+        for name, each in leads(trial, *place, wanted)
+    }
+    # Of the cases that have one cause, only the first is located.
+    located = {}
+    for finding in reversed(findings[:MAX_DETAILED]):
+        if (own := found[finding.suite, finding.target, finding.name]).node or own.bundle_url:
+            shared = own.model_dump(include={"node", "operator", "bundle_url"})
+            located[finding.suite, finding.target, finding.group] = shared
+
+    def described(finding: Finding) -> FindingOut:
+        own = found.get((finding.suite, finding.target, finding.name))
+        if own and not (own.node or own.bundle_url):
+            own = own.model_copy(update=located.get((finding.suite, finding.target, finding.group)))
+        return FindingOut.of(finding, own)
+
+    return [described(finding) for finding in findings]
+
+
+def leads(
+    trial: Trial, suite: str, target: str, names: Collection[str]
+) -> Iterator[tuple[str, Leads]]:
+    """For each of these cases of one suite. An empty name stands for the whole suite."""
+    slug = trial.project.slug
+    judged = (
+        each for each in verdicts.sources(trial) if (each.suite, each.target) == (suite, target)
+    )
+    runs = [run for each in judged for run in each.head]
+    logs = _logs(runs, names)
+    diagnosed = Artifact.objects.filter(run__in=runs, kind=Artifact.Kind.LOCATED)
+    located = set(diagnosed.values_list("case__name", flat=True))
+    for name in names:
+        subject = Finding(suite=suite, target=target, name=name, kind=Kind.BROKEN, summary="")
+        own = Leads(command=reproduce.command(trial, subject))
+        if name:
+            own.url = links.absolute(links.case(slug, trial.pk, subject.case, target))
+        if name in logs:
+            own.log_url = file_url("log", slug, *logs[name])
+        if name in located and (diagnosis := diagnoses.find(runs, name)):
+            own.node, own.operator = diagnosis.located.node, diagnosis.located.operator
+            if diagnosis.has_bundle:
+                own.bundle_url = file_url("bundle", slug, diagnosis.run, diagnosis.case)
+        yield name, own
+
+
+def file_url(route: str, slug: str, run: int, case: int) -> str:
+    return links.absolute(reverse(f"api:{route}", args=[slug, run, case]))
+
+
+def has_log() -> Q:
+    """Matches the results that have one."""
+    stored = Artifact.objects.filter(run=OuterRef("run"), case=OuterRef("case"))
+    return ~Q(log="") | Q(Exists(stored.filter(kind=Artifact.Kind.LOG)))
+
+
+def _logs(runs: Sequence[int], names: Collection[str]) -> dict[str, tuple[int, int]]:
+    """The run and case id of each case's last log, or of its last failure's if one has a log."""
+    results = Result.objects.filter(has_log(), run__in=runs, case__name__in=names)
+    rows = results.values_list("signature", "run", "case", "case__name")
+    in_order = sorted(rows, key=lambda row: (row[0] is not None, row[1]))
+    return {name: (run, case) for _, run, case, name in in_order}
