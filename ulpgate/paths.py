@@ -10,6 +10,8 @@ _PACKAGE = Path(__file__).parent
 FIXTURES = (
     _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent / "fixtures"
 )
+MIRRORS = "mirrors"
+"""The folder of git mirrors: the site's in its home, and a runner's in its cache."""
 
 
 def home() -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from django.conf import settings
 
 from dashboard.projects.models import Project
+from ulpgate import paths
 from ulpgate.errors import UlpgateError
 from ulpgate.planning.git import GitError, Repository
 
@@ -13,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def mirror(project: Project) -> Repository:
-    return Repository(settings.HOME / "mirrors" / f"{project.pk}.git")
+    return Repository(settings.HOME / paths.MIRRORS / f"{project.pk}.git")
 
 
 def fetch(project: Project, authorization: str = "") -> Repository:

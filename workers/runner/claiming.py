@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from ulpgate import paths
 from ulpgate.errors import UlpgateError
-from ulpgate.messages.base import digest
-from ulpgate.planning.git import Repository
-from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, JobSpec, Lease
+from ulpgate.planning.git import GitError
+from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, Lease
 from workers.host import cache, fingerprint, harness, process
 from workers.host.gpus import gpus
 from workers.host.process import CancelledError
 from workers.job.execution import Execution
+from workers.runner import mirrors
 from workers.runner.live_log import LiveLog
 from workers.runner.site import Site, SiteRefusedError, SiteUnreachableError
 
@@ -109,13 +109,15 @@ class ClaimedJob:
         spec = self.lease.spec
         try:
             with self._device_lock(), cache.in_use():
-                execution = Execution(spec, _mirror(spec), self._announce, self.device)
+                execution = Execution(spec, mirrors.for_job(spec), self._announce, self.device)
                 is_test = spec.purpose == "test"
                 route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
                 for message in execution.test() if is_test else execution.locate():
                     self.site.send_with_retries(route, message, self.cancelled)
         except CancelledError:
             return JobEnding(how="released")
+        except GitError as error:
+            return JobEnding(how="failed", error=mirrors.explain(error))
         except UlpgateError as error:
             return JobEnding(how="failed", error=str(error))
         except Exception as error:
@@ -156,11 +158,3 @@ class ClaimedJob:
         lock = paths.cache() / f"device-{self.device or 0}.lock"
         with process.locked(lock, lambda: self._announce("waiting for the GPU")):
             yield
-
-
-def _mirror(spec: JobSpec) -> Repository:
-    mirror = Repository(paths.cache() / "mirrors" / f"{digest(spec.repository)}.git")
-    wanted = {spec.head.sha, spec.policy_sha, (spec.base or spec.head).sha}
-    if (mirror.path / "HEAD").exists() and all(map(mirror.resolve, wanted)):
-        return mirror
-    return Repository.mirror(spec.repository, mirror.path)

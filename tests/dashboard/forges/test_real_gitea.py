@@ -1,7 +1,9 @@
 """A protected branch of a private repository on a real Gitea, gated by real ulpgate processes."""
 
+import base64
 import re
 import shutil
+from pathlib import Path
 
 import httpx
 import pytest
@@ -104,7 +106,7 @@ class Site:
 def site(tmp_path_factory, request):
     folder, gitea = tmp_path_factory.mktemp("gitea"), Gitea()
     request.addfinalizer(gitea.remove)
-    ulpgate = Deployment(folder / "deployment")
+    ulpgate = Deployment(folder / "deployment", ULPGATE_CACHE=str(folder / "cache"))
     request.addfinalizer(ulpgate.close)
     return Site(gitea, ulpgate, Repo(folder / "clone"))
 
@@ -186,3 +188,20 @@ def test_a_deleted_comment_comes_back_though_the_repository_is_renamed(site):
         wait_for(lambda: site.call("GET", f"/repos/owner/engine/issues/{number}/comments"), 60)
     finally:
         site.call("PATCH", "/repos/owner/engine", name="runtime")
+
+
+def test_a_local_runner_tests_a_private_repository_without_the_credential(site):
+    token = site.tokens["bot"]
+    header = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    seen = site.ulpgate.folder / "seen"
+    look = f"(env; cat .git/config /proc/$PPID/environ; git config --list) > {seen}; cat own.xml"
+    policy = f'[suites.own]\nkind = "command"\ncommand = "{look}"\n'
+    site.repo.commit({"ulpgate.toml": policy, "own.xml": junit(sum=None)}, "private")
+    site.ulpgate.start("worker", "--queue=cpu")
+    number, head = site.propose("private")
+    site.upload(head, pr=number)
+    site.await_status(head, "success")
+    assert "/owner/runtime.git" in seen.read_text()
+    cache = (path for path in Path(site.ulpgate.env["ULPGATE_CACHE"]).rglob("*") if path.is_file())
+    for path in (seen, *cache):
+        assert not re.search(f"{token}|{re.escape(header)}".encode(), path.read_bytes())
