@@ -66,6 +66,15 @@ class Probe:
             np.savez(outputs, *(answer.values() if named else answer))
         return {"seconds": seconds, "names": list(answer) if named else None}
 
+    def answer(self, inputs: dict[str, Any], count: int) -> dict[str, Any]:
+        """Run a small model so many times. Its values, of any type, go in the messages."""
+        wire, answers = neighbour("wire"), []
+        for _ in range(count):
+            answer = self.model({name: wire.decode(value) for name, value in inputs.items()})
+            named = answer if isinstance(answer, dict) else dict(enumerate(answer))
+            answers.append([[key, wire.encode(value)] for key, value in named.items()])
+        return {"answers": answers}
+
     def time(self, count: int) -> dict[str, Any]:
         """Repeat the last run."""
         samples = []

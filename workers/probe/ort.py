@@ -11,7 +11,7 @@ from typing import Any
 
 import onnxruntime
 
-from . import ort_profile
+from . import ort_narrow, ort_profile
 from .ort_profile import short_name
 
 LEVELS = {
@@ -47,8 +47,11 @@ class Session:
             _require_provider(options)
             raise
         self.names = [output.name for output in self.session.get_outputs()]
+        self.has_narrow_types = ort_narrow.are_used_by(self.session)
 
     def __call__(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        if self.has_narrow_types:
+            return dict(zip(self.names, ort_narrow.run(self.session, inputs), strict=True))
         # The outputs are copied to the host, so this returns only when the device has finished.
         return dict(zip(self.names, self.session.run(None, inputs), strict=True))
 

@@ -4,7 +4,10 @@ import errno
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import openvino  # type: ignore[import-untyped]
+
+from . import narrow
 
 OWN_OPTIONS = ("provider", "threads", "describe", "profile")
 NOT_KERNELS = ("Input", "Output", "Const", "Parameter", "Result", "input_layout", "data")
@@ -45,12 +48,25 @@ class Compiled:
         }
         self.last = {end.input_value(0).get_node().get_friendly_name() for end in source.results}
         self.request = self.model.create_infer_request()
+        self.outputs = list(self.model.outputs)
         self.takes = {name for port in self.model.inputs for name in port.get_names()}
 
     def __call__(self, inputs: dict[str, Any]) -> list[Any]:
         """In the graph's order, since OpenVINO gives a tensor several names."""
-        used = {name: array for name, array in inputs.items() if name in self.takes}
-        return list(self.request.infer(used).to_tuple())
+        used = {name: self._tensor(name, x) for name, x in inputs.items() if name in self.takes}
+        results = self.request.infer(used).to_tuple()
+        return [
+            _raw(self.request.get_output_tensor(number)) if _is_narrow(port) else result
+            for number, (port, result) in enumerate(zip(self.outputs, results, strict=True))
+        ]
+
+    def _tensor(self, name: str, array: Any) -> Any:
+        if array.dtype.kind != "V":
+            return array.astype(str) if array.dtype.kind == "O" else array
+        tensor = openvino.Tensor(self.model.input(name).element_type, list(array.shape))
+        packed = narrow.pack(array, tensor.element_type.bitwidth)
+        tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(packed, np.uint8)
+        return tensor
 
     def describe(self) -> dict[str, Any]:
         nodes = [
@@ -79,6 +95,15 @@ class Compiled:
                 operator["count"] += 1
                 operator["seconds"] += node.real_time.total_seconds()
         return operators
+
+
+def _is_narrow(port: Any) -> bool:
+    name = port.element_type.get_type_name()
+    return name in ("bf16", "i4", "u4", "u2") or name.startswith(("f8", "f4"))
+
+
+def _raw(tensor: Any) -> Any:
+    return narrow.unpack(tensor.data.tobytes(), tensor.element_type.bitwidth, list(tensor.shape))
 
 
 load = Compiled

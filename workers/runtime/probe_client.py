@@ -5,6 +5,7 @@ import json
 import os
 import select
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple, Self, TypedDict, cast
@@ -14,6 +15,7 @@ from ulpgate.messages.results import Party
 from workers.host import process
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
+from workers.probe import wire
 
 PROBE = Path(__file__).parents[1] / "probe/main.py"
 
@@ -95,6 +97,12 @@ class ProbeClient:
     def run(self, inputs: Path, outputs: Path | None = None) -> Ran:
         """One inference. Its arrays go both ways as .npz files."""
         return Ran(**self.ask("run", inputs=str(inputs), outputs=outputs and str(outputs)))
+
+    def answer(self, inputs: Mapping[str, Any], count: int) -> list[dict[str | int, Any]]:
+        """The outputs of so many inferences, by name or by position. For small values only."""
+        encoded = {name: wire.encode(value) for name, value in inputs.items()}
+        answers = self.ask("answer", inputs=encoded, count=count)["answers"]
+        return [{key: wire.decode(value) for key, value in answer} for answer in answers]
 
     def time(self, count: int) -> list[float]:
         """The seconds that each of so many repeats of the last inference takes."""
