@@ -20,6 +20,7 @@ COMMANDS = {
     "init": ("ulpgate.cli.init:init", "Write a starter ulpgate.toml."),
     "run": ("workers.cli.run:run", "Judge this checkout against its base, with no server."),
     "compare": ("workers.cli.compare:compare", "Check the accuracy of one ONNX file."),
+    "generate": ("workers.cli.generate:generate", "Write the generated suite's graphs as files."),
     "fit": ("workers.cli.fit:fit", "Estimate whether a model fits in memory."),
     "triage": ("ulpgate.cli.triage:triage", "Find the one line of cause in a log."),
     "inspect": ("ulpgate.cli.inspect:inspect", "Show what an upload of a file would store."),

@@ -12,6 +12,9 @@ BUILD = "(build)"
 """The case under which a failed set-up or build is reported, in place of a suite's cases."""
 RUN_CASE = "(run)"
 """The case that stands for the run as a whole, when no other says how it ended."""
+SUMMARY = "(summary)"
+"""The case that holds the figures of a suite of small graphs, such as its PASS_RATE."""
+PASS_RATE = "pass_rate"
 BUDGET_USED = "budget_used"
 DURATION = "duration"
 _TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
@@ -20,6 +23,11 @@ _TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re
 def group_of(case: str) -> str:
     """The class, file or package that a test is in: its name up to the last dot."""
     return re.split(r"[\[(<]", case, maxsplit=1)[0].rpartition(".")[0]
+
+
+def family_of(case: str) -> str:
+    """The operator or pattern that a small graph tests: its name up to the first dot."""
+    return case.partition(".")[0]
 
 
 class Outcome(StrEnum):

@@ -1,0 +1,29 @@
+"""Which of a suite's cases are to be run: those that its globs match, and that the job asks for."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from ulpgate.messages.results import family_of
+from workers.generator.examples import Example
+
+
+class Selection:
+    def __init__(self, globs: Sequence[str], only: Collection[str] | None = None) -> None:
+        """A glob with no dot stands for whole families."""
+        self._globs = {glob: glob if "." in glob else f"{glob}.*" for glob in globs}
+        self._only = only
+        self.unmatched = set(globs)
+        """The globs that no example has matched so far."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self._only is not None
+
+    def wants_family(self, family: str) -> bool:
+        is_asked_for = self._only is None or family in map(family_of, self._only)
+        return is_asked_for and any(fnmatchcase(family, family_of(g)) for g in self._globs.values())
+
+    def wants(self, example: Example) -> bool:
+        matching = {glob for glob, full in self._globs.items() if fnmatchcase(example.name, full)}
+        self.unmatched -= matching
+        return bool(matching) and (self._only is None or example.name in self._only)
