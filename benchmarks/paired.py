@@ -18,7 +18,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ulpgate.config.sections import Model, PerformanceSuite, Target
+from ulpgate.config.models import Model
+from ulpgate.config.sections import PerformanceSuite, Target
 from ulpgate.messages.evidence import Comparison
 from workers.checks.assignment import Assignment
 from workers.host.workspace import Workspace

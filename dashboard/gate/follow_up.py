@@ -1,6 +1,5 @@
 """Starts the work that follows a verdict: held suites, second runs, and locating failures."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db.models import Max
@@ -9,12 +8,9 @@ from dashboard.jobs import dispatch
 from dashboard.jobs.models import Job, Trial
 from ulpgate.judge.advice import RUN_BASE_AGAIN
 from ulpgate.judge.suite import SuiteResults
+from ulpgate.judge.to_locate import to_locate
 from ulpgate.judge.verdicts import RUNS_OF_A_JOB, second_runs
-from ulpgate.messages.results import BUILD
-from ulpgate.messages.verdict import Kind, Progress, State, Verdict
-
-MAX_LOCATED = 16
-"""The most causes to locate for one suite on one target. Each is located in its first case."""
+from ulpgate.messages.verdict import Progress, State, Verdict
 
 
 def start(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> None:
@@ -59,28 +55,18 @@ def _mark_next_commit_stale(trial: Trial) -> None:
 
 
 def _locate(trial: Trial, verdict: Verdict) -> None:
-    has_graphs = {s.suite for s in verdict.suites if s.traits.has_checks}
-    failures = defaultdict(list)
-    for finding in verdict.findings:
-        is_new_failure = finding.kind in (Kind.BROKEN, Kind.WORSE) and finding.name != BUILD
-        if is_new_failure and finding.suite in has_graphs and finding.signature != "unfused":
-            failures[finding.suite, finding.target].append(finding)
-
-    for (suite, target), found in failures.items():
+    for (suite, target), names in to_locate(verdict).items():
         jobs = trial.jobs.filter(suite=suite, target=target, purpose=Job.Purpose.TEST)
         tested = jobs.filter(status=Job.Status.DONE).order_by("finished_at").last()
         if tested is None:
             continue
-        first_of_each_cause: dict[str, str] = {}
-        for each in found:
-            first_of_each_cause.setdefault(each.group, each.name)
         job, is_new = trial.jobs.get_or_create(
             suite=suite,
             target=target,
             recipe=tested.recipe,
             purpose=Job.Purpose.LOCATE,
             defaults={
-                "only": list(first_of_each_cause.values())[:MAX_LOCATED],
+                "only": names,
                 "queue": tested.queue,
                 "priority": Job.Priority.LOCATE,
             },

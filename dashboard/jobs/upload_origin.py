@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from dashboard.projects.models import Project
-from ulpgate.config.sections import Identifier
+from ulpgate.config.fields import Identifier
 from ulpgate.messages.base import Message
 from ulpgate.planning.git import SHA
 from ulpgate.planning.plans import DEFAULT_TARGET

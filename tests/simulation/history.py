@@ -124,7 +124,7 @@ class History(Team):
         if self.has_runners and not (pull.waived or is_stopped):
             repository, tip = Repository(self.remote.path), self.target(pull).sha
             plan = plans.plan(repository, pull.head.sha, base.sha, tip, Occasion())
-            own = local.run(repository, plan, (), (), lambda _: None)
+            own = local.run(repository, plan, (), (), lambda _: None).verdict
             # A lie in a stack's lower part is base's word to `run`. The site knows main's.
             self._require(own.state == state or base.code.lies, f"`run` says {own.reason}", pull)
         self.check_passes()

@@ -8,9 +8,13 @@ import onnx.parser
 from onnx import numpy_helper
 
 from ulpgate.config.sections import AccuracySuite, Target
+from ulpgate.judge.baseline import Baseline
+from ulpgate.judge.suite import SuiteResults
+from ulpgate.judge.verdicts import judge
 from workers.checks.assignment import Assignment
 from workers.host.workspace import Workspace
 from workers.suites import accuracy
+from workers.suites.registry import module_for
 
 FAULTY = Workspace(Path(__file__).parents[2] / "benchmarks")
 
@@ -27,6 +31,17 @@ def faulty(fault, node=""):
 def results(assignment, *models, **settings):
     suite = AccuracySuite(models=models, **settings)
     return [result for _, result in accuracy.run(suite, assignment)]
+
+
+def judged(assignment, settings):
+    """The verdict on one run of a suite, with head's results by case."""
+    sides = {workspace: {} for workspace in assignment.workspaces}
+    for workspace, result in module_for(settings).run(settings, assignment):
+        sides[workspace][result.case] = [result]
+    head = sides[assignment.head]
+    base = Baseline(sides.get(assignment.base, {}))
+    verdict = judge([SuiteResults("suite", "cpu", settings, head=head, base=base)])
+    return verdict, {case: result for case, (result,) in head.items()}
 
 
 def write(path, text, opset=17, **weights):

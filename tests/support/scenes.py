@@ -69,7 +69,7 @@ def ulpgate(repo, *words):
 
 def run_here(repo, *words):
     """`ulpgate run`'s verdict, with each finding's kind by its case as `kinds`."""
-    done = ulpgate(repo, "run", "--json", *words)
+    done = ulpgate(repo, "run", "--json", "--no-locate", *words)
     assert done.stdout, done.stderr
     verdict = json.loads(done.stdout)
     return verdict | {"kinds": {each["case"]: each["kind"] for each in verdict["findings"]}}

@@ -21,6 +21,7 @@ COMMANDS = {
     "run": ("workers.cli.run:run", "Judge this checkout against its base, with no server."),
     "compare": ("workers.cli.compare:compare", "Check the accuracy of one ONNX file."),
     "generate": ("workers.cli.generate:generate", "Write the generated suite's graphs as files."),
+    "repair": ("workers.cli.repair:repair", "Keep in fp32 the nodes that fp16 makes wrong."),
     "fit": ("workers.cli.fit:fit", "Estimate whether a model fits in memory."),
     "triage": ("ulpgate.cli.triage:triage", "Find the one line of cause in a log."),
     "inspect": ("ulpgate.cli.inspect:inspect", "Show what an upload of a file would store."),

@@ -39,8 +39,8 @@ def leads(finding: Mapping[str, Any]) -> list[str]:
     node = finding.get("node") and f"{finding['node']} ({finding['operator']})"
     known = {
         "First wrong node": node,
-        "Log": finding.get("log_url"),
-        "Reproducer": finding.get("bundle_url"),
+        "Log": finding.get("log_url") or finding.get("log"),
+        "Reproducer": finding.get("bundle_url") or finding.get("bundle"),
         "Reproduce": finding.get("command"),
     }
     return [f"{label}: {value}" for label, value in known.items() if value]

@@ -13,7 +13,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from ulpgate.config.catalogue import VARIANTS
-from ulpgate.config.sections import FILE_NAME, IDENTIFIER, Config, Section
+from ulpgate.config.fields import IDENTIFIER, Section
+from ulpgate.config.models import PATH_LIKE
+from ulpgate.config.sections import FILE_NAME, Config
 
 Schema = dict[str, Any]
 
@@ -63,14 +65,34 @@ def text() -> str:
 
 
 def _allow_model_shorthands(definitions: Schema) -> None:
-    table = definitions["Model"]
-    del table["required"]
-    table["properties"]["name"] |= _NAME
-    table["dependentRequired"] = {"inputs": ["path"], "reference": ["path"]}
     known = {"$ref": "#/$defs/CatalogueName"}
-    table["anyOf"] = [{"required": ["path"]}, {"required": ["name"], "properties": {"name": known}}]
     definitions["CatalogueName"] = {"enum": list(VARIANTS)}
-    definitions["Model"] = {"anyOf": [known, {"type": "string", "pattern": r"\.onnx$"}, table]}
+    hub_file = definitions.pop("HubFile")
+    sources = [{"required": ["path"]}, {"required": ["name"], "properties": {"name": known}}]
+    for table in (definitions["Model"], definitions["QualityModel"]):
+        table["required"].remove("name")
+        table["properties"]["name"] |= _NAME
+        for key, entry in table["properties"].items():
+            if key in ("inputs", "expected"):
+                entry["type"] = ["string", "array"]
+            elif entry.pop("oneOf", None):
+                entry |= hub_file | {"type": ["string", "object"], **entry}
+    definitions["QualityModel"]["anyOf"] = [
+        {"required": ["path"]},
+        {"required": hub_file["required"]},
+    ]
+
+    table = definitions["Model"]
+    needs_a_file = {key: ["path"] for key in ("inputs", "expected", "shapes", "reference")}
+    definitions["Model"] = {
+        "anyOf": [
+            known,
+            {"type": "string", "pattern": r"\.onnx$"},
+            {"type": "string", "pattern": PATH_LIKE},
+            table | {"anyOf": sources, "dependentRequired": needs_a_file},
+            table | {"required": hub_file["required"]},
+        ]
+    }
 
 
 def _allow_inferred_kinds(suites: Schema) -> None:

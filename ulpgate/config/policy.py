@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ulpgate.config.sections import Config, Model, ModelSuite, Suite
+from ulpgate.config.models import ModelSource
+from ulpgate.config.sections import Config, ModelSuite, Suite
 from ulpgate.messages.base import Line, Message
 
 WHOLE = "{…}"
@@ -70,13 +71,24 @@ def _with_added_cases(merged: Suite, before: Suite | None, proposed: Suite) -> S
 
 
 def _moved_models(
-    used: Sequence[Model], before: Sequence[Model], proposed: ModelSuite
-) -> tuple[Model, ...]:
-    """A `NAME.new` case for each model that head points at another file, so that both run."""
-    paths, names = {model.path for model in (*used, *before)}, {model.name for model in used}
-    moved = (model for model in proposed.models if model.path and model.path not in paths)
-    renamed = (model.model_copy(update={"name": f"{model.name[:60]}.new"}) for model in moved)
-    return tuple(model for model in renamed if model.name not in names)
+    used: Sequence[ModelSource], before: Sequence[ModelSource], proposed: ModelSuite
+) -> tuple[ModelSource, ...]:
+    """A `NAME.new` case for each model that head points at another file, so that both run.
+
+    The new file takes the old one's place, so it is judged as that one is: by its limits, and
+    against it where it had no other answers.
+    """
+    sources = {model.source for model in (*used, *before)}
+    by_name = {model.name: model for model in used}
+    cases = []
+    for model in proposed.models:
+        old, name = by_name.get(model.name), f"{model.name[:60]}.new"
+        if old and model.source and model.source not in sources and name not in by_name:
+            moved = {key: getattr(model, key) for key in ("path", "hub", "file", "revision")}
+            if not (old.has_own_answers or old.is_group):
+                moved["reference"] = old.source
+            cases.append(old.model_copy(update={"name": name, **moved}))
+    return tuple(cases)
 
 
 def _identity(entry: object) -> object:

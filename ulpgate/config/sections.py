@@ -1,40 +1,23 @@
 """What a repository may write in ulpgate.toml."""
 
-import re
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 import re2
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
-    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
 
-from ulpgate.config.catalogue import known_model
+from ulpgate.config.fields import Identifier, RepositoryPath, Section
+from ulpgate.config.models import Model, ModelSource, QualityModel, Shape, Tolerance
 from ulpgate.messages.results import Category
 from ulpgate.messages.suite_kinds import OfAKind
 
 FILE_NAME = "ulpgate.toml"
-IDENTIFIER = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}"
-
-
-def _identifier(name: str) -> str:
-    if not re.fullmatch(IDENTIFIER, name):
-        raise ValueError(f"{name!r} must be 1 to 64 letters, digits, '_', '.', '+' or '-'")
-    return name
-
-
-def _inside_repository(path: str) -> str:
-    if not path or path.startswith("/") or ".." in PurePosixPath(path).parts:
-        raise ValueError(f"{path!r} must be a path inside the repository")
-    return str(PurePosixPath(path))
 
 
 def _regex(pattern: str) -> str:
@@ -47,14 +30,8 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
-Identifier = Annotated[str, AfterValidator(_identifier)]
-RepositoryPath = Annotated[str, AfterValidator(_inside_repository)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 DType = Literal["f32", "f16", "bf16", "fp8"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Environment(Section):
@@ -102,56 +79,6 @@ class Target(Section):
     """Whether fp32 products are really TF32. Measured when left out."""
 
 
-class Tolerance(Section):
-    """One of three rules. The default is `budget` for fp16 and bf16, else atol = rtol = 1e-3."""
-
-    budget: PositiveFloat | None = None
-    """RMS error may be this many times what rounding alone explains."""
-    atol: NonNegativeFloat | None = None
-    rtol: NonNegativeFloat | None = None
-    """Every element must be within atol + rtol × |reference|."""
-    rms: PositiveFloat | None = None
-    """RMS error over the largest magnitude may be this much."""
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        elementwise = self.atol if self.atol is not None else self.rtol
-        if sum(limit is not None for limit in (self.budget, elementwise, self.rms)) > 1:
-            raise ValueError("choose one rule: budget, atol and rtol, or rms")
-        return self
-
-
-class Model(Section):
-    """A model of the catalogue, written as its name alone, or an ONNX file in the repository."""
-
-    name: Identifier
-    """The case's name. For a file, the default is the file's name without `.onnx`."""
-    path: RepositoryPath | None = None
-    inputs: RepositoryPath | None = None
-    """An .npz file with one array for each input. The default is seeded values."""
-    reference: RepositoryPath | None = None
-    """The ONNX file that gives the right answers. The default is base's copy of `path`."""
-    tolerance: Tolerance | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, written: Any) -> Any:
-        if isinstance(written, str):
-            written = {"path" if written.endswith(".onnx") else "name": written}
-        if isinstance(written, dict) and isinstance(written.get("path"), str):
-            stem = re.sub(r"[^\w.+-]", "_", PurePosixPath(written["path"]).stem, flags=re.ASCII)
-            return {"name": stem.lstrip("_.+-")[:64] or "model", **written}
-        return written
-
-    @model_validator(mode="after")
-    def _in_catalogue(self) -> Self:
-        if self.path is None:
-            known_model(self.name)
-            if self.inputs or self.reference:
-                raise ValueError("`inputs` and `reference` go with a `path`")
-        return self
-
-
 class Schedule(Section, OfAKind):
     """Where and when a suite runs, and whether it counts. None of this changes a result."""
 
@@ -172,26 +99,42 @@ class Schedule(Section, OfAKind):
 
 
 class ModelSuite(Schedule):
-    models: tuple[Model, ...] = Field(min_length=1)
+    models: tuple[ModelSource, ...]
     timeout: PositiveFloat = 600
     """Seconds for one case."""
 
     @field_validator("models")
     @classmethod
-    def _distinct(cls, models: tuple[Model, ...]) -> tuple[Model, ...]:
+    def _distinct(cls, models: tuple[ModelSource, ...]) -> tuple[ModelSource, ...]:
         names = [model.name for model in models]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two models are called {twice!r}; give one a `name`")
         return models
 
 
-class AccuracySuite(ModelSuite):
+class InspectingSuite(ModelSuite):
+    """It also looks at each file's interface, size and fp16 ranges."""
+
+    max_growth: Annotated[float, Field(ge=1)] | None = None
+    """How many times as large as on base a model's files may be."""
+
+
+class AccuracySuite(InspectingSuite):
     kind: Literal["accuracy"] = "accuracy"
+    models: tuple[Model, ...] = Field(min_length=1)
     tolerance: Tolerance = Tolerance()
+    shapes: tuple[Shape, ...] = ()
+    """The sizes of seeded inputs. The default sweeps the free dimensions."""
+
+
+class QualitySuite(InspectingSuite):
+    kind: Literal["quality"] = "quality"
+    models: tuple[QualityModel, ...] = Field(min_length=1)
 
 
 class PerformanceSuite(ModelSuite):
     kind: Literal["performance"] = "performance"
+    models: tuple[Model, ...] = Field(min_length=1)
     batch: tuple[PositiveInt, ...] = Field((1,), min_length=1)
     sequence: tuple[PositiveInt, ...] = Field((128,), min_length=1)
     seconds: PositiveFloat = 20
@@ -237,7 +180,7 @@ class UploadSuite(ReportedSuite):
 
 
 Suite = Annotated[
-    AccuracySuite | VerifySuite | PerformanceSuite | CommandSuite | UploadSuite,
+    AccuracySuite | QualitySuite | VerifySuite | PerformanceSuite | CommandSuite | UploadSuite,
     Field(discriminator="kind"),
 ]
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ulpgate.config.sections import FILE_NAME, Model
+from ulpgate.config.models import Model
+from ulpgate.config.sections import FILE_NAME
 
 MAX_MODELS = 5
 _REQUIREMENTS = (

@@ -7,7 +7,9 @@ from difflib import get_close_matches
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ulpgate.config.sections import FILE_NAME, Config, Section
+from ulpgate.config.fields import Section
+from ulpgate.config.models import FILE_TAGS
+from ulpgate.config.sections import FILE_NAME, Config
 from ulpgate.encoding import encoding_of
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten
@@ -42,6 +44,7 @@ def _explain(fault: ErrorDetails) -> str:
     place = list(fault["loc"])
     if place[:1] == ["suites"] and len(place) > 2 and place[2] in TRAITS:
         del place[2]  # pydantic names the union's member, which the user never wrote.
+    place = [part for part in place if part not in FILE_TAGS]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
 
     match fault["type"]:

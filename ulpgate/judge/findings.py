@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ulpgate import wording
+from ulpgate.config.sections import InspectingSuite
 from ulpgate.judge import advice, quality
 from ulpgate.judge.attempts import (
     base_attempt,
@@ -17,9 +18,11 @@ from ulpgate.judge.baseline import Excuse, drift
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.messages.evidence import Comparison
-from ulpgate.messages.results import BUDGET_USED, BUILD, RUN_CASE, CaseResult, Outcome
+from ulpgate.messages.results import BUDGET_USED, BUILD, FILE_SIZE, RUN_CASE, CaseResult, Outcome
 from ulpgate.messages.verdict import Delta, Finding, Kind, State
 from ulpgate.stats.history import GROSS
+
+SHOWN_GROWTH, SHOWN_BYTES = 1.5, 10_000
 
 
 def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
@@ -35,6 +38,7 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
     base = base_attempt(suite.base.attempts.get(name, ()))
     if any(each and each.evidence for each in (base, *attempts)):
         yield from _of_scores(subject, attempts, base)
+        yield from _of_size(suite, subject, attempts[-1], base)
     if passes(attempts):
         yield from _passed(subject, attempts, base)
     elif not failed and not has_signal(attempts[-1]):
@@ -51,6 +55,28 @@ def _of_scores(
     answered = (a for a in attempts if a.outcome is Outcome.PASSED or evidence_of(a).scores)
     found = (each for head in answered for each in quality.of_scores(subject, head, base))
     return {(each.kind, each.signature): each for each in found}.values()
+
+
+def _of_size(
+    suite: SuiteResults, subject: Subject, head: CaseResult, base: CaseResult | None
+) -> Iterator[Finding]:
+    """A model's files have grown: much, which is shown, or past `max_growth`, which blocks."""
+    was, now = base and base.metric(FILE_SIZE), head.metric(FILE_SIZE)
+    if not (was and now and isinstance(suite.settings, InspectingSuite)):
+        return
+    growth, limit = now.value / was.value, suite.settings.max_growth
+    is_past_limit = limit is not None and growth > limit
+    if is_past_limit or (growth >= SHOWN_GROWTH and now.value - was.value >= SHOWN_BYTES):
+        before, after = (wording.quantity(each.value, "B") for each in (was, now))
+        yield subject.finding(
+            Kind.WORSE,
+            f"its files have grown {wording.number(growth)} times, from {before} to {after}",
+            holds=State.BLOCKED if is_past_limit else None,
+            signature=FILE_SIZE,
+            per_case=True,
+            size=growth,
+            change=Delta(metric=FILE_SIZE, unit="B", base=was.value, head=now.value),
+        )
 
 
 def _ran_before(suite: SuiteResults, name: str) -> bool:

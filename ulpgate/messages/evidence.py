@@ -1,5 +1,6 @@
 """The detail behind a worker's result, from which the case page is drawn."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import FiniteFloat
@@ -75,7 +76,7 @@ class OutputDiff(Message):
     wrong_special_values: int = 0
     """At how many places one side has a NaN or an infinity that the other lacks."""
     would_pass: Line = ""
-    """The tightest limit that this output would pass, as a `tolerance = {…}` for ulpgate.toml."""
+    """The tightest `tolerance = {…}` that it would pass. Empty where that would hide a fault."""
     histogram: Histogram = Histogram()
     error_map: ErrorMap = ErrorMap()
     worst: tuple[Element, ...] = ()
@@ -83,6 +84,26 @@ class OutputDiff(Message):
     @property
     def label(self) -> str:
         return f"{self.name} on {self.inputs}" if self.inputs else self.name
+
+    @property
+    def severity(self) -> tuple[bool, float]:
+        return bool(self.problem), self.budget_used
+
+
+def worst_of_each(diffs: Sequence[OutputDiff]) -> list[OutputDiff]:
+    """For each output in turn, its worst set of inputs."""
+    worst: dict[str, OutputDiff] = {}
+    for diff in diffs:
+        worst[diff.name] = max(worst.get(diff.name, diff), diff, key=lambda it: it.severity)
+    return list(worst.values())
+
+
+class Overflow(Message):
+    """A node whose result is too large for fp16."""
+
+    node: Line
+    operator: Line
+    value: float
 
 
 class Scores(Message):
@@ -138,6 +159,10 @@ class OperatorTime(Message):
 class Evidence(Message):
     outputs: tuple[OutputDiff, ...] = ()
     scores: tuple[Scores, ...] = ()
+    overflows: tuple[Overflow, ...] = ()
+    """In the graph's order, where they would make an output wrong."""
+    to_keep_in_fp32: tuple[Line, ...] = ()
+    """The nodes that a repair of those overflows widens."""
     placement: dict[Line, int] = {}
     """How many nodes ran on each provider, where the runtime tells."""
     fused: bool | None = None

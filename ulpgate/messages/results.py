@@ -16,6 +16,7 @@ SUMMARY = "(summary)"
 """The case that holds the figures of a suite of small graphs, such as its PASS_RATE."""
 PASS_RATE = "pass_rate"
 BUDGET_USED = "budget_used"
+FILE_SIZE = "file_size"
 DURATION = "duration"
 _TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
 

@@ -22,6 +22,7 @@ class Traits:
 
 TRAITS = {
     "accuracy": Traits(has_checks=True, checks_models=True),
+    "quality": Traits(has_checks=True),
     "verify": Traits(has_checks=True, has_trends=False),
     "performance": Traits(is_paired=True),
     "command": Traits(is_reported=True),

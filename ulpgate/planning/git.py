@@ -143,6 +143,9 @@ class Repository:
     def files(self, sha: str) -> list[str]:
         return self.git("ls-tree", "-rz", "--name-only", sha).split("\0")[:-1]
 
+    def ignores(self, path: str | Path) -> bool:
+        return bool(self._maybe("check-ignore", "--", str(path)))
+
     def lfs_files(self, sha: str, folder: str) -> list[str]:
         search = ("grep", "-lzI", "--fixed-strings", LFS_POINTER.decode(), sha, "--", folder or ".")
         return [each.partition(":")[2] for each in (self._maybe(*search) or "").split("\0")[:-1]]

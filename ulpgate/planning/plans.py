@@ -150,7 +150,7 @@ def _untested(commits: Commits, before: Config, after: Environment) -> Iterator[
     if (was.is_set and not after.is_set) or (was.has_python and not after.has_python):
         yield "it drops [environment], so ulpgate's own Python would be tested; put that back"
     models = (model for suite in before.suites.values() for model in model_files.models_of(suite))
-    for path in sorted({model.path for model in models if model.path}):
+    for path in sorted({model.place for model in models if model.place}):
         if commits.is_changed_and_gone(path):
             yield f"it changes {path}, which the target branch no longer has; merge that branch in"
 
@@ -200,6 +200,7 @@ def _work(
     repository, head, base = commits.repository, commits.head, commits.base
     is_change = occasion.is_change
     changed = repository.changed_files(base, head) if base and is_change else None
+    is_built = config.environment.is_set or bool(before and before.environment.is_set)
     for name, suite in config.suites.items():
         # git carries a change to wherever the target branch has since moved its files.
         earlier = before.suites[name].paths if before and name in before.suites else ()
@@ -215,7 +216,7 @@ def _work(
             from_tip,
             suite.model_dump(mode="json", exclude=set(Schedule.model_fields)),
             [row.model_dump(mode="json") for row in (*config.triage, *config.capabilities)],
-            [commits.deciding_files(model) for model in models],
+            [commits.deciding_files(model, is_built) for model in models],
             # Paired timings are comparable only within one pair of commits.
             [base, head] if suite.traits.is_paired and is_change else None,
             borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,

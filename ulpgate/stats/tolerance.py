@@ -10,6 +10,9 @@ from ulpgate.stats.error_statistics import Errors, Pair, stacked_shape
 
 # Stands for any error where none is allowed, since a metric must be finite.
 MOST_BUDGET = 1e12
+# No looser limit is suggested for an error that is more than rounding could be: this many times
+# the present limit, or this share of the values themselves.
+MOST_LOOSENING, MOST_ROUNDING = 4, 0.005
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,14 @@ class RelativeRms:
     """RMS error over the reference's largest magnitude is at most `rms`."""
 
     rms: float
+    largest: float = 0
+    """Known from other inputs. A few values may all be small by chance."""
 
     def __str__(self) -> str:
         return f"RMS error ≤ {self.rms:.3g} × the largest value"
 
     def used(self, errors: Errors) -> float:
-        return ratio(errors.rms_error, self.rms * errors.largest)
+        return ratio(errors.rms_error, self.rms * max(errors.largest, self.largest))
 
     def needed(self, errors: Errors) -> str:
         if errors.rms_error and not errors.largest:
@@ -107,7 +112,7 @@ def compare(name: str, pairs: Sequence[Pair], limit: Limit) -> OutputDiff:
         problem=problem,
         problem_kind=kind,
         budget_used=used,
-        drift_floor=1 / limit.factor if isinstance(limit, Budget) else 0.5,
+        drift_floor=_drift_floor(limit),
         compared=errors.compared,
         rms_error=errors.rms_error,
         max_error=errors.max_error,
@@ -120,7 +125,9 @@ def compare(name: str, pairs: Sequence[Pair], limit: Limit) -> OutputDiff:
         reference_infinities=errors.reference_infinities,
         wrong_elements=errors.over_tolerance if isinstance(limit, Elementwise) else 0,
         wrong_special_values=errors.new_nans + errors.new_infinities + errors.newly_finite,
-        would_pass="" if problem else f"tolerance = {{ {limit.needed(errors)} }}",
+        would_pass=""
+        if problem or _is_plain_fault(errors, used)
+        else f"tolerance = {{ {limit.needed(errors)} }}",
         histogram=errors.histogram,
         error_map=errors.error_map,
         worst=errors.worst,
@@ -138,6 +145,18 @@ def ratio(error: float, allowed: float) -> float:
     if not error:
         return 0.0
     return min(error / allowed, MOST_BUDGET) if allowed else MOST_BUDGET
+
+
+def _drift_floor(limit: Limit) -> float:
+    """A share of the largest value is a loose limit, under which a real fault has much room."""
+    if isinstance(limit, Budget):
+        return 1 / limit.factor
+    return 0.1 if isinstance(limit, RelativeRms) else 0.5
+
+
+def _is_plain_fault(errors: Errors, used: float) -> bool:
+    is_large = errors.rms_error > MOST_ROUNDING * errors.rms_expected
+    return used > 1 and (is_large or used > MOST_LOOSENING)
 
 
 def _special_values(errors: Errors) -> tuple[Problem | None, str]:

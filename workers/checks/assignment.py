@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ulpgate.config.sections import Capability, Model, Target, TriageRule
+from ulpgate.config.sections import Capability, Target, TriageRule
 from ulpgate.messages.coverage import LineCoverage
 from ulpgate.messages.results import CaseResult, Fingerprint, Written
 from workers.host.workspace import Workspace
@@ -22,6 +22,7 @@ class Assignment:
     """Given when base must be run too: it has no result yet, or the suite is paired."""
     base_root: Path | None = None
     """Base's files, even when base is not to be run. It is built if a model needs its build."""
+    has_base_failed_to_build: bool = False
     policy_root: Path | None = None
     """The files at the tip of the target branch."""
     from_tip: tuple[str, ...] = ()
@@ -44,35 +45,12 @@ class Assignment:
     def wants(self, case: str) -> bool:
         return self.only is None or case in self.only
 
-    def policy_file(self, path: str) -> Path:
+    @property
+    def roots(self) -> list[Path]:
+        """The target branch's files, base's and head's."""
+        return [root for root in (self.policy_root, self.base_root, self.head.root) if root]
+
+    def policy_file(self, path: str | Path) -> Path:
         """The target branch's copy of a file that decides a result, else base's, else head's."""
-        return self._first_copy(path, self.policy_root, self.base_root)
-
-    def model_file(self, path: str) -> Path:
-        """A relative path if each side runs its own copy, or else the target branch's file."""
-        own = (root / path for root in (self.base_root, self.head.root) if root)
-        if (
-            self.policy_root
-            and (self.policy_root / path).exists()
-            and (path in self.from_tip or not any(map(Path.exists, own)))
-        ):
-            return self.policy_root / path
-        return Path(path)
-
-    def reference_file(self, model: Model) -> Path:
-        """The ONNX file whose answers count as right for a model in the repository."""
-        assert model.path
-        if model.reference and self._is_built_by_base(model.path):
-            # Both sides would miss a newer reference, and base would then excuse any fault.
-            return self._first_copy(model.reference, self.base_root, self.policy_root)
-        if model.reference:
-            return self.policy_file(model.reference)
-        return self._first_copy(self.model_file(model.path), self.base_root)
-
-    def _is_built_by_base(self, path: str) -> bool:
-        tip, base = self.policy_root, self.base_root
-        return bool(tip and base and (base / path).exists() and not (tip / path).exists())
-
-    def _first_copy(self, path: str | Path, *roots: Path | None) -> Path:
-        copies = (root / path for root in roots if root)
+        copies = (root / path for root in self.roots)
         return next(filter(Path.exists, copies), self.head.root / path)

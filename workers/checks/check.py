@@ -1,13 +1,14 @@
 """A check: a model, what is run on it, where the right answers come from, and how it is scored."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulpgate.messages.evidence import OutputDiff
+from ulpgate.messages.results import CaseResult
 from ulpgate.stats.error_statistics import Array
 from ulpgate.stats.tolerance import Limit
-from workers.checks.scoring import Scorer, WithinLimits
+from workers.checks.scoring import EachApart, Scorer, WithinLimits
 from workers.graph.arrays import Arrays
 from workers.host.workspace import Workspace
 from workers.oracles.oracle import Oracle
@@ -19,6 +20,7 @@ class Batch:
     inputs: Arrays
     expected: Arrays
     mask: Array | None = None
+    limits: Mapping[str, Limit] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Check:
     notes: tuple[str, ...] = ()
     reports_fusion: bool = True
     """Whether the graph is so small that its count of kernels shows a fusion."""
+    inspect: Callable[["Check", Path, CaseResult], CaseResult] | None = None
+    """Adds to a result what the model's file shows."""
 
     def model_in(self, workspace: Workspace) -> Path:
         return workspace.root / self.model
@@ -42,15 +46,10 @@ class Check:
     def score(self, outputs: Sequence[Arrays]) -> tuple[OutputDiff, ...]:
         return self.scorer.score(self.oracle.outputs(), outputs)
 
-    # The search for a wrong node replays one batch at a time, against each output's limit. So a
-    # suite with another scorer must not have the trait `has_checks`.
-
-    @property
-    def limits(self) -> Mapping[str, Limit]:
-        assert isinstance(self.scorer, WithinLimits)
-        return self.scorer.limits
-
     @property
     def batches(self) -> Sequence[Batch]:
-        assert isinstance(self.scorer, WithinLimits)
-        return list(map(Batch, self.workload.inputs, self.oracle.outputs(), self.scorer.masks))
+        """For the search for a wrong node, which needs a limit for each output."""
+        parts = self.scorer.parts if isinstance(self.scorer, EachApart) else [self.scorer]
+        rules = [(m, it.limits) for it in parts if isinstance(it, WithinLimits) for m in it.masks]
+        both = zip(self.workload.inputs, self.oracle.outputs(), rules, strict=True)
+        return [Batch(inputs, expected, *rule) for inputs, expected, rule in both]

@@ -36,6 +36,13 @@ class Checker:
         self.runtime.close()
 
     def run(self, check: Check) -> CaseResult:
+        result = self._run(check)
+        if check.inspect and not (result.cause and result.cause.untested):
+            self.runtime.close_if_large()
+            return check.inspect(check, check.model_in(self.workspace), result)
+        return result
+
+    def _run(self, check: Check) -> CaseResult:
         try:
             inference = self.runtime.run(
                 check.model_in(self.workspace), check.workload, check.timeout, describe=True
@@ -63,7 +70,9 @@ class Checker:
                 evidence=evidence,
                 log=inference.log,
             )
-        if all(diff.passed and not diff.compared for diff in diffs):
+        # An empty output or an infinite one can be the right answer. NaN is no answer at all.
+        is_blank = all(diff.passed and not diff.compared for diff in diffs)
+        if is_blank and (not diffs or any(diff.reference_nans for diff in diffs)):
             return NoSignalError("the reference has no finite value to compare").result(check.name)
         return scoring.result(check.name, evidence, inference.log)
 

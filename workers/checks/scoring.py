@@ -4,13 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ulpgate.messages.base import digest
-from ulpgate.messages.evidence import Evidence, OutputDiff, Problem
+from ulpgate.messages.base import MAX_LINE, digest, shorten
+from ulpgate.messages.evidence import (
+    ErrorMap,
+    Evidence,
+    Histogram,
+    OutputDiff,
+    Problem,
+    worst_of_each,
+)
 from ulpgate.messages.results import Better, CaseResult, Category, Cause, Metric, Outcome
 from ulpgate.stats import tolerance
 from ulpgate.stats.error_statistics import Array, Pair
 from ulpgate.stats.tolerance import Limit
 from workers.graph.arrays import Arrays
+
+_OVER_BUDGET = digest(["mismatch", "over budget"])
 
 
 class Scorer(Protocol):
@@ -25,9 +34,11 @@ class WithinLimits:
     limits: Mapping[str, Limit]
     masks: Sequence[Array | None] = (None,)
     """For each batch: true for real positions and false for padding, over the leading axes."""
+    label: str = ""
 
     def score(self, expected: Sequence[Arrays], actual: Sequence[Arrays]) -> tuple[OutputDiff, ...]:
-        return tuple(self._diff(name, expected, actual) for name in self.limits)
+        diffs = (self._diff(name, expected, actual) for name in self.limits)
+        return tuple(diff.model_copy(update={"inputs": self.label}) for diff in diffs)
 
     def _diff(self, name: str, expected: Sequence[Arrays], actual: Sequence[Arrays]) -> OutputDiff:
         limit = self.limits[name]
@@ -39,8 +50,46 @@ class WithinLimits:
         return tolerance.compare(name, pairs, limit)
 
 
+@dataclass(frozen=True)
+class EachApart:
+    """Sets of inputs are judged apart, or a large one would drown a fault in a small one."""
+
+    parts: Sequence[WithinLimits]
+
+    def score(self, expected: Sequence[Arrays], actual: Sequence[Arrays]) -> tuple[OutputDiff, ...]:
+        diffs, start = list[OutputDiff](), 0
+        for part in self.parts:
+            end = start + len(part.masks)
+            diffs += part.score(expected[start:end], actual[start:end])
+            start = end
+        # Only each output's worst set is drawn, so the others need not be stored in detail.
+        drawn = {diff.label for diff in worst_of_each(diffs)}
+        plain = {"histogram": Histogram(), "error_map": ErrorMap(), "worst": ()}
+        return tuple(it if it.label in drawn else it.model_copy(update=plain) for it in diffs)
+
+
+def with_fault(
+    result: CaseResult, line: str, places: Sequence[str], *, is_the_cause: bool = False
+) -> CaseResult:
+    """Add a fault that is no wrong output. With `is_the_cause`, it explains a run that failed.
+
+    Its places become parts of the cause, so that neither base nor a waiver excuses a new one.
+    """
+    parts = tuple(digest(place)[:6] for place in places)
+    cause = Cause(category=Category.ACCURACY, signature=_OVER_BUDGET, per_case=True)
+    if result.cause and result.outcome is Outcome.ERROR:
+        parts += (result.cause.identity[:6],)
+    elif result.cause:
+        cause, lines = result.cause, [result.cause.summary, line]
+        line = ". ".join(lines[::-1] if is_the_cause else lines)
+    update = {"line": shorten(line, MAX_LINE), "parts": (*cause.parts, *parts)}
+    return result.model_copy(
+        update={"outcome": Outcome.FAILED, "cause": cause.model_copy(update=update)}
+    )
+
+
 def result(case: str, evidence: Evidence, log: str) -> CaseResult:
-    worst = max(evidence.outputs, key=lambda diff: (bool(diff.problem), diff.budget_used))
+    worst = max(evidence.outputs, key=lambda diff: diff.severity)
     metrics = (
         Metric(name="budget_used", value=worst.budget_used, better=Better.LOWER),
         Metric(name="rms_error", value=worst.rms_error, better=Better.LOWER),
@@ -59,18 +108,18 @@ def result(case: str, evidence: Evidence, log: str) -> CaseResult:
 def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff]) -> Cause:
     size = (diff.wrong_special_values or None) if diff.problem else diff.budget_used
     if diff.problem:
-        line = f"Output {diff.name} {diff.problem}"
+        line = f"Output {diff.label} {diff.problem}"
     elif diff.budget_used == tolerance.MOST_BUDGET:
-        line = f"Output {diff.name} is off by up to {diff.max_error:.3g} ({diff.rule})"
+        line = f"Output {diff.label} is off by up to {diff.max_error:.3g} ({diff.rule})"
     else:
         times = f"{diff.budget_used:,.0f}" if diff.budget_used >= 100 else f"{diff.budget_used:.3g}"
-        line = f"Output {diff.name} is off by {times} times its limit ({diff.rule})"
-    signature = digest(["mismatch", diff.problem_kind or "over budget"])
+        line = f"Output {diff.label} is off by {times} times its limit ({diff.rule})"
+    signature = digest(["mismatch", diff.problem_kind]) if diff.problem_kind else _OVER_BUDGET
     return Cause(
         category=Category.ACCURACY,
         line=line,
         signature=signature,
         size=size,
         per_case=True,
-        parts=tuple(digest(each.name)[:6] for each in outputs if not each.passed),
+        parts=tuple(digest(each.label)[:6] for each in outputs if not each.passed),
     )

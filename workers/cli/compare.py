@@ -1,30 +1,27 @@
 """`ulpgate compare`: the accuracy suite's check, on one ONNX file."""
 
+import shutil
 import tomllib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from pydantic import ValidationError
-from rich.table import Table
-from rich.text import Text
 
-from ulpgate.cli.console import AsJson, Exit, output, print_json, progress
-from ulpgate.config.sections import AccuracySuite, Target, Tolerance
+from ulpgate.cli.console import AsJson, progress
+from ulpgate.config.models import Tolerance
+from ulpgate.config.sections import AccuracySuite, Environment, Target
 from ulpgate.errors import InputError, explain
-from ulpgate.messages.evidence import OutputDiff
-from ulpgate.messages.located import Located
-from ulpgate.messages.results import CaseResult, Outcome
-from workers.checks.against_reference import ModelUnderTest, file_inputs, prepare
+from ulpgate.messages.results import CaseResult
+from workers.checks.against_reference import prepare
 from workers.checks.assignment import Assignment
 from workers.checks.check import Check
 from workers.checks.checker import Checker
 from workers.checks.numerics import arithmetic
 from workers.cli.activity import activity
+from workers.cli.comparison import Comparison
+from workers.cli.one_file import Inputs, subject_of
 from workers.diagnose import locate
-from workers.graph.files import read_graph
-from workers.graph.model_files import ModelFiles
-from workers.graph.precision import half_precision
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
 
@@ -37,37 +34,58 @@ def compare(
             metavar="REF.onnx", help="Gives the right answers. Default: the model itself, in fp32."
         ),
     ] = None,
-    inputs: Annotated[
-        Path | None,
-        typer.Option(metavar="X.npz", help="An array for each input. Default: seeded values."),
+    inputs: Inputs = None,
+    expected: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="Y.npz", help="The right outputs by name, one file for each --inputs."
+        ),
     ] = None,
     provider: Annotated[
         str, typer.Option(metavar="NAME", help="An ONNX Runtime provider.")
     ] = "cpu",
+    runtime: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="A built-in runtime, or an adapter's module:function."),
+    ] = "onnxruntime",
+    python: Annotated[
+        str,
+        typer.Option(metavar="PATH", help="The Python that has the runtime. Default: this one."),
+    ] = "",
+    base_python: Annotated[
+        str, typer.Option(metavar="PATH", help="Run in this Python too, and judge against it.")
+    ] = "",
     tolerance: Annotated[
         str, typer.Option(metavar="RULE", help="A rule as in ulpgate.toml, such as 'rms = 0.01'.")
     ] = "",
     as_json: AsJson = False,
 ) -> None:
     """Check one ONNX file against its reference, and find the first wrong node if it fails."""
-    assignment = Assignment(Target(provider=provider), Workspace(Path.cwd()))
-    located = Located()
+    head = _workspace(python, "--python")
+    base = _workspace(base_python, "--base-python") if base_python else None
+    assignment = Assignment(Target(provider=provider, runtime=runtime), head, base, Path.cwd())
+    rule, timeout = _rule(tolerance), AccuracySuite.model_fields["timeout"].default
     with activity("computing the reference") as announce:
-        check = _check(model, reference or model, inputs, _rule(tolerance), assignment)
+        subject = subject_of(model, reference or model, inputs or (), expected or (), rule)
+        check = prepare(subject, lambda: arithmetic(assignment), timeout)
         announce(f"running {model.name} on {provider}")
-        with Checker(assignment.head, assignment) as checker:
-            result = checker.run(check)
-    if result.cause and not result.cause.party.is_the_change:
-        raise NoSignalError(result.cause.summary)
-    if result.outcome.is_failure:
+        on_base = _run(check, base, assignment) if base else None
+        comparison = Comparison(_run(check, head, assignment), on_base)
+    if comparison.needs_locating:
         progress.print("Looking for the first wrong node…", style="dim")
         with activity("running parts of the graph"):
-            located, _ = locate(check, assignment, result)
-    if as_json:
-        _print_record(result, located)
-    else:
-        _print_report(result, located)
-    raise typer.Exit(Exit.PASSED if result.outcome is Outcome.PASSED else Exit.FAILED)
+            comparison.add(*locate(check, assignment, comparison.head))
+    raise typer.Exit(comparison.show(as_json))
+
+
+def _workspace(python: str, flag: str) -> Workspace:
+    found = shutil.which(python) if python else ""
+    if found is None:
+        raise InputError(f"{flag} {python}: there is no such program")
+    # Not resolved, since a virtual environment is known by the link's own place.
+    return Workspace(
+        Path.cwd(), environment=Environment(python=found and str(Path(found).absolute()))
+    )
 
 
 def _rule(written: str) -> Tolerance:
@@ -79,73 +97,9 @@ def _rule(written: str) -> Tolerance:
         raise InputError(f"--tolerance: {explain(error)}") from None
 
 
-def _check(
-    model: Path, reference: Path, npz: Path | None, tolerance: Tolerance, assignment: Assignment
-) -> Check:
-    loaded = read_graph(model)
-    ModelFiles.of(model)  # Its weights must be whole too.
-    feed = file_inputs(npz, model, reference)
-    weights = {tensor.name for tensor in loaded.graph.initializer}
-    if unfed := {value.name for value in loaded.graph.input} - weights - feed.keys():
-        raise InputError(f"{model} takes {min(unfed)!r}, which {reference} does not")
-    subject = ModelUnderTest(
-        name=model.name,
-        model=model.absolute(),
-        reference=reference.absolute(),
-        batches=[feed],
-        half=half_precision(loaded.graph),
-        tolerance=tolerance,
-        notes=() if npz else ("The inputs are seeded values. Give real ones with --inputs.",),
-    )
-    timeout = AccuracySuite.model_fields["timeout"].default
-    return prepare(subject, lambda: arithmetic(assignment), timeout)
-
-
-def _print_record(result: CaseResult, located: Located) -> None:
-    print_json(
-        {
-            "outcome": result.outcome,
-            "first_divergence": located.node,
-            "cause": result.cause.summary if result.cause else None,
-            "outputs": [
-                diff.model_dump(include={"name", "passed", "budget_used", "rms_error", "max_error"})
-                for diff in (result.evidence.outputs if result.evidence else ())
-            ],
-        }
-    )
-
-
-def _print_report(result: CaseResult, located: Located) -> None:
-    diffs = result.evidence.outputs if result.evidence else ()
-    style = "bold green" if result.outcome is Outcome.PASSED else "bold red"
-    lines = [Text.assemble((result.outcome, style), f" {result.case}")]
-    if result.cause:
-        lines.append(Text(result.cause.summary))
-    if located.node:
-        what = "First wrong node" if diffs else "Fails at node"
-        lines.append(Text.assemble(f"{what}: ", (located.node, "bold"), f" ({located.operator})"))
-    if located.timed_out:
-        lines.append(Text("The search ran out of time, so an earlier node may be at fault."))
-    lines += [
-        Text(f"{diff.name} would pass with {diff.would_pass}")
-        for diff in diffs
-        if diff.would_pass and not diff.passed
-    ]
-    notes = (*(result.evidence.notes if result.evidence else ()), *located.notes)
-    rules = dict.fromkeys(f"Limit: {diff.rule}" for diff in diffs)
-    lines += [Text(note, style="dim") for note in (*rules, *notes)]
-    if diffs:
-        output.print(_table(diffs), "")
-    for line in lines:
-        output.print(line, soft_wrap=True)
-
-
-def _table(diffs: tuple[OutputDiff, ...]) -> Table:
-    table = Table("output", box=None, pad_edge=False)
-    for heading in ("budget used", "RMS error", "max error"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for diff in diffs:
-        numbers = (f"{diff.budget_used:.3g}", f"{diff.rms_error:.2e}", f"{diff.max_error:.2e}")
-        cells = (diff.name, *(("-", "-", "-") if diff.problem else numbers))
-        table.add_row(*map(Text, cells), style=None if diff.passed else "red")
-    return table
+def _run(check: Check, workspace: Workspace, assignment: Assignment) -> CaseResult:
+    with Checker(workspace, assignment) as checker:
+        result = checker.run(check)
+    if result.cause and not result.cause.party.is_the_change:
+        raise NoSignalError(result.cause.summary)
+    return result

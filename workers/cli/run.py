@@ -1,17 +1,22 @@
 """`ulpgate run`: the gate in a checkout."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ulpgate.cli import verdicts
-from ulpgate.cli.console import AsJson, progress
+from ulpgate.cli.console import MAX_ROWS, AsJson, output, printable, progress
 from ulpgate.config import ulpgate_toml
 from ulpgate.errors import InputError
 from ulpgate.planning.git import Repository
+from ulpgate.wording import quantity
 from workers.cli.activity import activity
 from workers.job import local
+from workers.job.report import Report
+
+FIGURES_A_CASE = 3
 
 
 def run(
@@ -33,6 +38,9 @@ def run(
         typer.FileBinaryRead | None,
         typer.Option(metavar="FILE", help="Stands for ulpgate.toml if base's branch has none."),
     ] = None,
+    locate: Annotated[
+        bool, typer.Option(help="Find each new failure's first wrong node, and write its bundle.")
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
     """Judge this checkout, uncommitted changes included, against its merge base."""
@@ -43,8 +51,34 @@ def run(
         progress.print("There is no change: this is base. To judge its last commit: --base HEAD~")
     for change in plan.deferred:
         progress.print(f"Not in force until merged: this change {change}")
+    for path in local.ignored_files(repository, plan):
+        progress.print(printable(f"git ignores {path}, so no commit has it"))
 
     with activity("starting", logged=True) as announce:
-        verdict = local.run(repository, plan, case or (), target or (), announce)
-    answer = verdict.public(plan.head.sha, plan.base.sha if plan.base else None)
+        done = local.run(repository, plan, case or (), target or (), announce)
+        report = Report(done, plan.head.sha)
+        if locate:
+            report.locate()
+    answer = done.verdict.public(plan.head.sha, plan.base.sha if plan.base else None)
+    for finding, leads in zip(answer["findings"], report.leads(), strict=True):
+        finding |= leads
+    answer["cases"] = list(report.cases())
+    if not as_json:
+        _print_figures(answer["cases"])
     raise typer.Exit(verdicts.show(answer, as_json))
+
+
+def _print_figures(cases: list[dict[str, Any]]) -> None:
+    """Each case's first figures, after base's. A large suite's would bury the verdict."""
+    sizes = Counter(case["case"].partition("/")[0] for case in cases)
+    shown = [case for case in cases if sizes[case["case"].partition("/")[0]] <= MAX_ROWS]
+    for case in shown:
+        figures = "; ".join(map(_figure, case["metrics"][:FIGURES_A_CASE]))
+        line = f"{case['outcome']:<10}{case['case']} on {case['target']}: {figures}"
+        output.print(printable(line), style="dim", soft_wrap=True)
+
+
+def _figure(metric: dict[str, Any]) -> str:
+    values = (metric[side] for side in ("base", "head") if metric[side] is not None)
+    both = dict.fromkeys(quantity(value, metric["unit"]) for value in values)
+    return f"{metric['metric'].replace('_', ' ')} {' → '.join(both)}"

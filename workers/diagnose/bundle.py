@@ -104,7 +104,7 @@ def _as_json(limit: Limit, pair: Pair) -> dict[str, float]:
         counted = {} if limit.changed_share is None else {"differing": most}
         return {"rms_error": limit.factor * limit.rounding_error, **counted}
     itself = Pair(pair.expected, pair.expected, pair.mask)
-    return {"rms_error": limit.rms * Errors([itself]).largest}
+    return {"rms_error": limit.rms * max(Errors([itself]).largest, limit.largest)}
 
 
 def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseResult) -> str:

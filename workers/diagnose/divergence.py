@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ulpgate.messages.located import LayerError
 from ulpgate.stats.error_statistics import Array
+from workers.diagnose import own_errors
 from workers.diagnose.limits import Limits
 from workers.diagnose.shrink import piece_of, shortest_suffix
 from workers.diagnose.state import Reproducer, SearchState
@@ -13,6 +14,7 @@ from workers.diagnose.subgraph_runner import SubgraphRunner
 from workers.graph.arrays import Arrays
 from workers.graph.cutting import Piece
 from workers.graph.layers import layer_ends
+from workers.graph.operators import is_quantised
 from workers.runtime.probe_client import ProbeError
 
 SHARED_FAULT = (
@@ -49,6 +51,8 @@ class Divergence:
             return
         ends = [name for name in ends if name in self.truth.values]
         right, suspect = self._compare_layers(ends, outputs)
+        if is_quantised(self.head.cutter.source.graph) and self._blame_largest_own_error():
+            return
         wrong = [name for name in wrong if name in self.dag.producer]
         if not wrong:
             self.state.notes.append("No node's result was past its limit when it was run again.")
@@ -62,6 +66,15 @@ class Divergence:
             last = index
         self.state.culprit = self._bisect(last, self.dag.ancestors(right))
         self._shrink(self.state.culprit)
+
+    def _blame_largest_own_error(self) -> bool:
+        """Whether a node stands out. If none does, the fault may be in a fusion."""
+        found = own_errors.largest(self.head, self.base, self.limits)
+        if found:
+            self.state.culprit = self.dag.producer[found.tensor]
+            self.state.notes.append(found.note)
+            self.state.smallest = found.reproducer or self.state.smallest
+        return bool(found)
 
     def _reference_is_wrong(self) -> bool:
         return any(

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.stats.tolerance import Budget, Elementwise, Limit, RelativeRms, compare
-from workers.checks.check import Check
 from workers.diagnose.truth import GroundTruth
 from workers.graph.arrays import is_float
 from workers.graph.precision import EPSILON, Half
@@ -18,9 +17,9 @@ INNER_SHARE = 0.1
 INNER_DRIFT = 1.2
 
 
-def simulated_type(check: Check, half: Half | None) -> Half | None:
+def simulated_type(limits: Mapping[str, Limit], half: Half | None) -> Half | None:
     """The type whose rounding is to be expected in the inner tensors, if any."""
-    for limit in check.limits.values():
+    for limit in limits.values():
         if isinstance(limit, Budget):
             return "bf16" if limit.precision == "bf16" else "fp16"
     return half

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ulpgate.errors import UlpgateError
+from ulpgate.judge.attempts import evidence_of
 from ulpgate.messages.located import MOST_DRAWN, Located
 from ulpgate.messages.results import CaseResult, Outcome
 from ulpgate.stats.error_statistics import Pair
@@ -20,10 +21,12 @@ from workers.diagnose.state import Reproducer, SearchState
 from workers.diagnose.subgraph_runner import Clock, OutOfTimeError, SubgraphRunner
 from workers.diagnose.truth import GroundTruth
 from workers.graph.arrays import Arrays
+from workers.graph.cutting import Cutter
 from workers.graph.outline import outline
 from workers.runtime.probe_client import ProbeError
 
 SECONDS = 120
+IN_CONTROL_FLOW = "The fault does not show with the graph's branches and loops unrolled."
 
 
 def locate(
@@ -31,8 +34,14 @@ def locate(
 ) -> tuple[Located, bytes]:
     """Explain head's result: an error, a wrong answer, or a pass that drifted from base.
 
-    The bytes are the reproducer's zip file, and empty if the model cannot even be read.
+    The bytes are the reproducer's zip file, and empty if there is no run that shows the fault.
     """
+    evidence = evidence_of(failure)
+    if failure.outcome is Outcome.FAILED and all(diff.passed for diff in evidence.outputs):
+        # The file is at fault and not this run of it, so there is nothing to search or reproduce.
+        first = evidence.overflows[0] if evidence.overflows else None
+        return Located(node=first and first.node, operator=first and first.operator), b""
+
     clock, state, timed_out = Clock(seconds), SearchState(), False
     try:
         head = SubgraphRunner(check, assignment.head, assignment.target, clock)
@@ -77,7 +86,7 @@ def locate(
 def _whole_case(check: Check, head: SubgraphRunner) -> Reproducer:
     batch = check.batches[0]
     pairs = {name: Pair(right, right, batch.mask) for name, right in batch.expected.items()}
-    return Reproducer(head.cutter.whole, batch.inputs, pairs, check.limits)
+    return Reproducer(head.cutter.whole, batch.inputs, pairs, batch.limits)
 
 
 def _find_divergence(
@@ -94,11 +103,34 @@ def _find_divergence(
             state.notes.append("The case passes, and base was not run to compare it with.")
 
         worst = max(range(len(used)), key=lambda n: used[n] - base_used[n] * drift)
-        reference, half = check.reference or head.path, simulated_type(check, head.cutter.half)
-        truth = GroundTruth(reference, check.batches[worst], half, head.clock)
+        batch = check.batches[worst]
+        half = simulated_type(batch.limits, head.cutter.half)
+        truth = GroundTruth(check.reference or head.path, batch, half, head.clock)
         stack.callback(truth.close)
-        limits = Limits(check.limits, truth)
+        limits = Limits(batch.limits, truth)
+        if head.cutter.has_control_flow and not _look_inside(head, base, limits):
+            state.notes.append(IN_CONTROL_FLOW)
         Divergence(head, base, limits, state, drift=drift).search(outputs[worst])
+
+
+def _look_inside(head: SubgraphRunner, base: SubgraphRunner | None, limits: Limits) -> bool:
+    """Unroll the branches and loops of each graph, unless that hides the fault."""
+    truth, inputs = limits.truth, limits.truth.batch.inputs
+    try:
+        flat = truth.unrolled(head.cutter.source, head.folder)
+        given = head.run_model(flat, inputs)
+        whole = head.run(head.cutter.whole, inputs)
+        names = [name for name in limits.of_outputs if name in given and name in whole]
+        if any(limits.is_wrong(n, whole[n]) and not limits.is_wrong(n, given[n]) for n in names):
+            return False
+        on_base = base and truth.unrolled(base.cutter.source, base.folder)
+        truth.unroll_reference()
+    except ProbeError:
+        return False
+    head.cutter = Cutter(flat)
+    if base and on_base:
+        base.cutter = Cutter(on_base)
+    return True
 
 
 def _run_base(
@@ -119,7 +151,7 @@ def _budget_used(check: Check, outputs: Sequence[Arrays]) -> list[float]:
     return [
         max(
             MOST_BUDGET if diff.problem else diff.budget_used
-            for diff in WithinLimits(check.limits, [batch.mask]).score([batch.expected], [given])
+            for diff in WithinLimits(batch.limits, [batch.mask]).score([batch.expected], [given])
         )
         for batch, given in zip(check.batches, outputs, strict=True)
     ]

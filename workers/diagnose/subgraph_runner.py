@@ -11,6 +11,7 @@ from ulpgate.config.sections import Target
 from workers.checks.check import Check
 from workers.graph.arrays import Arrays
 from workers.graph.cutting import Cutter, Piece
+from workers.graph.dag import Dag
 from workers.graph.staging import stage
 from workers.host.workspace import Workspace
 from workers.runtime.inference import Runtime
@@ -61,10 +62,13 @@ class SubgraphRunner:
         self._scratch = TemporaryDirectory(prefix="ulpgate-locate-")
         self.folder = Path(self._scratch.name)
         self.cutter = Cutter(stage(self.path, self.folder))
-        self.dag = self.cutter.dag
         self.clock, self.timeout = clock, check.timeout
         self.runtime = Runtime(workspace, target)
         self._count = 0
+
+    @property
+    def dag(self) -> Dag:
+        return self.cutter.dag
 
     def close(self) -> None:
         self.runtime.close()

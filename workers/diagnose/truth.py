@@ -1,10 +1,12 @@
 """The reference's values of a graph's inner tensors on one batch, computed on demand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Unpack
 
 import numpy as np
+import onnx
 
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from workers.checks.check import Batch
@@ -14,7 +16,9 @@ from workers.graph.cutting import Piece
 from workers.graph.files import read_graph
 from workers.graph.precision import LARGEST, Half
 from workers.graph.staging import is_large, stage
-from workers.oracles.reference import reference_runtime
+from workers.graph.unrolling import unrolled
+from workers.oracles.reference import ranges_in, reference_runtime
+from workers.oracles.variation import Variation
 from workers.runtime.inference import fit_inputs
 from workers.runtime.probe_client import ProbeError
 
@@ -28,11 +32,10 @@ class GroundTruth:
     def __init__(self, reference: Path, batch: Batch, half: Half | None, clock: Clock) -> None:
         self.reference, self.batch, self.half, self.clock = reference, batch, half, clock
         self._scratch = TemporaryDirectory(prefix="ulpgate-locate-")
+        self._folder = Path(self._scratch.name)
         if is_large(reference):  # It is read again for every fetch.
-            self.reference = Path(self._scratch.name, reference.name)
-            self.reference.write_bytes(stage(reference, self.reference.parent).SerializeToString())
-        graph = read_graph(self.reference).graph
-        self.names = {name for node in graph.node for name in node.output if name}
+            self._use(stage(reference, self._folder))
+        self.names = _tensors(read_graph(self.reference))
         """The reference's tensors. One is removed if computing it fails."""
         self.values: dict[str, Array] = {}
         self.rounding: dict[str, float] = {}
@@ -42,6 +45,22 @@ class GroundTruth:
     def close(self) -> None:
         self._runtime.close()
         self._scratch.cleanup()
+
+    def unrolled(self, model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
+        """A model whose weights are in `folder`, with the branches and loops of this batch flat."""
+
+        def largest(partly: onnx.ModelProto, tensors: Sequence[str]) -> dict[str, float]:
+            (path := folder / "unrolling.onnx").write_bytes(partly.SerializeToString())
+            found = ranges_in(self._infer(path, ranges=tensors))
+            return {name: extremes.most for name, extremes in found.items()}
+
+        return unrolled(model, largest)
+
+    def unroll_reference(self) -> None:
+        is_staged = self.reference.parent == self._folder
+        model = read_graph(self.reference) if is_staged else stage(self.reference, self._folder)
+        self._use(model := self.unrolled(model, self._folder))
+        self.names = _tensors(model)
 
     def fetch(self, needed: Iterable[str], likely: Iterable[str] = ()) -> None:
         """Compute what is needed now and, if they are few, those that may be needed next."""
@@ -84,6 +103,10 @@ class GroundTruth:
         expected, wide = (np.where(ignored, np.nan, values) for values in (expected, wide))
         return Pair(expected, wide, self.batch.mask)
 
+    def _use(self, staged: onnx.ModelProto) -> None:
+        self.reference = self._folder / "reference.onnx"
+        self.reference.write_bytes(staged.SerializeToString())
+
     def _missing(self, names: Iterable[str]) -> set[str]:
         return self.names.intersection(names) - self.values.keys()
 
@@ -100,6 +123,10 @@ class GroundTruth:
                 self.rounding[name] = Errors([self.pair(name, values)]).rms_error
         return True
 
-    def _infer(self, **settings: object) -> Arrays:
-        inputs, seconds = self.batch.inputs, self.clock.seconds
-        return self.clock.infer(self._runtime, self.reference, [inputs], seconds, **settings)[0]
+    def _infer(self, model: Path | None = None, **variation: Unpack[Variation]) -> Arrays:
+        model, inputs, seconds = model or self.reference, self.batch.inputs, self.clock.seconds
+        return self.clock.infer(self._runtime, model, [inputs], seconds, **variation)[0]
+
+
+def _tensors(model: onnx.ModelProto) -> set[str]:
+    return {name for node in model.graph.node for name in node.output if name}

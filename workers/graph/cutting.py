@@ -13,6 +13,9 @@ from workers.graph.convert import to_ir, to_proto
 from workers.graph.dag import Dag
 from workers.graph.library import ir
 from workers.graph.precision import ELEMENT_TYPES, half_precision
+from workers.graph.unrolling import CONTROL_FLOW
+
+GIVEN = "::given::"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Cutter:
             value.name: value for value in self.dag.model.graph.outputs if value.name
         }
 
+    @property
+    def has_control_flow(self) -> bool:
+        return any(node.op_type in CONTROL_FLOW for node in self.dag.nodes)
+
     def computing(self, tensors: Iterable[str], given: Collection[str] = ()) -> Piece:
         """The piece that computes these tensors from those given, and exposes no others."""
         outputs = tuple(tensors)
@@ -49,6 +56,22 @@ class Cutter:
         if piece != self._latest[0]:
             self._latest = piece, to_proto(self._cut(piece, inputs))
         return self._latest[1]
+
+    def isolated(self, given: Arrays) -> onnx.ModelProto:
+        """A model with these tensors as its outputs, whose readers read new inputs instead.
+
+        Each input is called `GIVEN` and then its tensor's name. So no error crosses such a tensor.
+        """
+        model = to_ir(self.source)
+        values = _by_name(model.graph)
+        model.graph.outputs.clear()
+        for name in given:
+            fed = self._input(name, given)
+            stand_in = ir.Value(name=GIVEN + name, type=fed.type, shape=ir.Shape(given[name].shape))
+            values[name].replace_all_uses_with(stand_in)
+            model.graph.inputs.append(stand_in)
+            model.graph.outputs.append(values[name])
+        return to_proto(model)
 
     def _cut(self, piece: Piece, inputs: Arrays) -> ir.Model:
         dag, graph = self.dag, self.dag.model.graph

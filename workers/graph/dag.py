@@ -18,9 +18,10 @@ class Dag:
     Unlike an `ir.Value`, a name means the same in head's, base's and the reference's graph.
     """
 
-    def __init__(self, model: ir.Model | onnx.ModelProto) -> None:
+    def __init__(self, model: ir.Model | onnx.ModelProto, body: ir.Graph | None = None) -> None:
+        """Of the model's main graph, unless the body of a branch or a loop is given."""
         self.model = model if isinstance(model, ir.Model) else to_ir(model)
-        graph = self.model.graph
+        graph = self.model.graph if body is None else body
         with contextlib.suppress(ValueError):  # A cycle is left for the runtime to report.
             graph.sort()
         self.nodes = list(graph)
@@ -29,7 +30,9 @@ class Dag:
         self.outputs = names_of(graph.outputs)
         self.producer = {name: index for index, names in enumerate(self.writes) for name in names}
         self.consumers: dict[str, list[int]] = defaultdict(list)
-        self.dynamic = set(names_of(graph.inputs)) - graph.initializers.keys()
+        read = (value for node in self.nodes for value in node.inputs)
+        outer = (v for v in read if v and v.graph is not graph and not v.is_initializer())
+        self.dynamic = set(names_of([*graph.inputs, *outer])) - graph.initializers.keys()
         """The tensors that depend on the inputs in any way."""
         self.data_dependent = set(self.dynamic)
         """Those that depend on the inputs' values, and not only on their shapes."""

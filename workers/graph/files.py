@@ -67,13 +67,16 @@ def external_tensors(model: onnx.ModelProto) -> Iterator[tuple[onnx.TensorProto,
                 yield tensor, {entry.key: entry.value for entry in tensor.external_data}
 
 
+def is_beside_model(location: str) -> bool:
+    return not (Path(location).is_absolute() or ".." in Path(location).parts or "\0" in location)
+
+
 def weight_files(model: onnx.ModelProto, path: Path) -> list[str]:
     """The weight files, relative to the model's folder. Raises if one is missing or short."""
     ends: dict[str, int] = {}
     for tensor, place in external_tensors(model):
         name, extent = place.get("location", ""), [place.get(k, "0") for k in ("offset", "length")]
-        outside = Path(name).is_absolute() or ".." in Path(name).parts or "\0" in name
-        if outside or not all(map(str.isdecimal, extent)):
+        if not is_beside_model(name) or not all(map(str.isdecimal, extent)):
             raise FileError(
                 path, f"{path}: weight {tensor.name!r} is not in a file beside the model"
             )

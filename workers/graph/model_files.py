@@ -21,6 +21,10 @@ class ModelFiles:
         names = weight_files(read_graph(graph), graph)
         return cls(graph, tuple(graph.parent / name for name in names))
 
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in (self.graph, *self.weights))
+
     def digest(self) -> str:
         return digest([_file_digest(file, *_version(file)) for file in (self.graph, *self.weights)])
 

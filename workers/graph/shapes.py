@@ -10,7 +10,7 @@ from onnx import helper, inliner, numpy_helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
 from workers.graph.files import graphs_in
-from workers.graph.signature import Signature
+from workers.graph.signature import Signature, Sizes
 
 # Shape inference alone stops at a Reshape or a Range whose arguments are computed. So tensors
 # small enough to be such arguments are computed as well.
@@ -45,7 +45,7 @@ class Shapes:
         for graph in graphs_in(model.graph):
             self._declare(graph)
         signature = Signature(model)
-        shapes = signature.shapes(batch, sequence)
+        shapes = signature.shapes(Sizes(batch, sequence))
         for each in signature.inputs:
             shape = shapes[each.name]
             self.tensors[each.name] = Tensor(helper.np_dtype_to_tensor_dtype(each.dtype), shape)

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,20 @@ class Input:
     """A free dimension is its name, which may be empty. None if even the rank is not stated."""
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """What a model's free dimensions are set to, by their role."""
+
+    batch: int = 2
+    sequence: int = 16
+    image_side: int = IMAGE_SIDE
+    """A waveform's length follows it."""
+    named: Mapping[str, int] = field(default_factory=dict)
+    """By a dimension's own name, which comes before its role."""
+    is_cached_step: bool = False
+    """Whether the sequence is in a decoder's cache already, and one token follows it."""
+
+
 def inputs_of(model: onnx.ModelProto) -> list[Input]:
     """The inputs that must be fed. Old exporters list the weights as inputs too."""
     weights = {tensor.name for tensor in model.graph.initializer}
@@ -65,14 +79,18 @@ class Signature:
             for node in graph.node:
                 self._record(node)
 
-    def shapes(self, batch: int, sequence: int) -> dict[str, tuple[int, ...]]:
+    @property
+    def dimension_names(self) -> set[str]:
+        return {dim for each in self.inputs for dim in each.dims or () if isinstance(dim, str)}
+
+    def shapes(self, sizes: Sizes) -> dict[str, tuple[int, ...]]:
         """Every input's shape. Dimensions of one name get one size."""
-        named: dict[str, int] = {}
+        named = dict(sizes.named)
         shapes = {}
         for each in self.inputs:
             shape = []
             for axis, dim in enumerate(("", "") if each.dims is None else each.dims):
-                size = dim if isinstance(dim, int) else self._guess(each, axis, batch, sequence)
+                size = dim if isinstance(dim, int) else self._guess(each, axis, sizes)
                 is_name = isinstance(dim, str) and re.search(r"\w", dim)
                 shape.append(named.setdefault(str(dim), size) if is_name else size)
             shapes[each.name] = tuple(shape)
@@ -106,7 +124,8 @@ class Signature:
                     waiting += set(node.output) - seen
                     seen.update(node.output)
 
-    def _guess(self, each: Input, axis: int, batch: int, sequence: int) -> int:
+    def _guess(self, each: Input, axis: int, sizes: Sizes) -> int:
+        batch, sequence = sizes.batch, sizes.sequence
         dims = each.dims or ("", "")
         label = str(dims[axis]).lower()
         is_data = each.dtype.kind not in "ib" and "mask" not in each.name.lower()
@@ -115,14 +134,17 @@ class Signature:
         if "batch" in label:
             return batch
         if is_data and KV_CACHE.search(each.name) and (axis or "seq" in label):
-            return 0 if "past" in label or axis >= len(dims) - 2 else batch
-        if axis == 0 and "seq" not in label:
+            is_length = "past" in label or axis >= len(dims) - 2
+            return sequence * sizes.is_cached_step if is_length else batch
+        if axis == 0 and "seq" not in label and "position" not in label:
             return batch
         if is_data and len(dims) >= 4 and "seq" not in label:
             has_channels = dims[-1] in (1, 3, 4)
-            return 3 if "chan" in label or (axis == 1 and not has_channels) else IMAGE_SIDE
+            return 3 if "chan" in label or (axis == 1 and not has_channels) else sizes.image_side
         if is_data and len(dims) == 2 and _WAVEFORM.search(each.name):
-            return AUDIO_SAMPLES
+            return AUDIO_SAMPLES * sizes.image_side // IMAGE_SIDE
+        if sizes.is_cached_step and not is_data and "encoder" not in each.name.lower():
+            return sequence + 1 if "mask" in each.name.lower() else 1
         return sequence
 
     def _size_from_weights(self, name: str, axis: int, rank: int) -> int | None:

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import onnx
+from onnx.external_data_helper import load_external_data_for_tensor
 
 from workers.graph.convert import to_ir, to_proto
 from workers.graph.files import external_tensors, read_graph, weight_files
@@ -42,10 +43,16 @@ def external_bytes(model: onnx.ModelProto) -> int:
     )
 
 
-def with_weights_inside(model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
-    """A copy that needs no weight files."""
+def with_weights_inside(
+    model: onnx.ModelProto, folder: Path, only: str | None = None
+) -> onnx.ModelProto:
+    """A copy that needs no weight files or, with `only`, does not need that one."""
     copy = onnx.load_model_from_string(model.SerializeToString())
-    onnx.load_external_data_for_model(copy, str(folder))
+    for tensor, place in list(external_tensors(copy)):
+        if only in (None, place["location"]):
+            load_external_data_for_tensor(tensor, str(folder))
+            tensor.ClearField("data_location")
+            tensor.ClearField("external_data")
     return copy
 
 

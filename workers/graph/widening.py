@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-import onnx.inliner
+import onnx
 
 from workers.graph.convert import to_ir
 from workers.graph.library import ir
@@ -13,8 +13,8 @@ FLOAT = ir.DataType.FLOAT
 
 
 def widened(proto: onnx.ModelProto, folder: Path) -> ir.Model:
-    """The model in fp32, with its functions inlined. `folder` holds its weight files."""
-    model = to_ir(onnx.inliner.inline_local_functions(proto) if proto.functions else proto)
+    """A model that has no functions, in fp32. `folder` holds its weight files."""
+    model = to_ir(proto)
     model.ir_version = max(model.ir_version, 4)  # From 4 on, a weight need not be an input too.
     ir.external_data.set_base_dir(model.graph, folder)
     for graph in list(model.graphs()):
@@ -22,7 +22,7 @@ def widened(proto: onnx.ModelProto, folder: Path) -> ir.Model:
             if value.dtype in HALVES:
                 value.dtype = FLOAT
         for node in graph:
-            _widen_node(node)
+            widen_node(node)
         casts = [
             _cast_weight(graph, name)
             for name, tensor in list(graph.initializers.tensor_items())
@@ -34,7 +34,7 @@ def widened(proto: onnx.ModelProto, folder: Path) -> ir.Model:
     return model
 
 
-def _widen_node(node: ir.Node) -> None:
+def widen_node(node: ir.Node) -> None:
     for value in node.outputs:
         if not value.is_graph_output():
             value.type = value.shape = None  # The runtime infers them again.

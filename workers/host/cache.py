@@ -17,7 +17,14 @@ log = logging.getLogger(__name__)
 MEASURE_SECONDS = 600
 TRIM_TO = 0.8
 # Mirrors stay, since checkouts borrow their objects.
-_ENTRIES = ("checkouts/*/", "environments/*/", "models/*/*/", "references/*.npz", "verify/*/")
+_ENTRIES = (
+    "checkouts/*/",
+    "environments/*/",
+    "models/*/*/",
+    "references/*.npz",
+    "reports/*/",
+    "verify/*/",
+)
 
 
 def cap() -> float:

@@ -1,6 +1,6 @@
 """The gate's suites and verdict in a checkout, with no server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 
@@ -15,9 +15,10 @@ from ulpgate.messages.results import BUILD
 from ulpgate.messages.verdict import Progress, Verdict
 from ulpgate.planning import plans
 from ulpgate.planning.git import Repository
+from ulpgate.planning.model_files import models_of
 from ulpgate.planning.plans import Plan, Work
 from ulpgate.planning.triggers import Occasion
-from ulpgate.service.protocol import JobSpec
+from ulpgate.service.protocol import Diagnosis, JobSpec
 from workers.job.execution import Execution
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "develop")
@@ -26,6 +27,18 @@ _SNAPSHOT_AUTHOR = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "ulpgate"), ("EMAIL", "ulpgate"), ("DATE", "2000-01-01T00:00Z"))
 }
+
+
+@dataclass(frozen=True)
+class LocalRun:
+    verdict: Verdict
+    suites: Sequence[SuiteResults]
+    jobs: Mapping[tuple[str, str], "_Job"]
+    """By suite and target."""
+
+    def locate(self, place: tuple[str, str], cases: Sequence[str]) -> Iterator[Diagnosis]:
+        job = self.jobs[place]
+        return replace(job, spec=job.spec.model_copy(update={"only": cases})).execution().locate()
 
 
 def plan(repository: Repository, base: str | None, saved_policy: Config | None = None) -> Plan:
@@ -41,9 +54,20 @@ def plan(repository: Repository, base: str | None, saved_policy: Config | None =
     made = plans.plan(repository, head, merge_base, tip, Occasion(), saved_policy)
     if made.problem:
         raise InputError(made.problem.summary)
+    if not made.policy and repository.ignores(FILE_NAME):
+        raise InputError(f"git ignores {FILE_NAME}, so no commit has it; `git add --force` it")
     if not (made.policy and made.work):
         raise InputError(f"no suite in {repository.path / FILE_NAME}; `ulpgate init` writes one")
     return made
+
+
+def ignored_files(repository: Repository, plan: Plan) -> list[str]:
+    """The models' files that are here, but that no commit has and no build could write."""
+    suites = plan.policy.suites.values() if plan.policy else ()
+    models = (model for suite in suites for model in models_of(suite))
+    paths = {path for model in models for path in (model.place, *model.policy_files) if path}
+    here = (path for path in sorted(paths) if (repository.path / path).exists())
+    return [] if plan.head.environment.is_set else list(filter(repository.ignores, here))
 
 
 def run(
@@ -52,10 +76,10 @@ def run(
     cases: Sequence[str],
     targets: Sequence[str],
     announce: Callable[[str], None],
-) -> Verdict:
+) -> LocalRun:
     assert plan.policy
     goal = CoverageGoal(plan.policy.coverage, lambda: plan.changed_lines(repository))
-    suites = []
+    suites, jobs = [], {}
     for work, only in _selected(plan, cases, targets):
         suite = SuiteResults(work.suite, work.target, plan.policy.suites[work.suite])
         suite = replace(suite, tests_repository=plan.tests_repository(work))
@@ -65,11 +89,12 @@ def run(
             suites.append(replace(suite, status=why))
         else:
             job = _Job(repository, _spec(repository, plan, work, only), announce)
+            jobs[work.suite, work.target] = job
             suites.append(job.settle(suite, goal))
     left_out_here = [each for each in suites if each.status.progress is Progress.NOT_REQUIRED]
     is_partial = bool(cases or targets) or any(s.settings.traits.is_reported for s in left_out_here)
     suites += filter(None, [unreported_coverage(suites, goal, lambda: is_partial)])
-    return judge(suites, config_problems=plan.problems)
+    return LocalRun(judge(suites, config_problems=plan.problems), suites, jobs)
 
 
 def _selected(
@@ -133,12 +158,14 @@ class _Job:
             raise InputError(f"--case {suite.suite}/{min(unknown)}: the suite has no such case")
         return suite
 
-    def _run(self) -> None:
-        runs: dict[tuple[str, int], RunResults] = {}
-        execution = Execution(
+    def execution(self) -> Execution:
+        return Execution(
             self.spec, self.repository, lambda doing: self.announce(f"{self.spec.suite}: {doing}")
         )
-        for chunk in execution.test():
+
+    def _run(self) -> None:
+        runs: dict[tuple[str, int], RunResults] = {}
+        for chunk in self.execution().test():
             before = runs.get((chunk.side, chunk.attempt), RunResults())
             results = {**before.results, **{result.case: result for result in chunk.results}}
             coverage, written = chunk.coverage or before.coverage, chunk.written or before.written

@@ -2,14 +2,16 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from ulpgate.config.models import ModelSource
 from ulpgate.messages.results import BUILD, CaseResult, Fingerprint, Party
 from ulpgate.planning import model_files
 from ulpgate.planning.git import Repository
+from ulpgate.planning.model_files import Commits
 from ulpgate.planning.plans import Revision
 from ulpgate.service.protocol import JobSpec
 from workers.checks import numerics
@@ -18,6 +20,7 @@ from workers.host import fingerprint
 from workers.host.failures import NoSignalError, failed_process
 from workers.host.workspace import Workspace
 from workers.job.builds import Builder, BuildError
+from workers.models.groups import expanded
 
 ENVIRONMENT = "(environment)"
 """The case that says that head's set-up left no Python, where base's did."""
@@ -60,16 +63,18 @@ class Preparation:
             failures.append(("head", NoSignalError(why).result(ENVIRONMENT)))
 
         models = model_files.models_of(spec.settings)
-        files = [
-            path for each in models for path in (each.path, each.reference, each.inputs) if path
-        ]
+        on_head = expanded(models, [head.root])
+        files = [path for each in on_head for path in (each.path, *each.policy_files) if path]
+        base_root = self._base_root(files, base, failures)
+        policy_root = self.builder.files(spec.policy_sha) if files else None
         assignment = Assignment(
             target=spec.target,
             head=head,
             base=base,
-            base_root=self._base_root(files, base, failures),
-            policy_root=self.builder.files(spec.policy_sha) if files else None,
-            from_tip=spec.from_tip,
+            base_root=base_root,
+            has_base_failed_to_build=any(side == "base" for side, _ in failures),
+            policy_root=policy_root,
+            from_tip=(*spec.from_tip, *self._outdated_in_groups(models, policy_root)),
             repository=spec.repository,
             is_base_merged=spec.is_base_merged,
             fingerprint=self.fingerprints["head"],
@@ -95,6 +100,15 @@ class Preparation:
             if base:
                 return base.root
         return self.builder.files(spec.base.sha)
+
+    def _outdated_in_groups(self, models: Sequence[ModelSource], tip: Path | None) -> list[str]:
+        """Models to be taken from the tip. The plan names the others, but cannot list these."""
+        spec = self.spec
+        commits = Commits(
+            self.repository, spec.head.sha, spec.base.sha if spec.base else None, spec.policy_sha
+        )
+        members = expanded([model for model in models if model.is_group], [tip]) if tip else []
+        return [each.path for each in members if each.path and commits.is_outdated(each)]
 
     def _has_lost_its_python(self, head: Workspace, base: Workspace | None) -> bool:
         """Whether base's set-up gives a Python and head's does not, so ulpgate's own is tested."""

@@ -1,9 +1,13 @@
 """Fetches a file from Hugging Face, or says in one line why it could not."""
 
+import posixpath
 from pathlib import Path
 
 import huggingface_hub as hub
 
+from ulpgate import paths
+from ulpgate.config.models import HubFile
+from workers.graph.files import external_tensors, is_beside_model, read_graph
 from workers.host.failures import NoSignalError
 
 TIMEOUT_SECONDS = 10
@@ -13,15 +17,37 @@ class NotOnHubError(NoSignalError):
     """The file does not exist on the hub, or access to it was refused."""
 
 
-def download(repository: str, name: str, revision: str | None = None) -> Path:
+def fetch(file: HubFile) -> Path:
+    """A file at its pinned commit and, for a model, its weight files beside it.
+
+    They go to ulpgate's cache, since runtimes refuse weights behind the Hub cache's links.
+    """
+    folder = paths.cache() / "models" / "hub" / f"{file.hub.replace('/', '--')}@{file.revision}"
+
+    def get(name: str) -> Path:
+        if not (folder / name).exists():
+            download(file.hub, name, file.revision, folder)
+        return folder / name
+
+    path = get(file.file)
+    if path.suffix == ".onnx":
+        for name in {place.get("location", "") for _, place in external_tensors(read_graph(path))}:
+            if is_beside_model(name):
+                get(posixpath.join(posixpath.dirname(file.file), name))
+    return path
+
+
+def download(
+    repository: str, name: str, revision: str | None = None, folder: Path | None = None
+) -> Path:
     try:
         cached = hub.try_to_load_from_cache(repository, name, revision=revision)
-        if isinstance(cached, str):
+        if isinstance(cached, str) and not folder:
             return Path(cached)
         # The download itself retries for minutes, so first check that the hub is reachable.
         url = hub.hf_hub_url(repository, name, revision=revision)
         hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)
-        return Path(hub.hf_hub_download(repository, name, revision=revision))
+        return Path(hub.hf_hub_download(repository, name, revision=revision, local_dir=folder))
     except Exception as error:  # The client's errors, and its HTTP library's, share no base.
         failed = f"could not download {name} of {repository} from Hugging Face"
         status = getattr(getattr(error, "response", None), "status_code", None)

@@ -1,7 +1,6 @@
 """What a model is fed: sample text, seeded values, or the user's own arrays."""
 
 import math
-import zipfile
 import zlib
 from itertools import chain
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx.helper import tensor_dtype_to_np_dtype
 
 from ulpgate.config.catalogue import Variant
 from ulpgate.errors import FileError, InputError
-from workers.graph.files import check_file, read_graph
-from workers.graph.signature import Input, Signature
+from workers.graph.files import read_graph
+from workers.graph.signature import Input, Signature, Sizes
 from workers.models.catalogue import check_length
+from workers.models.stored_arrays import read_arrays
 from workers.models.text import tokenised_lines
 
 Feed = dict[str, NDArray[Any]]
@@ -42,28 +43,50 @@ def text_of_shape(variant: Variant, batch: int, sequence: int) -> Feed:
 def seeded_inputs(model: Path, batch: int = 2, sequence: int = 16) -> Feed:
     """Repeatable values for any model, chosen by each input's name, type and use."""
     _check_shape(batch, sequence)
-    signature = Signature(read_graph(model))
-    shapes = signature.shapes(batch, sequence)
+    return seeded_feed(Signature(read_graph(model)), Sizes(batch, sequence))
+
+
+def seeded_feed(signature: Signature, sizes: Sizes, only: str | None = None) -> Feed:
+    shapes = signature.shapes(sizes)
     return {
-        each.name: _seeded(each, shapes[each.name], signature.table_rows(each.name))
+        each.name: _seeded(each, shapes[each.name], signature.table_rows(each.name), sizes)
         for each in signature.inputs
+        if only in (None, each.name)
     }
 
 
-def read_inputs(npz: Path, model: Path) -> Feed:
-    """The arrays in an .npz file, checked against the model's inputs."""
+def read_inputs(stored: Path, model: Path) -> Feed:
+    """The arrays in an .npz file or a test-data folder, checked against the model's inputs."""
     graph = read_graph(model)
     signature = Signature(graph)
-    arrays = _read_arrays(npz)
     names = [each.name for each in signature.inputs]
+    arrays = read_arrays(stored, "input", names)
     takes = f"{model.name} takes {', '.join(map(repr, names)) or 'no inputs'}"
     if missing := [name for name in names if name not in arrays]:
-        raise FileError(npz, f"{npz} has no array named {missing[0]!r}; {takes}")
+        raise FileError(stored, f"{stored} has no array named {missing[0]!r}; {takes}")
     if extra := sorted(arrays.keys() - {info.name for info in graph.graph.input}):
-        raise FileError(npz, f"{npz} has an array {extra[0]!r} that is no input; {takes}")
+        raise FileError(stored, f"{stored} has an array {extra[0]!r} that is no input; {takes}")
     for each in signature.inputs:
-        arrays[each.name] = _checked(arrays[each.name], each, npz)
+        arrays[each.name] = checked(arrays[each.name], each, stored)
     return arrays
+
+
+def read_answers(stored: Path, model: Path) -> Feed:
+    """The right values of some or all of a model's outputs."""
+    outputs = read_graph(model).graph.output
+    names = [value.name for value in outputs]
+    arrays = read_arrays(stored, "output", names)
+    gives = f"{model.name} gives {', '.join(map(repr, names))}"
+    if extra := sorted(arrays.keys() - set(names)):
+        raise FileError(stored, f"{stored} has an array {extra[0]!r} that is no output; {gives}")
+    for name, array in arrays.items():
+        if array.dtype.kind == "V" and array.dtype.isbuiltin != 2:  # As NumPy saves bfloat16.
+            element = outputs[names.index(name)].type.tensor_type.elem_type
+            arrays[name] = array.view(tensor_dtype_to_np_dtype(element))
+    numbers = {name: array for name, array in arrays.items() if array.dtype.kind not in "OSU"}
+    if not numbers:
+        raise FileError(stored, f"{stored} has no array of numbers; {gives}")
+    return numbers
 
 
 def _check_shape(batch: int, sequence: int) -> None:
@@ -86,7 +109,9 @@ def _text_feed(variant: Variant, ids: NDArray[np.int64], mask: NDArray[np.int64]
     return feed
 
 
-def _seeded(each: Input, shape: tuple[int, ...], table_rows: int | None) -> NDArray[Any]:
+def _seeded(
+    each: Input, shape: tuple[int, ...], table_rows: int | None, sizes: Sizes
+) -> NDArray[Any]:
     if each.dtype.kind == "O" or math.prod(shape) > MAX_SEEDED_ELEMENTS:
         raise InputError(f"input {each.name!r} is text or too large to seed; give an .npz file")
     random = np.random.default_rng(zlib.crc32(each.name.encode()))
@@ -94,15 +119,16 @@ def _seeded(each: Input, shape: tuple[int, ...], table_rows: int | None) -> NDAr
     values: Any
     if "mask" in name:
         values = np.ones(shape)
-        if len(shape) == 2:
+        if len(shape) == 2 and not sizes.is_cached_step:
             values[-1, shape[1] - shape[1] // 4 :] = 0
     elif each.dtype.kind == "b":
-        # A lone flag, such as use_cache_branch, is off to match the empty cache.
-        values = random.random(shape) < (0.5 if math.prod(shape) > 1 else 0)
+        # A lone flag, such as use_cache_branch, says whether the cache holds anything.
+        values = random.random(shape) < (0.5 if math.prod(shape) > 1 else sizes.is_cached_step)
     elif each.dtype.kind not in "iu":
         values = random.standard_normal(shape, np.float32)
     elif "position" in name and shape:
-        values = np.broadcast_to(np.arange(shape[-1]) % (table_rows or shape[-1]), shape)
+        positions = np.arange(shape[-1]) + sizes.sequence * sizes.is_cached_step
+        values = np.broadcast_to(positions % table_rows if table_rows else positions, shape)
     elif each.dtype.itemsize == 1 and not table_rows:  # Pixels, or quantised values.
         values = random.integers(0, 256, shape)
     else:
@@ -112,23 +138,13 @@ def _seeded(each: Input, shape: tuple[int, ...], table_rows: int | None) -> NDAr
     return np.asarray(values).astype(each.dtype, order="C")
 
 
-def _read_arrays(npz: Path) -> Feed:
-    check_file(npz)
-    if not zipfile.is_zipfile(npz):
-        raise FileError(npz, f"{npz} is not an .npz file; write one with numpy.savez")
-    try:
-        with np.load(npz, allow_pickle=False) as archive:
-            return {name: np.asarray(archive[name]) for name in archive.files}
-    except Exception as error:  # A damaged archive raises errors of many unrelated kinds.
-        raise FileError(npz, f"{npz} cannot be read as plain arrays: {error}") from error
-
-
-def _checked(array: NDArray[Any], wanted: Input, npz: Path) -> NDArray[Any]:
+def checked(array: NDArray[Any], wanted: Input, npz: Path) -> NDArray[Any]:
     where = f"{npz}: {wanted.name!r}"
     if array.dtype.kind == "V" and array.itemsize == wanted.dtype.itemsize:
         array = array.view(wanted.dtype)  # NumPy saves bfloat16 and fp8 as plain bytes.
     is_text = array.dtype.kind == "U" and wanted.dtype.kind == "O"
-    if array.dtype != wanted.dtype and not is_text:
+    is_narrowed = array.dtype == np.float32 and "float16" in wanted.dtype.name
+    if array.dtype != wanted.dtype and not (is_text or is_narrowed):
         raise FileError(npz, f"{where} is {array.dtype}, but the model takes {wanted.dtype}")
     if wanted.dims is not None and (
         array.ndim != len(wanted.dims)

@@ -1,39 +1,40 @@
 """The reference as a runtime adapter, so that it runs in a probe like any other runtime."""
 
+import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import onnx
+import onnx.inliner
 import onnxruntime
 
 from workers.graph.convert import to_proto
 from workers.graph.cutting import expose
+from workers.graph.element_types import floats, fp16_tensors
 from workers.graph.library import ir
 from workers.graph.precision import HALVES
-from workers.graph.rounding import with_rounding
+from workers.graph.ranges import RANGES, add_ranges
+from workers.graph.rounding import add_overflow, add_rounding, with_bf16
 from workers.graph.staging import is_large
 from workers.graph.widening import widened
+from workers.oracles.variation import Tensors, Variation
 
 gc.freeze()  # Building a graph triggers collections, which need not scan the libraries.
 
 
 def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    """Options: `tensors` to give in place of the outputs; `rounding` and `draw` to simulate."""
+    """The options are those of `Variation`."""
     path = Path(model_path)
     proto = onnx.load(path, format="protobuf", load_external_data=False)
+    proto = onnx.inliner.inline_local_functions(proto) if proto.functions else proto
     narrow_inputs = {
         value.name: onnx.helper.tensor_dtype_to_np_dtype(element)
         for value in proto.graph.input
         if (element := value.type.tensor_type.elem_type) in HALVES
     }
-    model = widened(proto, path.parent)
-    if tensors := options.get("tensors"):
-        expose(model, tensors)
-    if half := options.get("rounding"):
-        model = with_rounding(model, half, options.get("draw", 0), lambda m: _floats(m, path))
+    model, measured = _varied(proto, path, cast(Variation, options))
 
     session = _open(model, path)
     names = [value.name for value in session.get_outputs()]
@@ -50,10 +51,35 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
             for name, array in inputs.items()
             if name in wanted
         }
-        answers = zip(names, session.run(None, feed), strict=True)
-        return {name: value for name, value in answers if isinstance(value, np.ndarray)}
+        answers = dict(zip(names, session.run(None, feed), strict=True))
+        ranges = answers.pop(RANGES, np.empty(0)).reshape(-1, 2)
+        for name, extremes in zip(measured, ranges, strict=True):
+            answers[RANGES + name] = np.fmax(answers.get(RANGES + name, extremes), extremes)
+        return {name: value for name, value in answers.items() if isinstance(value, np.ndarray)}
 
     return run
+
+
+def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[ir.Model, list[str]]:
+    """The widened model, and the tensors whose ranges it gives."""
+    model = widened(proto, path.parent)
+    if tensors := variation.get("tensors"):
+        expose(model, tensors)
+    if variation.get("rounding") == "bf16":
+        model = with_bf16(model)
+    all_floats = functools.cache(lambda: floats(model, lambda each: _floats(each, path)))
+
+    def chosen(which: Tensors) -> Collection[str]:
+        if which == "fp16":
+            return fp16_tensors(proto.graph, all_floats())
+        return all_floats() if which == "floats" else set(which)
+
+    if half := variation.get("rounding"):
+        rounded = chosen(variation.get("rounded", "floats"))
+        add_rounding(model, rounded, half, variation.get("draw", 0))
+    if overflowing := variation.get("overflowing"):
+        add_overflow(model, chosen(overflowing))
+    return model, add_ranges(model, chosen(which)) if (which := variation.get("ranges")) else []
 
 
 def _floats(model: ir.Model, path: Path) -> list[str]:

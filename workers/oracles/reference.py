@@ -1,15 +1,15 @@
 """The fp32 oracle: a graph widened and run unoptimised by ulpgate's own ONNX Runtime.
 
-It also simulates the error that rounding alone gives. Both are cached by the content of the files.
+It also simulates what 16 bits would do to the graph. All is cached by the content of the files.
 """
 
 import contextlib
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 import onnx
@@ -18,29 +18,44 @@ from ulpgate import paths
 from ulpgate.config.sections import Target
 from ulpgate.errors import FileError
 from ulpgate.messages.base import digest
+from ulpgate.messages.results import Category
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.triage import triage
 from workers.graph.arrays import Arrays, save_arrays
 from workers.graph.model_files import ModelFiles
 from workers.graph.precision import Half
+from workers.graph.ranges import RANGES
 from workers.host.atomic import whole_file
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
+from workers.oracles.variation import Tensors, Variation
 from workers.runtime.inference import Runtime
 from workers.runtime.probe_client import ProbeError
 
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 """Raise it with any change to how a reference is computed, so that no cached one is used."""
 
 FEW_ELEMENTS = 64
 # One simulation of a handful of values is itself a matter of luck, so those get several.
 DRAWS = 8
+_RAN = "::ran"
 
 
 class Rounding(NamedTuple):
     rms_error: float
     changed_share: float
     """Of the output's elements."""
+
+
+class Range(NamedTuple):
+    """The least is above the most for a tensor that was never computed."""
+
+    least: float
+    most: float
+
+
+class RefusedError(NoSignalError):
+    """The reference cannot run this graph or these inputs, and trying again would not help."""
 
 
 def reference_runtime() -> Runtime:
@@ -73,37 +88,98 @@ class Reference:
         self._outputs = self._outputs or self._cached("outputs", self._infer)
         return self._outputs
 
-    def rounding_errors(self, half: Half, masks: Sequence[Array | None]) -> dict[str, Rounding]:
-        """Each output's error when every weight and result is rounded, padding aside."""
-        (errors,) = self._cached(half, lambda: [self._simulate(half, masks)])
-        return {name: Rounding(*figures.tolist()) for name, figures in errors.items()}
+    def varied(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
+        return self._cached(variation, lambda: self._infer(**variation))
 
-    def _simulate(self, half: Half, masks: Sequence[Array | None]) -> Arrays:
+    def in_true_fp16(self) -> Sequence[Arrays]:
+        """The outputs when all that the file keeps in fp16 is rounded, and may overflow."""
+        return self._infer(rounding="fp16", rounded="fp16", overflowing="fp16")
+
+    def loaded(self, **variation: Unpack[Variation]) -> Callable[[Arrays], Arrays]:
+        """A function that answers any batch. Its answers are not cached."""
+        with self._explained():
+            model = self._runtime.load(self.model, self.timeout, **variation)
+        return self._explained()(model)
+
+    def is_repeatable(self) -> bool:
+        """Whether a second process gives the same outputs, as a random model's does not."""
+
+        def compare() -> list[Arrays]:
+            first = self.outputs()
+            self._runtime.close()
+            pairs = (
+                (a[name], b[name]) for a, b in zip(first, self._infer(), strict=True) for name in a
+            )
+            return [{"same": np.array(all(np.array_equal(*it, equal_nan=True) for it in pairs))}]
+
+        return bool(self._cached("repeatable", compare)[0]["same"])
+
+    def ranges(self, tensors: Tensors) -> list[dict[str, Range]]:
+        """For each batch, these tensors' ranges in the graph's order."""
+
+        def compute() -> list[Arrays]:
+            return list(map(_only_ranges, self._infer(ranges=tensors)))
+
+        return list(map(ranges_in, self._cached(["ranges", tensors], compute)))
+
+    def try_batches(self, tensors: Sequence[str]) -> list[dict[str, Range] | None]:
+        """As `ranges`, but with None for each batch that the graph refuses."""
+
+        def attempt(answer: Callable[[Arrays], Arrays], batch: Arrays) -> Arrays:
+            with contextlib.suppress(RefusedError):
+                return {_RAN: np.array(True), **_only_ranges(answer(batch))}
+            return {}
+
+        def compute() -> list[Arrays]:
+            answer = self.loaded(ranges=tensors)
+            return [attempt(answer, batch) for batch in self.batches]
+
+        return [ranges_in(it) if it else None for it in self._cached(["tried", tensors], compute)]
+
+    def rounding_errors(
+        self, half: Half, rounded: Tensors, masks: Sequence[Array | None], groups: Sequence[range]
+    ) -> list[dict[str, Rounding]]:
+        """By group of batches, each output's error when tensors are rounded, padding aside."""
+        what = [half, rounded, list(map(len, groups))]
+        found = self._cached(what, lambda: self._simulate(half, rounded, masks, groups))
+        return [{name: Rounding(*it.tolist()) for name, it in each.items()} for each in found]
+
+    def _simulate(
+        self, half: Half, tensors: Tensors, masks: Sequence[Array | None], groups: Sequence[range]
+    ) -> list[Arrays]:
         exact = self.outputs()
-        draws: dict[str, list[Errors]] = {name: [] for name in exact[0]}
+        draws: list[dict[str, list[Errors]]] = [{name: [] for name in exact[0]} for _ in groups]
         for draw in range(DRAWS):
-            rounded = self._infer(rounding=half, draw=draw)
-            for name, errors in draws.items():
-                pairs = [
-                    Pair(expected[name], actual[name], mask)
-                    for expected, actual, mask in zip(exact, rounded, masks, strict=True)
-                ]
-                # A detector may find other objects when rounded, which says nothing of the error.
-                errors.append(Errors([pair for pair in pairs if pair.is_comparable]))
-            if not any(0 < errors[0].compared < FEW_ELEMENTS for errors in draws.values()):
+            rounded = self._infer(rounding=half, rounded=tensors, draw=draw)
+            for group, of_group in zip(groups, draws, strict=True):
+                for name, errors in of_group.items():
+                    pairs = [Pair(exact[n][name], rounded[n][name], masks[n]) for n in group]
+                    # A detector may find other objects when rounded, which is no measure of error.
+                    errors.append(Errors([pair for pair in pairs if pair.is_comparable]))
+            counts = (errors[0].compared for each in draws for errors in each.values())
+            if not any(0 < count < FEW_ELEMENTS for count in counts):
                 break
-        return {name: np.array(_allowance(errors)) for name, errors in draws.items()}
+        return [{name: np.array(_allowance(it)) for name, it in each.items()} for each in draws]
 
-    def _infer(self, **settings: object) -> Sequence[Arrays]:
+    def _infer(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
+        with self._explained():
+            return self._runtime.infer(self.model, self.batches, self.timeout, **variation).outputs
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return self._runtime.infer(self.model, self.batches, self.timeout, **settings).outputs
+            yield
         except ProbeError as error:
-            _require_valid(self.model)
-            cause = triage(error.finished.log, error.finished.exit_code)
+            if error.step == "load":
+                _require_valid(self.model)
+            finished = error.finished
+            cause = triage(finished.log, finished.exit_code)
+            is_refusal = finished.exit_code == 1 and cause.category is not Category.OUT_OF_MEMORY
             message = f"the reference could not run {self.model.name}: {cause.summary}"
-            raise NoSignalError(message, log=error.finished.log) from error
+            kind = RefusedError if is_refusal else NoSignalError
+            raise kind(message, log=finished.log) from error
 
-    def _cached(self, what: str, compute: Callable[[], Sequence[Arrays]]) -> Sequence[Arrays]:
+    def _cached(self, what: object, compute: Callable[[], Sequence[Arrays]]) -> Sequence[Arrays]:
         path = paths.cache() / "references" / f"{digest([self._key, what])}.npz"
         # Whatever is wrong with a cached file, the cure is to compute it again.
         with contextlib.suppress(Exception):
@@ -111,6 +187,15 @@ class Reference:
         batches = compute()
         _write(path, batches)
         return batches
+
+
+def ranges_in(outputs: Arrays) -> dict[str, Range]:
+    found = _only_ranges(outputs).items()
+    return {name.removeprefix(RANGES): Range(-float(it[1]), float(it[0])) for name, it in found}
+
+
+def _only_ranges(outputs: Arrays) -> Arrays:
+    return {name: array for name, array in outputs.items() if name.startswith(RANGES)}
 
 
 def _digests(batch: Arrays) -> dict[str, object]:

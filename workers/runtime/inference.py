@@ -84,6 +84,24 @@ class Runtime:
                 if not was_used:  # Otherwise an earlier model may be to blame.
                     raise
 
+    def load(self, model: Path, timeout: float, **settings: object) -> "LoadedModel":
+        """Load a model in a fresh probe, to be run on batches that are not all at hand at once."""
+        self.close()
+        graph = read_graph(model).graph
+        self._probe = ProbeClient(self.workspace, self.target, timeout)
+        self._probe.load(model, **settings)
+        return LoadedModel(self._probe, onnx.GraphProto(input=graph.input, output=graph.output))
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    probe: ProbeClient
+    interface: onnx.GraphProto
+
+    def __call__(self, inputs: Arrays) -> Arrays:
+        """Raises ProbeError, after which it can be called again unless the probe has died."""
+        return _run(self.probe, self.interface, fit_inputs(self.interface, inputs))
+
 
 def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
     """The arrays that a graph takes, with floats converted to the types that it asks for."""

@@ -7,13 +7,14 @@ from ulpgate.config.sections import (
     AccuracySuite,
     CommandSuite,
     PerformanceSuite,
+    QualitySuite,
     Suite,
     VerifySuite,
 )
 from workers.checks.assignment import Assignment, Output
 from workers.checks.check import Check
 from workers.host.workspace import Workspace
-from workers.suites import accuracy, command, performance, verify
+from workers.suites import accuracy, command, performance, quality, verify
 
 Settings = TypeVar("Settings", contravariant=True)
 
@@ -38,6 +39,7 @@ def _row(settings: type[Settings], module: SuiteModule[Settings]) -> tuple[type,
 _MODULES = dict(
     [
         _row(AccuracySuite, accuracy),
+        _row(QualitySuite, quality),
         _row(VerifySuite, verify),
         _row(PerformanceSuite, performance),
         _row(CommandSuite, command),

@@ -10,7 +10,7 @@ from dashboard.gate.actions import DEFAULT_DAYS, MAX_DAYS
 from dashboard.projects import registration
 from dashboard.projects.models import Role, Token
 from ulpgate.config import ulpgate_toml
-from ulpgate.config.sections import IDENTIFIER
+from ulpgate.config.fields import IDENTIFIER
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten
 

@@ -9,7 +9,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from ulpgate.config import json_schema, ulpgate_toml
-from ulpgate.config.sections import Config, Section
+from ulpgate.config.fields import Section
+from ulpgate.config.sections import Config
 from ulpgate.errors import InputError
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -26,6 +27,9 @@ GOOD = [
     "suites.accuracy = {kind = 'verify'}",
     "suites.fast = {kind = 'performance', models = ['a.onnx']}",
     "coverage.target = 'base'",
+    "suites.accuracy.models = ['zoo/*', {path = 'a', inputs = ['x', 'z'], expected = ['y', 'w']}]",
+    "suites.accuracy.models = [{hub = 'a/b', file = 'm', revision = 'abc1234', inputs = 'x'}]",
+    "suites.accuracy.models = [{path='a', reference = {hub='a/b', file='m', revision='abc1234'}}]",
 ]
 BAD = [
     "suits = {}",
@@ -37,6 +41,9 @@ BAD = [
     "suites.accuracy.models = ['distilgpt3']",
     "suites.accuracy.models = [{}]",
     "suites.accuracy.models = [{name = 'distilgpt2_fp16', inputs = 'a.npz'}]",
+    "suites.accuracy.models = [{hub = 'a/b', file = 'm.onnx'}]",
+    "suites.quality.models = [{path = 'm.onnx', data = 'd.npz', task = 'ranking'}]",
+    "suites.quality.models = [{path = 'm.onnx', task = 'embedding'}]",
     "suites.verify.dtypes = ['f64']",
     "suites.verify.batch = [1]",
     "targets.cpu.threads = 0",

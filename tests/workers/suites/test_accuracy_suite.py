@@ -43,7 +43,7 @@ def test_one_fault_has_one_signature_in_every_model():
 def test_a_target_that_sums_in_fp16_has_the_wider_budget(tmp_path):
     assignment = Assignment(target(accumulator="fp16"), Workspace(tmp_path))
     (check,) = accuracy.checks(AccuracySuite(models=[BERT]), assignment)
-    assert {limit.factor for limit in check.limits.values()} == {16}
+    assert {limit.factor for limit in check.batches[0].limits.values()} == {16}
 
 
 def test_a_changed_file_is_judged_by_the_copy_on_base(pull):

@@ -7,7 +7,7 @@ from workers.suites.performance.paired_timing import PairedTiming
 
 
 def run(settings: PerformanceSuite, assignment: Assignment) -> Results:
-    every = list(cases(settings))
+    every = list(cases(settings, assignment.roots))
     for case in every:
         if assignment.wants(case.name):
             assignment.announce(f"timing {case.name}")

@@ -1,15 +1,17 @@
 """The performance suite's cases, and the model and inputs that each is timed on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 from ulpgate.config.catalogue import known_model
-from ulpgate.config.sections import Model, PerformanceSuite
+from ulpgate.config.models import Model
+from ulpgate.config.sections import PerformanceSuite
 from workers.checks.assignment import Assignment
+from workers.checks.sources import Source
 from workers.host.workspace import Workspace
-from workers.models import catalogue
+from workers.models.groups import expanded
 from workers.models.inputs import Feed, read_inputs, seeded_inputs, text_of_shape
 
 
@@ -27,22 +29,19 @@ class TimedCase:
         return f"{self.model.name}/b{batch}_s{sequence}"
 
     def file(self, workspace: Workspace, assignment: Assignment) -> Path:
-        if self.model.path:
-            return workspace.root / assignment.model_file(self.model.path)
-        return catalogue.build(known_model(self.model.name))
+        return workspace.root / Source(self.model, assignment).file
 
     def inputs(self, file: Path, assignment: Assignment) -> Feed:
         if self.shape is None:
-            assert self.model.inputs
-            return read_inputs(assignment.policy_file(self.model.inputs), file)
-        if self.model.path:
+            return read_inputs(assignment.policy_file(self.model.inputs[0]), file)
+        if self.model.source:
             return seeded_inputs(file, *self.shape)
         return text_of_shape(known_model(self.model.name), *self.shape)
 
 
-def cases(settings: PerformanceSuite) -> Iterator[TimedCase]:
+def cases(settings: PerformanceSuite, roots: Sequence[Path] = ()) -> Iterator[TimedCase]:
     shapes = dict.fromkeys(product(settings.batch, settings.sequence))
-    for model in settings.models:
+    for model in expanded(settings.models, roots):
         if model.inputs:
             yield TimedCase(model, None)
         else:

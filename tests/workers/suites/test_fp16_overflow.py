@@ -1,0 +1,111 @@
+"""fp16 that a CPU gets right and a GPU would not, and its repair."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnx.reference
+import pytest
+
+from tests.support.graphs import judged, write
+from ulpgate.config.sections import AccuracySuite
+
+NORM = """large = Mul(%(x)s, scale)  square = Mul(large, large)
+    mean = ReduceMean<axes = [-1]>(square)  safe = Add(mean, epsilon)  root = Sqrt(safe)
+    normal = Div(large, root)  %(y)s = Tanh(normal)"""
+HEAD = "(float16[batch, 32] x, bool[1] flag) => (float16[batch, 32] y)"
+PLAIN = f"{HEAD} {{ {NORM % {'x': 'x', 'y': 'y'}} }}"
+IN_A_BRANCH = f"""{HEAD} {{ y = If(flag) <
+    then_branch = a () => (float16[batch, 32] z) {{ {NORM % {"x": "x", "y": "z"}} }},
+    else_branch = b () => (float16[batch, 32] same) {{ same = Identity(x) }} > }}"""
+IN_A_LOOP = f"""{HEAD} {{ twice = Constant<value = int64 {{2}}>()
+    yes = Constant<value = bool {{1}}>()
+    y = Loop(twice, yes, x) < body = a (int64 i, bool more, float16[batch, 32] h)
+        => (bool again, float16[batch, 32] z) {{
+            again = Identity(more)  {NORM % {"x": "h", "y": "z"}} }} > }}"""
+
+
+def norm(path, scale, text=PLAIN, epsilon=1e-3, dtype=np.float16):
+    return write(path, text, scale=dtype(scale), epsilon=dtype(epsilon))
+
+
+def verdict_on(change):
+    verdict, results = judged(change, AccuracySuite(models=["m.onnx"]))
+    return verdict, results["m"]
+
+
+@pytest.mark.parametrize("text", [PLAIN, IN_A_BRANCH, IN_A_LOOP], ids=["plain", "If", "Loop"])
+def test_an_overflow_that_the_change_brings_blocks(change, text):
+    norm(change.base.root / "m.onnx", 16, text)
+    norm(change.head.root / "m.onnx", 512, text)
+    verdict, result = verdict_on(change)
+    assert verdict.state == "blocked"
+    assert all(diff.passed for diff in result.evidence.outputs)
+    assert result.evidence.overflows[0].node.removeprefix("make_") == "square"
+    assert "`ulpgate repair` keeps" in verdict.findings[0].summary
+
+
+def test_one_that_base_has_too_is_listed_and_excuses_nothing_else(change):
+    for side in change.workspaces:
+        norm(side.root / "m.onnx", 512)
+    verdict, _ = verdict_on(change)
+    assert (verdict.state, verdict.findings[0].kind) == ("passed", "existing")
+    norm(change.head.root / "m.onnx", 512, PLAIN.replace("Tanh", "Sigmoid"))
+    assert verdict_on(change)[0].state == "blocked"
+
+
+def test_an_overflow_that_changes_no_output_passes(change):
+    text = f"{HEAD} {{ large = Mul(x, scale)  square = Mul(large, large)  y = Tanh(square) }}"
+    for side in change.workspaces:
+        norm(side.root / "m.onnx", 512, text)
+    assert verdict_on(change)[1].outcome == "passed"
+
+
+def repair(folder, *words):
+    command = [sys.executable, "-m", "ulpgate", "repair", "m.onnx", "--out", "out/fixed.onnx"]
+    (folder / "out").mkdir(exist_ok=True)
+    return subprocess.run([*command, *words], cwd=folder, capture_output=True, text=True)
+
+
+def in_numpy(path, x):
+    """ONNX's own evaluator does each operator in the type that the graph says."""
+    with np.errstate(all="ignore"):
+        evaluator = onnx.reference.ReferenceEvaluator(onnx.load(path))
+        return evaluator.run(None, {"x": x, "flag": np.array([True])})[0]
+
+
+X = np.random.default_rng(0).normal(size=(4, 32)).astype(np.float16)
+RIGHT = np.tanh(X / np.sqrt(np.square(X.astype(float)).mean(-1, keepdims=True)))
+
+
+@pytest.mark.parametrize("text", [PLAIN, IN_A_BRANCH], ids=["plain", "If"])
+def test_repair_keeps_few_nodes_in_fp32_and_makes_it_right(tmp_path, text):
+    path = norm(tmp_path / "m.onnx", 512, text)
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="w", size_threshold=0)
+    done = repair(tmp_path, "--json")
+    kept = [name.removeprefix("make_") for name in json.loads(done.stdout)["kept_in_fp32"]]
+    assert kept == ["square", "mean", "safe", "root"]
+    onnx.checker.check_model(fixed := tmp_path / "out/fixed.onnx", full_check=True)
+    assert np.abs(in_numpy(path, X) - RIGHT).max() > 0.5
+    assert np.abs(in_numpy(fixed, X) - RIGHT).max() < 0.003
+    assert in_numpy(fixed, X).dtype == np.float16
+
+
+def test_repair_converts_an_fp32_model(tmp_path):
+    norm(tmp_path / "m.onnx", 512, PLAIN.replace("float16", "float"), dtype=np.float32)
+    assert "with 4 of" in repair(tmp_path).stdout
+    assert np.abs(in_numpy(tmp_path / "out/fixed.onnx", X.astype(np.float32)) - RIGHT).max() < 0.003
+
+
+def test_repair_leaves_a_healthy_model_alone(tmp_path):
+    norm(tmp_path / "m.onnx", 1)
+    assert json.loads(repair(tmp_path, "--json").stdout)["kept_in_fp32"] == []
+
+
+def test_an_output_that_fp16_cannot_hold_is_beyond_repair(tmp_path):
+    norm(tmp_path / "m.onnx", 512, f"{HEAD} {{ large = Mul(x, scale)  y = Mul(large, large) }}")
+    done = repair(tmp_path)
+    assert (done.returncode, (tmp_path / "out/fixed.onnx").exists()) == (1, False)
+    assert "wrong even with every node in fp32" in done.stderr

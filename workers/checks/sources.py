@@ -1,0 +1,132 @@
+"""Finds a model's files: each side's own copy, and those that a change may not supply."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ulpgate.config.catalogue import known_model
+from ulpgate.config.models import HubFile, ModelSource
+from ulpgate.config.sections import FILE_NAME
+from ulpgate.errors import FileError, InputError
+from ulpgate.messages.results import CaseResult, Cause, Outcome
+from ulpgate.planning.git import Repository
+from workers.checks.assignment import Assignment
+from workers.graph.files import read_graph
+from workers.graph.model_files import ModelFiles
+from workers.graph.operators import is_quantised
+from workers.host.failures import NoSignalError, unusable_file
+from workers.host.workspace import Workspace
+from workers.models import catalogue, hub
+
+
+@dataclass(frozen=True)
+class Source:
+    model: ModelSource
+    assignment: Assignment
+
+    @property
+    def file(self) -> Path:
+        """A relative path if each side runs its own copy. May download or build the file."""
+        source, places = self.model.source, self.assignment
+        if source is None:
+            return catalogue.build(known_model(self.model.name))
+        if isinstance(source, HubFile):
+            return hub.fetch(source)
+        own = (root / source for root in (places.base_root, places.head.root) if root)
+        is_from_tip = source in places.from_tip or not any(map(Path.exists, own))
+        if places.policy_root and is_from_tip and (places.policy_root / source).exists():
+            return places.policy_root / source
+        return Path(source)
+
+    @property
+    def on_base(self) -> Path | None:
+        """The copy that head's takes the place of, if there is one."""
+        root = self.assignment.base_root
+        return root / self.file if root and (root / self.file).exists() else None
+
+    @property
+    def readable_on_base(self) -> Path | None:
+        with contextlib.suppress(InputError):
+            return self.on_base and ModelFiles.of(self.on_base).graph
+        return None
+
+    @property
+    def intended(self) -> Path:
+        """The copy that says which precision and inputs are meant, so that a change cannot."""
+        own = self.assignment.head.root / self.file
+        try:
+            merged = self.assignment.policy_file(self.file)
+            read_graph(merged)
+        except InputError:  # This change may be the one that mends the file.
+            return own
+        return merged
+
+    @property
+    def reference(self) -> Path:
+        """The ONNX file whose answers count as right."""
+        if self.model.reference:
+            return self.answers(self.model.reference)
+        if self.on_base:
+            return self.on_base
+        own = self.assignment.head.root / self.file
+        if self.assignment.base_root and not self.model.has_own_answers:
+            self._require_base_build(self.file)
+            if is_quantised(read_graph(own).graph):
+                raise NoSignalError(
+                    f"{self.file} is new and quantised, and could only be compared with itself; "
+                    "name the model that it was made from as its `reference`"
+                )
+        return own
+
+    def answers(self, file: str | HubFile) -> Path:
+        """A reference, stored answers or the inputs that they are for, from the target branch."""
+        places = self.assignment
+        if isinstance(file, HubFile):
+            return hub.fetch(file)
+        found = places.policy_file(file)
+        # Both sides of a built model would miss newer answers, and base would excuse any fault.
+        if self._is_built() and places.base_root and (places.base_root / file).exists():
+            found = places.base_root / file
+        if found.is_relative_to(places.head.root):
+            self._require_base_build(file)
+        return found
+
+    def unusable_in(self, workspace: Workspace, case: str) -> CaseResult | None:
+        """The case's result, if this side lacks the model or cannot read it."""
+        file = workspace.root / self.file
+        if not file.exists() and workspace is not self.assignment.head:
+            cause = Cause(line=f"{self.file} is not in this commit")
+            return CaseResult(case=case, outcome=Outcome.SKIPPED, cause=cause)
+        try:
+            read_graph(file)
+        except InputError as error:
+            return self.blamed(error, workspace, case)
+        return None
+
+    def blamed(self, error: InputError, workspace: Workspace, case: str) -> CaseResult:
+        """An error of this side if the file is its own, and else no signal."""
+        if isinstance(error, FileError) and error.path.is_relative_to(workspace.root):
+            if not error.path.exists() and Repository(workspace.root).ignores(error.path):
+                error = InputError(
+                    f"{error}; git ignores it, so commit it or have `build` write it"
+                )
+            cause = unusable_file(error, workspace.root)
+            return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause)
+        message, places = str(error), self.assignment
+        for owner, root in {
+            "base's": places.base_root,
+            "the target branch's": places.policy_root,
+            "head's": places.head.root,
+        }.items():
+            message = message.replace(f"{root}/", f"{owner} ") if root else message
+        return NoSignalError(message).result(case)
+
+    def _is_built(self) -> bool:
+        tip = self.assignment.policy_root
+        return bool(tip and self.on_base and not (tip / self.file).exists())
+
+    def _require_base_build(self, file: str | Path) -> None:
+        """Head's file may stand in for one that is new, but not for one that base failed at."""
+        root = self.assignment.base_root
+        if self.assignment.has_base_failed_to_build and root and (root / FILE_NAME).exists():
+            raise NoSignalError(f"base does not build, so there is no {file} to judge head by")

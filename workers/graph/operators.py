@@ -1,0 +1,51 @@
+"""Finds the nodes of a graph that quantise, draw random numbers or choose a branch."""
+
+from collections.abc import Iterator
+
+import onnx
+
+from workers.graph.files import graphs_in
+
+# These round their first input to integers as the model runs.
+_QUANTISERS = {"QuantizeLinear", "DynamicQuantizeLinear", "DynamicQuantizeMatMul"}
+_READ_QUANTISED = {
+    *("DequantizeLinear", "MatMulInteger", "ConvInteger", "MatMulIntegerToFloat", "QGemm"),
+    *("MatMulNBits", "MatMulBnb4", "GatherBlockQuantized", "DynamicQuantizeLSTM", "QAttention"),
+}
+_RANDOM = {
+    *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"),
+    *("Bernoulli", "Multinomial"),
+}
+
+
+def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    return (node for each in graphs_in(graph) for node in each.node)
+
+
+def name_of(node: onnx.NodeProto) -> str:
+    """A node's name or, since that is optional, its first output's."""
+    return str(node.name or next(filter(None, node.output), node.op_type))
+
+
+def is_quantised(graph: onnx.GraphProto) -> bool:
+    return any(node.op_type in _QUANTISERS | _READ_QUANTISED for node in all_nodes(graph))
+
+
+def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:
+    """The activations that are quantised. Their last bits decide which integer they become."""
+    weights = {weight.name for weight in graph.initializer}
+    return {node.input[0] for node in all_nodes(graph) if node.op_type in _QUANTISERS} - weights
+
+
+def random_node(graph: onnx.GraphProto) -> onnx.NodeProto | None:
+    """The first that may draw with no seed. A Dropout's third input can put it in training mode."""
+    for node in all_nodes(graph):
+        draws = node.op_type in _RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
+        if draws and not any(attribute.name == "seed" for attribute in node.attribute):
+            return node
+    return None
+
+
+def conditions(graph: onnx.GraphProto) -> dict[str, str]:
+    """Each If's condition, with the name of an If that it decides."""
+    return {node.input[0]: name_of(node) for node in all_nodes(graph) if node.op_type == "If"}

@@ -1,0 +1,53 @@
+"""Lists the models that a glob or a test-data folder stands for."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from ulpgate.config.models import Model, ModelSource
+from workers.models.stored_arrays import numbered
+
+AnyModel = TypeVar("AnyModel", bound=ModelSource)
+
+
+def expanded(models: Sequence[AnyModel], roots: Sequence[Path]) -> list[AnyModel]:
+    """One model for each file that any of these checkouts has. The first's test data counts.
+
+    A path that matches nothing stays as it is, to fail as an absent file does.
+    """
+    return [each for model in models for each in list(_members(model, roots)) or [model]]
+
+
+def _members(model: AnyModel, roots: Sequence[Path]) -> Iterator[AnyModel]:
+    if not (model.path and model.is_group):
+        return
+    found = {
+        file.relative_to(root).as_posix(): match.is_dir()
+        for root in roots
+        for match in root.glob(model.path)
+        for file in _files(match)
+    }
+    for path, is_in_a_folder in sorted(found.items()):
+        below = PurePosixPath(model.name, PurePosixPath(path).relative_to(model.place))
+        name = str(below).removesuffix(".onnx")
+        if is_in_a_folder:
+            name = name.removesuffix("/model")
+        update: dict[str, object] = {"name": name, "path": path}
+        if is_in_a_folder and isinstance(model, Model) and not model.inputs:
+            update |= _test_data(PurePosixPath(path).parent, roots)
+        yield model.model_copy(update=update)
+
+
+def _files(match: Path) -> list[Path]:
+    if not match.is_dir():
+        return [match] if match.suffix == ".onnx" else []
+    return list(match.glob("model.onnx")) or list(match.glob("*.onnx"))
+
+
+def _test_data(folder: PurePosixPath, roots: Sequence[Path]) -> dict[str, object]:
+    for root in roots:
+        if sets := [each for each in numbered(root / folder, "test_data_set*") if each.is_dir()]:
+            paths = tuple(each.relative_to(root).as_posix() for each in sets)
+            has_answers = any(any(each.glob("output_*.pb")) for each in sets)
+            return {"inputs": paths, "expected": paths if has_answers else ()}
+    return {}
