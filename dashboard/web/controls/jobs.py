@@ -12,7 +12,7 @@ from dashboard.projects.models import Project, Role
 from dashboard.web.guard import asked, page, paginate, project_view
 from dashboard.web.settings.forms import Words
 from dashboard.web.settings.parts import button, cleaned, section
-from ulpgate.config.sections import IDENTIFIER
+from ulpgate.config.fields import IDENTIFIER
 from ulpgate.triage.text import plain
 
 SHOWS = {"": "All", **dict(Job.Status.choices)}
