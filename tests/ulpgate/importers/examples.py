@@ -151,6 +151,7 @@ FILES = {
     "hyperfine": json.dumps(HYPERFINE, indent=1),
     "hyperfine csv": HYPERFINE_CSV,
     "llama-bench": json.dumps([LLAMA], indent=1),
+    "llama-bench logged": f"ggml: found 1 device\n{json.dumps({'build_commit': 'a'} | LLAMA)}\n",
     "llama-bench csv": LLAMA_CSV,
     "llama-bench markdown": LLAMA_MARKDOWN,
     "vllm-bench": json.dumps(VLLM),

@@ -13,6 +13,7 @@ from ulpgate.importers.table import Record, find_header, records
 from ulpgate.importers.uploaded_file import JsonModel, UploadedFile
 
 _COLUMNS = ("model_type", "n_prompt", "n_gen", "avg_ts")
+_LINE_START = '{"build_commit": '
 _MARKDOWN_HEADER = r"\| ?model ?\|[^\n]{0,1000}\| ?test ?\| ?t/s ?\|"
 # What can tell two rows of one model apart, and the heading that its Markdown table gives it.
 _SETTINGS = {
@@ -67,6 +68,16 @@ def detect_json(file: UploadedFile) -> bool:
 
 def read_json(file: UploadedFile) -> Iterator[Item]:
     return _results([_row(test) for test in file.objects_as(LlamaTest)])
+
+
+def detect_logged(file: UploadedFile) -> bool:
+    """JSON Lines among what the backends print as they start."""
+    return _LINE_START in file.text and '"avg_ts"' in file.text
+
+
+def read_logged(file: UploadedFile) -> Iterator[Item]:
+    kept = (line if line.startswith(_LINE_START) else "" for line in logs.lines(file))
+    return read_json(UploadedFile(file.name, "\n".join(kept)))
 
 
 def detect_csv(file: UploadedFile) -> bool:

@@ -79,6 +79,7 @@ PRINTED = (
     ),
     Format("google-benchmark", google_benchmark_text.detect_csv, google_benchmark_text.read_csv),
     Format("llama-bench", llama_bench.detect_markdown, llama_bench.read_markdown, False),
+    Format("llama-bench", llama_bench.detect_logged, llama_bench.read_logged, False),
     Format("llama-bench", llama_bench.detect_csv, llama_bench.read_csv, False),
     Format("vllm-bench", vllm_bench.detect_console, vllm_bench.read_console, False),
     Format("table", plain_table.detect, plain_table.read),
