@@ -39,7 +39,9 @@ def triage(
 def _described(
     lines: Sequence[WeighedLine], cause: WeighedLine, meaning: ExitMeaning | None
 ) -> Cause:
-    category = category_of(lines, cause) or (meaning and meaning.category) or Category.UNKNOWN
+    # A kill that an error explains was not for lack of memory.
+    ending = meaning.category if meaning and meaning.category != Category.OUT_OF_MEMORY else None
+    category = category_of(lines, cause) or ending or Category.UNKNOWN
     after = lines[cause.index + 1 : cause.index + DETAIL]
     detail = "\n".join(line.text for line in (cause, *after))
     mismatch = mismatch_in(detail) if category is Category.ACCURACY else None
@@ -61,7 +63,7 @@ def _described(
 
 def _shortened(cause: WeighedLine) -> str:
     """A long line cut to what its rule matched and its end, where C++ puts the message."""
-    text, half = cause.text.strip(), MAX_LINE // 2 - 2
+    text, half = cause.text.strip().strip("│ "), MAX_LINE // 2 - 2
     if len(text) <= MAX_LINE:
         return text
     found = cause.marks.pattern and compiled(cause.marks.pattern).search(text)

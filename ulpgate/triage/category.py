@@ -1,65 +1,81 @@
 """Gives a cause its category, from its own words or from the lines around it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from ulpgate.messages.results import Category
-from ulpgate.triage.rulebook import LineRole, Marks
+from ulpgate.triage.rulebook import LineRole
 from ulpgate.triage.weigh import CONTEXT, NEAR, PHASES, TRACE, WeighedLine
+
+MAX_TRACE = 300
+
+_FRACTION = re.compile(r"\d\.\d{3}|(?<![\d.])0\.\d\d(?![.\w])|\de-\d|\bnan\b", re.IGNORECASE)
 
 
 def category_of(lines: Sequence[WeighedLine], cause: WeighedLine) -> Category | None:
     """The line's own category, or else the phase that it and its neighbours point to."""
     if cause.category:
         return cause.category
-    hint = cause.hint
     before = lines[max(cause.index - CONTEXT, 0) : cause.index][::-1]
     after = lines[cause.index + 1 : cause.index + CONTEXT]
-    if LineRole.ASSERTION in cause.marks.roles and not cause.marks.phase:
-        compared = (line for line in (cause, *after[:4]) if LineRole.FRAME not in line.marks.roles)
-        check = next((e for e in before[:NEAR] if e.text.lstrip("> ").startswith("assert")), cause)
-        if any(map(_compares_figures, compared)) or check.hint is Category.ACCURACY:
-            return Category.ACCURACY
-        return _phase(_in_trace(before)) or hint
+    in_trace = _phase_of_trace(lines[max(cause.index - MAX_TRACE, 0) : cause.index][::-1])
+    if cause.has(LineRole.ASSERTION) and not cause.marks.phase:
+        return _of_assertion(cause, before[:NEAR], after[:4]) or in_trace or cause.hint
     return (
-        _fault_hinted(cause.marks, hint)
+        _fault_hinted(cause)
         or cause.marks.phase
-        or _phase(_in_trace(before))
-        or _phase(line for line in after if line.severity or TRACE & line.marks.roles)
-        or _phase(takewhile(lambda line: _is_same_step(line, cause), before))
+        or in_trace
+        or _first_phase(line for line in after if line.severity or line.has(*TRACE))
+        or _first_phase(takewhile(lambda line: _is_same_step(line, cause), before))
         or cause.marks.likely
-        or _phase(line for line in before if line.marks.phase is not Category.ENVIRONMENT)
-        or hint
+        or (Category.CRASH if cause.has(LineRole.FATAL) and not cause.is_raised else None)
+        or _first_phase(line for line in before if line.marks.phase is not Category.ENVIRONMENT)
+        or cause.hint
+        or (Category.CRASH if cause.has(LineRole.FATAL) else None)
     )
 
 
-def _fault_hinted(marks: Marks, hint: Category | None) -> Category | None:
+def _of_assertion(
+    assertion: WeighedLine, before: Sequence[WeighedLine], after: Sequence[WeighedLine]
+) -> Category | None:
+    """What the values that it shows, or the statement that made it, are about."""
+    shown = [line for line in (assertion, *after) if not line.has(LineRole.FRAME)]
+    statement = [line for line in before if line.text.lstrip("> ").startswith("assert")][:1]
+    hints = [line.hint for line in (*statement, *shown)]
+    if Category.ACCURACY in hints or any(_FRACTION.search(line.text) for line in shown):
+        return Category.ACCURACY
+    return next((hint for hint in hints[: len(statement) + 1] if hint not in PHASES), None)
+
+
+def _fault_hinted(cause: WeighedLine) -> Category | None:
     """The hint, unless the line is a phase's error that only mentions a NaN or a driver."""
+    marks, hint = cause.marks, cause.hint
     is_loose = hint in (Category.ACCURACY, Category.ENVIRONMENT)
-    if hint in PHASES or marks.likely or (is_loose and (marks.cause or marks.phase)):
+    if hint in PHASES or marks.likely or (is_loose and (cause.is_known or marks.phase)):
         return None
     return hint
 
 
+def _phase_of_trace(before: Sequence[WeighedLine]) -> Category | None:
+    """That of the innermost frame. A model's own frames also run while it is exported or traced."""
+    phases = list(_phases(takewhile(lambda line: line.severity or line.has(*TRACE), before)))
+    if phases[:1] == [Category.RUNTIME_ERROR] and Category.COMPILE in phases:
+        return Category.COMPILE
+    return next(iter(phases), None)
+
+
 def _is_same_step(line: WeighedLine, cause: WeighedLine) -> bool:
-    return cause.clock - line.clock <= 1 and LineRole.PROGRESS not in line.marks.roles
+    return cause.clock - line.clock <= 1 and not line.has(LineRole.PROGRESS)
 
 
-def _compares_figures(line: WeighedLine) -> bool:
-    return LineRole.FRACTION in line.marks.roles or line.hint is Category.ACCURACY
+def _first_phase(lines: Iterable[WeighedLine]) -> Category | None:
+    return next(_phases(lines), None)
 
 
-def _in_trace(lines: Iterable[WeighedLine]) -> Iterable[WeighedLine]:
+def _phases(lines: Iterable[WeighedLine]) -> Iterator[Category]:
     for line in lines:
-        if TRACE.isdisjoint(line.marks.roles) and not line.severity:
-            return
-        yield line
-
-
-def _phase(lines: Iterable[WeighedLine]) -> Category | None:
-    for line in lines:
-        if line.category in PHASES and not line.is_nonfatal:
-            return line.category
-        if line.marks.phase:
-            return line.marks.phase
-    return None
+        if line.category and line.category in PHASES and not line.is_excused:
+            yield line.category
+        elif line.marks.phase:
+            yield line.marks.phase

@@ -31,10 +31,11 @@ _COLOUR = re.compile(rb"\x1b\[[\d;]{0,32}[mK]")
 _SOUGHT_ROLES = {
     LineRole.RAISED,
     LineRole.ASSERTION,
+    LineRole.FATAL,
+    LineRole.MISUSE,
     LineRole.ERROR,
     LineRole.HEADER,
     LineRole.VERDICT,
-    LineRole.STEP_END,
 }
 
 

@@ -21,40 +21,34 @@ from ulpgate.messages.results import Category
 
 
 class LineRole(StrEnum):
-    NOISE = auto()  # never a cause, whatever else it matches
-    FRAME = auto()  # a stack frame, or quoted source
+    # Never a cause
+    NOISE = auto()  # harmless, whatever else it matches
+    FRAME = auto()  # a stack frame, quoted source, or filler between a header and its message
     HEADER = auto()  # the message is on the next line
-    FILLER = auto()
-    WRAPPER = auto()  # restates a failure or follows from it
-    SUMMARY = auto()
-    VERDICT = auto()  # a test failed, so what came before was not recovered from
-    STEP_END = auto()  # a CI step failed; the rest is cleaning up
-    REPORT_START = auto()  # a test failed, and its output follows
-    REPORT_END = auto()
+    SUMMARY = auto()  # says no more than that something failed
+    # Errors
     RAISED = auto()  # an exception with its message
-    SYMPTOM = auto()  # an exception that bad data from an earlier failure often raises
-    BAD_INPUT = auto()  # the caller fed a loaded model wrongly, which no earlier fault explains
-    NULL = auto()  # an object that should have been created is missing
-    UNCAUGHT = auto()  # a C++ exception that ends in an abort
     ASSERTION = auto()  # a test's check, which may only report a fault that the log has too
-    FRACTION = auto()  # holds a figure that is not whole
-    ABORT = auto()
-    ERROR = auto()  # an error in no known format
+    FATAL = auto()  # what a program says as it aborts
+    MISUSE = auto()  # a usage or syntax error, which kept a program from starting
+    ERROR = auto()  # an error in no known wording
     COMPLAINT = auto()  # might be an error
-    WARNING = auto()
-    CHATTER = auto()  # logged below the level of a warning
+    WRAPPER = auto()  # restates a failure or follows from it
+    BLAMES_FALLBACK = auto()  # fails for want of something that the run seemed to do without
+    # Levels
     SEVERE = auto()  # logged as an error, whatever other level it names
-    TAGGED = auto()  # bears a level, a status or a place in the source, as prose does not
+    MILD = auto()  # logged as a warning, or below
     TRANSIENT = auto()  # a fault of the network or of a chore, which a run often survives
+    # Signs of life
     RECOVERY = auto()  # the run says that it goes on
-    RETRY = auto()  # it starts again what has just died
     PASSED = auto()  # a test passed, so its errors were meant
     PROGRESS = auto()  # the run is seen to go on
-    COMMAND = auto()  # a script starts its next command
-    EXCUSE = auto()  # the next exception is harmless
     CHAINED = auto()  # the last exception was caught
-    BLAMES_PREVIOUS = auto()  # the error just before was fatal after all
-    BLAMES_FALLBACK = auto()  # fails because of an earlier fallback
+    EXCUSE = auto()  # the next error is harmless
+    # The parts of a log
+    VERDICT = auto()  # a test or a step failed, so what came before was not recovered from
+    REPORT_START = auto()  # a test failed, and its output follows
+    REPORT_END = auto()
     QUOTE_START = auto()  # a script or a dump follows
     LISTING_START = auto()  # pytest's listing of a failed test follows
     QUOTE_END = auto()
@@ -81,6 +75,11 @@ class Marks:
     pattern: str | None = None
     """The pattern that gave `cause` or `death`."""
     is_projects: bool = False
+
+    @property
+    def is_mild(self) -> bool:
+        """Whether it was logged below the level of an error."""
+        return LineRole.MILD in self.roles and LineRole.SEVERE not in self.roles
 
 
 def _options() -> Any:

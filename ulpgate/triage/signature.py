@@ -84,7 +84,7 @@ def signature(
         return digest([category, _signal(cause.text), place]) if place else ""
     if category is Category.TIMEOUT and not cause.marks.is_projects:
         return ""
-    if cause.severity is Severity.WRAPPER and LineRole.BLAMES_PREVIOUS not in cause.marks.roles:
+    if cause.severity is Severity.WRAPPER and not cause.marks.likely:
         return ""
     texts = [cause.text]
     if cause.text.endswith(":"):

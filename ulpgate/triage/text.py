@@ -18,7 +18,7 @@ _PREFIXES = (
     r"#\d+ \d+\.\d+(?: |$)",  # BuildKit
     r"\d{1,4}:(?: |$)",  # ctest --verbose
     r"\[rank\d+\]: ?",
-    r"\(\w+ pid=\d+\) ",
+    r"\(\w[\w =]{0,40} pid=\d+(?:, ip=[\d.]+)?\) ",  # Ray and vLLM
     r"[\w.-]{1,60}[-_]\d+ +\| ",  # Docker Compose
 )
 _PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}){{1,3}}")

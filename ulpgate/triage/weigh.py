@@ -7,28 +7,26 @@ from enum import IntEnum
 
 from ulpgate.config.sections import TriageRule
 from ulpgate.messages.results import Category
+from ulpgate.triage.layout import Headers, Margin, Quotes, is_from_pytest
 from ulpgate.triage.rulebook import LineRole, Marks, hint_of, marks_of
 
 MAX_LINES = 150_000
-MAX_QUOTE = 400
 NEAR = 3
-"""How many lines may separate an error from the ending that it explains."""
+"""How many ordinary lines may separate an error from the failure that it explains."""
 CONTEXT = 60
 """How many lines to either side can tell an error's phase."""
-TRACE = frozenset({LineRole.FRAME, LineRole.HEADER, LineRole.FILLER, LineRole.CHAINED})
-
-# The categories that say when a failure came. The others say what it was.
+TRACE = frozenset({LineRole.FRAME, LineRole.HEADER})
 PHASES = (Category.COMPILE, Category.MODEL_LOAD, Category.RUNTIME_ERROR)
-_UNSPECIFIC = (None, Category.UNKNOWN, *PHASES)
+"""The categories that say when a failure came. The others say what it was."""
+DISPENSABLE = (Category.ENVIRONMENT, Category.UNSUPPORTED)
+"""Programs often note a missing library or operator, and then do without it."""
+
 _SILENT = frozenset({LineRole.NOISE, LineRole.FRAME})
-_STRUCTURE = frozenset({LineRole.HEADER, LineRole.FILLER, LineRole.CHAINED, LineRole.EXCUSE})
-_VERDICTS = frozenset({LineRole.VERDICT, LineRole.SUMMARY, LineRole.STEP_END})
+_STRUCTURE = frozenset({LineRole.HEADER, LineRole.EXCUSE})
+_VERDICTS = frozenset({LineRole.VERDICT, LineRole.SUMMARY})
 _UNEVENTFUL = _SILENT | _STRUCTURE | _VERDICTS
-_OUTCOMES = (Category.TIMEOUT, Category.ACCURACY)
-_LISTED = re.compile(r"    |>|\w+ += ")
 _CONTINUED = re.compile(r"""[\s"'(){}]|[-*] |\d\) |\S*[/\\]\S+$""")
-_NO_DIGITS = str.maketrans("123456789", "000000000")
-_QUOTED = Marks(roles=frozenset({LineRole.FRAME}))
+_CARETS = re.compile(r"\s*+~*+\^[ ~^]*+$")
 
 
 class Severity(IntEnum):
@@ -47,12 +45,16 @@ class WeighedLine:
     text: str
     marks: Marks
     severity: Severity = Severity.NONE
-    is_nonfatal: bool = False
-    """Whether the line itself says that it did not end the run, as a warning does."""
+    is_excused: bool = False
+    """Whether the log says that it did not end the run, as it does of a warning."""
     is_announced: bool = False
-    """Whether a header, such as a traceback's, led up to it."""
+    """Whether a header or a traceback led up to it."""
     clock: int = 0
     """How many lines of ordinary output came before. A run that prints them is still alive."""
+
+    def has(self, *roles: LineRole) -> bool:
+        """Whether it has any of the roles."""
+        return not self.marks.roles.isdisjoint(roles)
 
     @property
     def hint(self) -> Category | None:
@@ -61,15 +63,20 @@ class WeighedLine:
     @property
     def is_known(self) -> bool:
         """Whether a rule knows it for an error's wording."""
-        return bool(self.marks.cause or self.marks.likely)
+        marks = self.marks
+        return bool(marks.cause or marks.likely) or self.has(LineRole.FATAL, LineRole.MISUSE)
 
     @property
-    def is_mild(self) -> bool:
-        """Whether it was logged below the level of an error."""
-        roles = self.marks.roles
-        return (
-            LineRole.WARNING in roles or LineRole.CHATTER in roles
-        ) and LineRole.SEVERE not in roles
+    def is_raised(self) -> bool:
+        return self.is_announced or self.has(LineRole.RAISED)
+
+    @property
+    def ends_traceback(self) -> bool:
+        return self.is_announced and self.has(LineRole.RAISED)
+
+    @property
+    def is_from_pytest(self) -> bool:
+        return is_from_pytest(self.text)
 
     @property
     def category(self) -> Category | None:
@@ -77,131 +84,96 @@ class WeighedLine:
         marks = self.marks
         if self.severity is Severity.DEATH:
             return marks.death
-        if marks.cause is Category.COMPILE and LineRole.ASSERTION in marks.roles:
-            return None  # A test's check in a header looks like a compiler's diagnostic.
+        if self.has(LineRole.MISUSE):
+            return Category.UNKNOWN
+        if marks.cause is Category.COMPILE and self.has(LineRole.ASSERTION):
+            return None  # A test's check can be worded like a compiler's diagnostic.
         return None if marks.cause is Category.UNKNOWN and not marks.is_projects else marks.cause
-
-
-class _Quotes:
-    """Follows which lines quote code, and so say nothing of this run."""
-
-    def __init__(self) -> None:
-        self._ends = 0
-        self._is_listing = False
-        self._source_indent = ""
-
-    def holds(self, number: int, text: str, roles: frozenset[LineRole]) -> bool:
-        if LineRole.QUOTE_START in roles or LineRole.LISTING_START in roles:
-            self._ends, self._is_listing = number + MAX_QUOTE, LineRole.LISTING_START in roles
-            return False
-        if LineRole.QUOTE_END in roles:
-            self._ends = 0
-        if number < self._ends:
-            return not self._is_listing or bool(_LISTED.match(text))
-        # Python prints a frame's source below it, indented further.
-        if self._source_indent and text.startswith(self._source_indent):
-            return True
-        indent, is_frame, _ = text.partition('File "')
-        self._source_indent = indent + "  " if is_frame and LineRole.FRAME in roles else ""
-        return False
-
-
-class _Margin:
-    """Follows what a logger or a launcher puts before each line of a traceback."""
-
-    def __init__(self) -> None:
-        self._shape = ""
-
-    @property
-    def is_warning(self) -> bool:
-        return bool(self._shape) and LineRole.WARNING in marks_of(self._shape, ()).roles
-
-    def strip(self, text: str) -> str:
-        margin, is_start, _ = text.partition("Traceback (most recent call last)")
-        if is_start:
-            self._shape = margin.translate(_NO_DIGITS) if margin.strip() else ""
-        elif self._shape:
-            shape, width = self._shape.rstrip(), len(self._shape)
-            if text[: len(shape)].translate(_NO_DIGITS) == shape:
-                return text[width:]
-            self._shape = ""
-        return text
 
 
 def weigh(numbered: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[WeighedLine]:
     lines: list[WeighedLine] = []
-    quotes, margin = _Quotes(), _Margin()
-    announced = in_explanation = False
+    quotes, margin, headers = Quotes(), Margin(), Headers()
     clock, excused_until = 0, -1
     for number, text in numbered:
-        # pytest puts an E before each line of an exception.
-        is_explanation = text.startswith("E   ") or text == "E"
-        announced = announced or (is_explanation and not in_explanation)
-        in_explanation = is_explanation
-        message = text[4:] if is_explanation else margin.strip(text)
-        marks = marks_of(message.lstrip() if is_explanation else message, rules)
-        if quotes.holds(number, text if is_explanation else message, marks.roles):
-            marks = Marks(roles=_QUOTED.roles, phase=marks.phase) if marks.phase else _QUOTED
-
+        in_pytest = is_from_pytest(text)
+        message = text[4:] if in_pytest else margin.strip(text)
+        marks = marks_of(message.lstrip() if in_pytest else message, rules)
+        if quotes.holds(number, message, marks.roles, in_pytest):
+            marks = Marks(roles=frozenset({LineRole.FRAME}), phase=marks.phase)
         if len(lines) == MAX_LINES:
             _drop_middle(lines)
-        line = WeighedLine(
-            len(lines), number, text, marks, _severity(text, marks, announced), clock=clock
-        )
+        if lines and lines[-1].severity:
+            _reweigh(lines[-1], message)
+
+        line = WeighedLine(len(lines), number, text, marks, clock=clock)
         lines.append(line)
-        clock += not is_explanation and _is_ordinary(line)
+        line.is_announced = headers.announce(message, marks.roles, in_pytest)
+        line.severity = _severity(line)
+        clock += not in_pytest and _is_ordinary(line, message)
         if line.severity:
-            line.is_announced = announced
-            is_excused = clock <= excused_until or margin.is_warning
-            line.is_nonfatal = is_excused or (not announced and _is_nonfatal(line))
-            announced, excused_until = False, -1
-        elif roles := marks.roles:
-            announced = LineRole.HEADER in roles or (announced and _VERDICTS.isdisjoint(roles))
-            excused_until = clock if LineRole.EXCUSE in roles else excused_until
+            headers.settle()
+            line.is_excused = clock <= excused_until or _excuses_itself(line, margin)
+            excused_until = -1
+        else:
+            headers.note(message, marks.roles)
+            excused_until = clock if line.has(LineRole.EXCUSE) else excused_until
     return lines
 
 
-def _severity(text: str, marks: Marks, announced: bool) -> Severity:
-    roles = marks.roles
-    if not _SILENT.isdisjoint(roles):
-        return Severity.NONE
-    if marks.is_projects:
+def _reweigh(line: WeighedLine, following: str) -> None:
+    """Correct an error by the line after it."""
+    if _CARETS.match(following) and not line.has(LineRole.RAISED, LineRole.SEVERE):
+        line.severity = Severity.NONE  # It was the source that a diagnostic points at.
+    is_telling = line.is_known or line.is_raised or line.marks.death
+    if following.startswith("Traceback (most") and not is_telling:
+        line.severity = min(line.severity, Severity.WRAPPER)  # A logger's title for the exception.
+
+
+def _severity(line: WeighedLine) -> Severity:
+    marks = line.marks
+    if marks.is_projects or LineRole.MISUSE in marks.roles:
         return Severity.FIRM
-    is_transient = LineRole.TRANSIENT in roles and LineRole.RAISED not in roles and not announced
-    if marks.cause not in _UNSPECIFIC:
+    if not marks.roles.isdisjoint(_SILENT):
+        return Severity.NONE
+    is_transient = LineRole.TRANSIENT in marks.roles and not line.is_raised
+    if marks.cause not in (None, Category.UNKNOWN, *PHASES):
         return Severity.VAGUE if is_transient else Severity.FIRM
     if marks.death:
         return Severity.DEATH
-    if not _STRUCTURE.isdisjoint(roles):
+    if not marks.roles.isdisjoint(_STRUCTURE):
         return Severity.NONE
-    if LineRole.WRAPPER in roles and marks.cause not in PHASES:
+    if LineRole.WRAPPER in marks.roles and marks.cause not in PHASES:
         return Severity.WRAPPER
-    if marks.cause or marks.likely or LineRole.ASSERTION in roles:
+    if line.is_known or LineRole.ASSERTION in marks.roles:
         return Severity.FIRM
-    if not _VERDICTS.isdisjoint(roles):
+    if not marks.roles.isdisjoint(_VERDICTS):
         return Severity.NONE
-    is_grave = LineRole.SEVERE in roles and not is_transient
-    if announced or LineRole.RAISED in roles or (is_grave and hint_of(text)):
+    if line.is_raised or (LineRole.SEVERE in marks.roles and not is_transient and line.hint):
         return Severity.FIRM
-    if LineRole.ERROR in roles:
+    if LineRole.ERROR in marks.roles:
         return Severity.VAGUE
-    return Severity.COMPLAINT if LineRole.COMPLAINT in roles else Severity.NONE
+    return Severity.COMPLAINT if LineRole.COMPLAINT in marks.roles else Severity.NONE
 
 
-def _is_ordinary(line: WeighedLine) -> bool:
+def _is_ordinary(line: WeighedLine, message: str) -> bool:
     """An indented line, or an item of a list, most often continues a message."""
-    is_new = not _CONTINUED.match(line.text)
-    return is_new and not line.severity and _UNEVENTFUL.isdisjoint(line.marks.roles)
+    if message.startswith(("+ ", "$ ")):  # A script has gone on to its next command.
+        return True
+    is_new = bool(message) and not _CONTINUED.match(message)
+    return is_new and not line.severity and line.marks.roles.isdisjoint(_UNEVENTFUL)
 
 
-def _is_nonfatal(line: WeighedLine) -> bool:
-    roles = line.marks.roles
-    if LineRole.RAISED in roles or line.marks.is_projects:
+def _excuses_itself(line: WeighedLine, margin: Margin) -> bool:
+    if line.marks.is_projects:
         return False
-    if LineRole.RECOVERY in roles or LineRole.PASSED in roles:
+    # An exception's message often gives advice, in the words of a recovery.
+    if line.has(LineRole.RECOVERY, LineRole.PASSED) and not line.is_raised:
         return True
     # A supervisor often reports a death, a time limit or a verdict below the level of an error.
-    return line.is_mild and line.severity is not Severity.DEATH and line.category not in _OUTCOMES
+    if line.severity is Severity.DEATH or line.category in (Category.TIMEOUT, Category.ACCURACY):
+        return False
+    return margin.is_mild or (line.marks.is_mild and not line.is_announced)
 
 
 def _drop_middle(lines: list[WeighedLine]) -> None:
