@@ -143,9 +143,8 @@ def _kind_that_answers(connection: Connection) -> str:
 
 def _is_same_repository(old: Connection, new: Connection) -> bool:
     has_same_id = old.repository_id and old.repository_id == new.repository_id
-    return old.url == new.url and bool(
-        has_same_id or old.repository.lower() == new.repository.lower()
-    )
+    has_same_name = old.repository.lower() == new.repository.lower()
+    return old.url == new.url and bool(has_same_id or has_same_name)
 
 
 def _split_git_url(git_url: str) -> tuple[str, str]:

@@ -121,6 +121,7 @@ class Post(ForgeTask):
         PASS = 3
         COMMENT = 4
         REWORDING = 5  # The state is as the forge shows it.
+        PROGRESS = 6  # The same, for a verdict that is still pending.
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="posts", db_index=False)
     key = models.CharField(max_length=100)

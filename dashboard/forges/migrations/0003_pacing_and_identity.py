@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                     (3, "Pass"),
                     (4, "Comment"),
                     (5, "Rewording"),
+                    (6, "Progress"),
                 ],
                 default=0,
             ),

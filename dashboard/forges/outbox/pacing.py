@@ -23,7 +23,8 @@ HOURLY_SHARES = {
     Post.Urgency.PASS: 430,
     Post.Urgency.PENDING: 370,
     Post.Urgency.COMMENT: 370,
-    Post.Urgency.REWORDING: 200,
+    Post.Urgency.REWORDING: 300,
+    Post.Urgency.PROGRESS: 120,
 }
 """A row is sent only while the last hour had fewer writes. A turn may overshoot by a burst."""
 MAX_STATUSES = 950

@@ -106,19 +106,24 @@ def _mark_trial_stale(trial_id: int) -> None:
         description = f"comment on #{pull.number}"
         fields = {"kind": Post.Kind.COMMENT, "pull": pull, "description": description}
         comment, _ = posts.get_or_create(key=f"comment {pull.number}", defaults=fields)
-        is_news = comment.shown_state != comment_state(trial, verdicts.summary(trial).state)
-        _mark_stale(comment, Post.Urgency.COMMENT if is_news else Post.Urgency.REWORDING)
+        state = verdicts.summary(trial).state
+        is_news = comment.shown_state != comment_state(trial, state)
+        _mark_stale(comment, Post.Urgency.COMMENT if is_news else _urgency_of_new_words(state))
 
 
 def _urgency_of_status(post: Post, commit: Commit) -> Post.Urgency:
     trials = deciding_trials(commit)
     state = verdicts.summary(trials[0]).state if trials else State.PENDING
     if state == post.shown_state:
-        return Post.Urgency.REWORDING
+        return _urgency_of_new_words(state)
     is_unknown = not post.shown_state and (post.sent_at or post.tries)
     if state is not State.PASSED and (post.shown_state == State.PASSED or is_unknown):
         return Post.Urgency.WITHDRAWAL
     return _URGENCIES[state]
+
+
+def _urgency_of_new_words(state: State) -> Post.Urgency:
+    return Post.Urgency.PROGRESS if state is State.PENDING else Post.Urgency.REWORDING
 
 
 def _mark_stale(row: Post, urgency: Post.Urgency) -> None:

@@ -106,9 +106,8 @@ def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
         return Post.Status.SKIPPED
     body = comment.render(trial, verdict)
     write = partial(_upsert_comment, forge, post, pull, comment.marker(post.project.slug), body)
-    return _write(
-        post, posts.comment_state(trial, verdict.state), digest(body), write, post.remote_id
-    )
+    state = posts.comment_state(trial, verdict.state)
+    return _write(post, state, digest(body), write, post.remote_id)
 
 
 def _reply(forge: Forge, post: Post, pull: Pull) -> SendOutcome:

@@ -82,7 +82,7 @@ def rotate(request: HttpRequest, project: Project) -> str:
     for each in sharing:
         each.webhook_secret = secret
         each.save(update_fields=["webhook_secret"])
-        record(request, each, "replaced the webhook's secret")
+        record(request, each, "replaced the webhook secret")
     return "The old secret is refused from now on. Give the forge the new one."
 
 
