@@ -109,6 +109,7 @@ def _new_connection(project: Project, kind: str, url: str, repository: str) -> C
         raise InputError(f"{kind!r} is not a forge; there are {listing(list(FORGES), 9)}")
     host, path = _split_git_url(project.repository)
     url = (url or host or (kind and FORGES[kind].usual_url)).rstrip("/")
+    url = url.removesuffix(".git").removesuffix(f"/{repository}")  # The repository's own address.
     if not re.fullmatch(_ADDRESS, url) or len(url) > 255:
         raise InputError("give the forge's address, with no login, as in https://git.example.com")
     repository = repository or f"/{path}".removeprefix(urlsplit(url).path).strip("/")

@@ -70,7 +70,9 @@ def _with_pulls(forge: Forge) -> set[str]:
     since = connection.created_at.replace(microsecond=0)
     for answer in forge.open_pulls():
         pull = unlisted.pop(answer.number, None) or ours.filter(number=answer.number).first()
-        if pull is None and (answer.time < since or pulls.is_dormant(connection, answer)):
+        is_old = answer.time < since or pulls.is_dormant(connection, answer)
+        # One that shares its head with another would otherwise merge on the other's status.
+        if pull is None and is_old and not ours.filter(head__sha=answer.head or "").exists():
             dormant[str(answer.number)] = answer.head
         elif pull is None or pulls.is_outdated(pull, answer):
             pulls.apply_fetched(project, answer)

@@ -128,8 +128,15 @@ def _follow_pipeline(project: Project, event: PipelineChanged) -> None:
     which = Q(commit__sha__in=[event.head, pull.head.sha] if pull else [event.head])
     # An external pipeline is our own, unless we had nowhere to post.
     posts.resend_statuses(project, which & Q(shown_state="") if event.is_external else which)
+    connection = Connection.objects.filter(project=project).first()
+    if connection is None:
+        return
+    # Without our status this pipeline would let an old merge request through.
+    for number, head in connection.dormant.items():
+        if int(number) == event.number or head == event.head:
+            request_refresh(project, int(number))
     # A webhook does not say whether a pipeline on a merge is a train's.
-    if pull and pull.head.sha != event.head and _is_connected(project):
+    if event.number and not (pull and pull.head.sha == event.head):
         accept(project, f"queue after pipeline {event.id}"[:255], QueueChanged())
 
 

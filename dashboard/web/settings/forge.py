@@ -20,7 +20,9 @@ from ulpgate.errors import InputError, UlpgateError
 
 class ConnectionForm(forms.Form):
     url = forms.CharField(
-        required=False, label="The forge's address", help_text="Such as https://github.com."
+        required=False,
+        label="The forge's address",
+        help_text="Such as https://github.com. Left empty, it is taken from the git URL.",
     )
     kind = forms.ChoiceField(
         required=False,
@@ -28,7 +30,9 @@ class ConnectionForm(forms.Form):
         choices=[("", "Find out from the address"), *((k, f.title) for k, f in FORGES.items())],
     )
     repository = forms.CharField(
-        required=False, label="The repository's name there", help_text="Such as team/runtime."
+        required=False,
+        label="The repository's name there",
+        help_text="Such as team/runtime. Left empty, it is taken from the git URL.",
     )
     token = forms.CharField(
         required=False,
@@ -42,7 +46,7 @@ class ConnectionForm(forms.Form):
 @project_view(Role.ADMIN)
 def show(request: HttpRequest, project: Project) -> HttpResponse:
     shown = Connection.objects.filter(project=project).values("kind", "url", "repository", "app_id")
-    initial = dict(shown.first() or connections.guess(project))
+    initial = dict(shown.first() or {"kind": connections.guess(project)["kind"]})
     return _page(request, project, ConnectionForm(initial=initial))
 
 
@@ -88,7 +92,10 @@ def rotate(request: HttpRequest, project: Project) -> str:
 
 def _page(request: HttpRequest, project: Project, form: ConnectionForm) -> HttpResponse:
     connection = connections.of(project)
-    known = connection.kind if connection else connections.guess(project)["kind"]
+    guessed = connections.guess(project)
+    for name in ("url", "repository"):
+        form.fields[name].widget.attrs["placeholder"] = guessed[name]
+    known = connection.kind if connection else guessed["kind"]
     forges = {kind: forge for kind, forge in FORGES.items() if known in ("", kind)}
     chosen = FORGES.get(form["kind"].value())
     return section(

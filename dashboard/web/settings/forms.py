@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 
-from dashboard.forges.clients.registry import FORGES
 from dashboard.gate.actions import DEFAULT_DAYS, MAX_DAYS
 from dashboard.projects import registration
 from dashboard.projects.models import Role, Token
@@ -103,27 +102,6 @@ class NewProject(forms.Form):
     slug = forms.CharField(max_length=64, help_text="Its name in addresses, such as my-runtime.")
     repository = forms.CharField(required=False, max_length=1000, help_text=_REPOSITORY_HELP)
     public = forms.BooleanField(required=False, label=_PUBLIC)
-
-
-class ForgeConnection(forms.Form):
-    kind = forms.ChoiceField(
-        label="Forge", choices=[(name, forge.title) for name, forge in FORGES.items()]
-    )
-    url = forms.CharField(
-        required=False, label="Its address", help_text="Left empty, it is taken from the git URL."
-    )
-    repository = forms.CharField(
-        required=False,
-        label="The repository's name there",
-        help_text="Such as team/runtime. Left empty, it is taken from the git URL.",
-    )
-    token = forms.CharField(
-        required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="Of an account that may write statuses and comments. It is stored encrypted.",
-    )
-    app_id = forms.CharField(required=False, label="App id")
-    private_key = forms.CharField(required=False)
 
 
 class Grant(forms.Form):

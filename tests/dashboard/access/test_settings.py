@@ -156,7 +156,7 @@ def test_a_replaced_secret_is_refused(gate, admin):
     page, secret = send(admin, "settings/forge/rotate"), Project.objects.get().webhook_secret
     assert secret in page
     assert (deliver(gate.project.webhook_secret), deliver(secret)) == (401, 202)
-    assert audit(gate) == ["ada replaced the webhook's secret"]
+    assert audit(gate) == ["ada replaced the webhook secret"]
 
 
 def test_an_apps_secret_is_replaced_for_all_its_projects_or_none(gate, new_gate, admin, person):
@@ -207,7 +207,8 @@ def forge():
 
 
 def test_a_connection_is_tested_and_its_token_never_shown(gate, admin, forge):
-    form = {"kind": "github", "url": forge.url, "repository": "team/runtime"}
+    assert "write:issue" in admin.get("/runtime/settings/forge").text
+    form = {"kind": "", "url": forge.url, "repository": "team/runtime"}
     refused = send(admin, "settings/forge/connect", **form, token="mistaken")
     assert "Not connected" in refused
     assert "mistaken" not in refused

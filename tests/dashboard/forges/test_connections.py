@@ -91,7 +91,7 @@ def test_gitlab_must_be_told_to_wait_for_pipelines(team):
 
 @on_each
 def test_the_address_tells_which_forge_it_is(gate, forge):
-    connections.connect(gate.project, "", forge.url, NAME, **forge.credential)
+    connections.connect(gate.project, "", f"{forge.url}/{NAME}.git", NAME, **forge.credential)
     assert connections.of(gate.project).kind == forge.kind
 
 

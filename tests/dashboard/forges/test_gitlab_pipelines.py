@@ -78,3 +78,10 @@ def test_no_pipeline_is_left_running(team):
     assert statuses() == ["canceled"] * 3
     team.deliver(team.change(status="open"))
     assert team.forge.may_merge()
+
+
+def test_a_new_pipeline_starts_an_old_merge_request(team):
+    team.change(head=A, seconds=-3600)
+    team.wait(4000)
+    team.deliver(team.forge.pipeline_hook(team.forge.start_pipeline(A, "branch-1")))
+    assert not team.forge.may_merge()

@@ -199,6 +199,14 @@ def test_an_old_pull_request_starts_only_at_its_next_push(team):
     assert team.shows(B, "pending")
 
 
+def test_an_old_pull_request_never_borrows_a_pass(team):
+    team.change(2, head=A, target="release", seconds=-3600)
+    team.wait(4000)
+    team.report(team.propose(A))
+    team.wait(300)
+    assert Pull.objects.get(number=2).trials.filter(active=True).exists()
+
+
 def test_old_deliveries_are_pruned(team, monkeypatch):
     monkeypatch.setattr(deliveries, "PRUNED_AT_ONCE", 2)
     team.deliver(*(team.forge.hook("ping") for _ in range(5)))
