@@ -1,6 +1,8 @@
 """Makes the sample repository from the files and the story that ulpgate ships."""
 
 import shutil
+import subprocess
+import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +30,8 @@ class Edit(BaseModel):
     add: list[str] = []
     replace: list[tuple[str, str, str]] = []
     append: list[tuple[str, str]] = []
+    run: str = ""
+    """A script of the sample that is run after the edits, and whose files are committed too."""
     pushed: bool = False
     downloads: bool = False
 
@@ -99,5 +103,7 @@ def _commit(repository: Repository, edit: Edit, small: bool) -> None:
         (root / name).write_text((root / name).read_text().replace(old, new, 1))
     for name, text in edit.append:
         (root / name).write_text((root / name).read_text() + text)
+    if edit.run:
+        subprocess.run([sys.executable, edit.run], cwd=root, check=True)
     repository.git("add", "--all", env=_GIT)
     repository.git("commit", "--quiet", "--message", edit.subject, env=_GIT)

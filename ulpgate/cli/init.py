@@ -7,6 +7,7 @@ import typer
 
 from ulpgate.config import starter
 from ulpgate.config.sections import FILE_NAME
+from ulpgate.config.starter_models import MAX_MODELS
 from ulpgate.errors import InputError
 from ulpgate.planning.git import Repository
 from ulpgate.wording import count
@@ -20,7 +21,10 @@ def init(
     root = checkout.path if checkout else Path.cwd()
     path = root / FILE_NAME
     try:
-        found = starter.survey(root, _files(checkout) if checkout else _files_under(root))
+        if checkout:
+            found = starter.survey(root, _files(checkout), _files(checkout, "--ignored", "*.onnx"))
+        else:
+            found = starter.survey(root, _files_under(root))
         with path.open("w" if force else "x", encoding="utf-8") as file:
             file.write(starter.draft(found))
     except FileExistsError:
@@ -38,14 +42,18 @@ def init(
     print(f"Wrote {path}, {_described(found)}.")
     if not found.tests_repository:
         print("No suite runs this repository's code or models yet: add a `command`, or a model.")
+    if found.models.twins and not found.models.labelled_data:
+        print("A model is quantised. To judge its quality, give [suites.quality] some data.")
     print("\nNext:")
     for number, step in enumerate(steps, 1):
         print(f"  {number}. {step}")
 
 
-def _files(checkout: Repository) -> list[str]:
-    """The files that git does not ignore. The others would never reach a runner."""
-    listed = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+def _files(checkout: Repository, *which: str) -> list[str]:
+    """By default, the files that git does not ignore. Only a build gets others to a runner."""
+    listed = checkout.git(
+        "ls-files", "-z", "--others", "--exclude-standard", *which or ["--cached"]
+    )
     return list(set(listed.split("\0")) - {""})
 
 
@@ -57,7 +65,8 @@ def _files_under(root: Path) -> list[str]:
 
 def _described(found: starter.Survey) -> str:
     parts = [
-        count(len(found.models[: starter.MAX_MODELS]), "ONNX file") if found.models else "",
+        count(models, "model") if (models := len(found.models.paths[:MAX_MODELS])) else "",
+        *found.models.scripts,
         *found.requirements,
         "pytest" * found.has_pytest,
         "CTest" * found.has_ctest,

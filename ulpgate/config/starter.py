@@ -1,18 +1,18 @@
 """Looks at a checkout, and drafts an ulpgate.toml that works there."""
 
-import json
 import re
 import shlex
 import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ulpgate.config.models import Model
+from ulpgate.config import starter_models
 from ulpgate.config.sections import FILE_NAME
+from ulpgate.config.starter_models import FoundModels, quoted
 
-MAX_MODELS = 5
 _REQUIREMENTS = (
     "requirements.txt",
     *(f"requirements{mark}{use}.txt" for use in ("dev", "test") for mark in "-_/"),
@@ -55,7 +55,7 @@ _MORE = """\
 
 @dataclass(frozen=True)
 class Survey:
-    models: list[str]
+    models: FoundModels
     requirements: list[str]
     is_package: bool
     has_pytest: bool
@@ -65,10 +65,10 @@ class Survey:
 
     @property
     def tests_repository(self) -> bool:
-        return bool(self.models or self.requirements or self.has_pytest or self.has_ctest)
+        return bool(self.models.paths or self.requirements or self.has_pytest or self.has_ctest)
 
 
-def survey(root: Path, names: list[str]) -> Survey:
+def survey(root: Path, names: list[str], ignored_models: Sequence[str] = ()) -> Survey:
     own = sorted(filter(_is_ours, names), key=lambda name: (name.count("/"), name))
 
     def text(name: str) -> str:
@@ -76,7 +76,7 @@ def survey(root: Path, names: list[str]) -> Survey:
         return path.read_text(errors="replace") if name in own and path.is_file() else ""
 
     return Survey(
-        models=[name for name in own if name.endswith(".onnx") and _has_content(root / name)],
+        models=starter_models.survey(root, own, list(filter(_is_ours, ignored_models))),
         requirements=[name for name in _REQUIREMENTS if text(name)],
         is_package=bool(re.search(r"^\[project\]", text("pyproject.toml"), re.MULTILINE)),
         has_pytest=any(re.search(r"(^|/)test_[^/]*\.py$|_test\.py$", name) for name in own),
@@ -112,12 +112,12 @@ def _test_packages(pyproject: str) -> list[str]:
 
 
 def draft(found: Survey) -> str:
-    example = _quoted(found.models[0] if found.models else "seeded_tiny_bert_fp16")
+    example = quoted(found.models.paths[0] if found.models.paths else "seeded_tiny_bert_fp16")
     parts = [
         _HEADER,
         _environment(found),
         _TARGET,
-        _accuracy(found.models) if found.models else _CATALOGUE,
+        starter_models.suites(found.models) if found.models.paths else _CATALOGUE,
         _PYTEST if found.has_pytest else "",
         _CTEST if found.has_ctest else "",
         _MORE.format(model=example),
@@ -133,7 +133,7 @@ def _environment(found: Survey) -> str:
         packages = [f"-r {name}" for name in found.requirements] + ["."] * installs_itself
         packages += ["numpy"] + ["pytest"] * found.has_pytest
         extra = [each for each in found.test_packages if found.has_pytest and each not in packages]
-        packages += [_quoted(shlex.quote(each))[1:-1] for each in extra]
+        packages += [quoted(shlex.quote(each))[1:-1] for each in extra]
         lines += [
             'setup = """',
             '"$ULPGATE_PYTHON" -m venv "$ULPGATE_ENV"',
@@ -144,39 +144,17 @@ def _environment(found: Survey) -> str:
             '"""',
         ]
         if not installs_itself:
-            key = ", ".join(map(_quoted, found.requirements or [FILE_NAME]))
+            key = ", ".join(map(quoted, found.requirements or [FILE_NAME]))
             lines.append(f"key = [{key}]  # the set-up is reused while these are unchanged")
-    if found.has_ctest:
-        lines.append('build = "cmake -S . -B build && cmake --build build"')
+    python = "python" if lines else '"$ULPGATE_PYTHON"'
+    builds = ["cmake -S . -B build && cmake --build build"] * found.has_ctest
+    builds += [f"{python} {shlex.quote(script)}" for script in found.models.scripts]
+    if builds:
+        lines.append(f"build = {quoted(' && '.join(builds))}")
     heading = ["# How each commit is made ready to test.", "[environment]"]
     return "\n".join(heading + lines) if lines else _NO_ENVIRONMENT
-
-
-def _accuracy(models: list[str]) -> str:
-    names = [Model.model_validate(path).name for path in models[:MAX_MODELS]]
-    lines = [
-        "# Compares every output with that of base's copy of the file, run in fp32.",
-        '# Inputs are seeded; for your own, write { path = "a.onnx", inputs = "a.npz" }.',
-        "# Quantising needs a looser rule, merged beforehand: tolerance = { rms = 0.05 }.",
-        "[suites.accuracy]",
-        "models = [",
-    ]
-    for number, (name, path) in enumerate(zip(names, models, strict=False), 1):
-        named = f'{{ name = "{name[:60]}-{number}", path = {_quoted(path)} }}'
-        lines.append(f"    {named if names.count(name) > 1 else _quoted(path)},")
-    if len(models) > MAX_MODELS:
-        lines.append(f"    # and {len(models) - MAX_MODELS} more that you could add")
-    return "\n".join([*lines, "]"])
 
 
 def _is_ours(name: str) -> bool:
     folders = PurePosixPath(name).parts[:-1]
     return name.isprintable() and not any(f in _NOT_OURS or f.startswith(".") for f in folders)
-
-
-def _has_content(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and path.stat().st_size > 0
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from onnx import TensorProto, helper
 
+from tests.support import quantised
 from tests.support.deployment import ULPGATE
 from ulpgate.config import starter, ulpgate_toml
 
@@ -70,3 +71,38 @@ def test_a_cmake_project_is_built_and_tested(repo, line):
 def test_many_models_are_cut_to_a_few(repo):
     config = drafted(repo, {f"m{n}.onnx": model("Relu") for n in range(9)} | {"empty.onnx": ""})
     assert [each.name for each in config.suites["accuracy"].models] == [f"m{n}" for n in range(5)]
+
+
+EXPORT = """import os, onnx
+os.makedirs("out", exist_ok=True)
+onnx.save(onnx.load("weights.bin", format="protobuf"), os.path.join("out", "net.onnx"))"""
+
+
+def test_a_model_that_a_script_writes_is_built_and_checked(repo):
+    files = {"export.py": EXPORT, "weights.bin": model("Relu"), "out/net.onnx": model("Relu")}
+    repo.commit(files | {".gitignore": "out"})
+    assert "export.py" in ulpgate(repo.path, "init").stdout
+    (repo.path / "weights.bin").write_bytes(model("Tanh"))
+    done = ulpgate(repo.path, "run")
+    assert (done.returncode, "accuracy/net" in done.stdout) == (1, True)
+    assert "budget used 0 →" in done.stdout
+    assert "First wrong node: y (Tanh)" in done.stdout
+
+
+@pytest.mark.parametrize("has_data", [True, False])
+def test_a_quantised_model_gets_a_quality_suite_against_its_twin(repo, tmp_path, has_data):
+    files = {"other.onnx": model("Abs"), "m/net.onnx": model("Relu")}
+    files["m/net_small.onnx"] = quantised.int8(tmp_path / "m.onnx").read_bytes()
+    files["d.npz"] = quantised.data(tmp_path / "d.npz").read_bytes() if has_data else b"no zip"
+    suites = drafted(repo, files).suites
+    assert ("quality" in suites) is has_data
+    found = (
+        [(it.path, it.reference, it.data) for it in suites["quality"].models] if has_data else []
+    )
+    assert found == [("m/net_small.onnx", "m/net.onnx", "d.npz")] * has_data
+
+
+def test_folders_of_test_data_become_one_glob(repo):
+    names = ("model.onnx", "test_data_set_0/input_0.pb")
+    config = drafted(repo, {f"zoo/{each}/{name}": "x" for each in "ab" for name in names})
+    assert [each.path for each in config.suites["accuracy"].models] == ["zoo/*"]

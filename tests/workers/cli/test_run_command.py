@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from tests.support.deployment import ULPGATE
+from tests.support.graphs import network
 from tests.support.payloads import junit
+from tests.support.scenes import ulpgate
 
 CONFIG = """
 [coverage]
@@ -44,6 +46,15 @@ def run(repo):
 
 def kinds(done):
     return {each["case"]: each["kind"] for each in json.loads(done.stdout)["findings"]}
+
+
+@pytest.mark.parametrize("ignored", ["m.onnx", "ulpgate.toml"])
+def test_it_says_that_git_ignores_a_file(repo, ignored):
+    network(repo.path / "m.onnx")
+    repo.commit({"ulpgate.toml": 'suites.accuracy.models = ["m.onnx"]', ".gitignore": ignored})
+    done = ulpgate(repo, "run")
+    assert done.returncode
+    assert f"git ignores {ignored}" in done.stderr
 
 
 def test_uncommitted_changes_are_judged_against_base(repo, run):
