@@ -22,6 +22,7 @@ class BackgroundStep(StrEnum):
     DISPATCH = "dispatch"
     JUDGE = "judge"
     POST = "post"
+    NOTIFY = "notify"
     SCAN = "scan"
     NIGHTLY = "nightly"
     TIDY = "tidy"

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 
@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "dashboard.gate",
     "dashboard.trends",
     "dashboard.forges",
+    "dashboard.notifications",
     "dashboard.accounts",
     "dashboard.web",
     "allauth",
@@ -163,6 +164,19 @@ if _bucket := variables.S3_BUCKET.text():
     # By default S3 would label our files gzip-encoded, and a proxy might unpack them.
     _options = {"bucket_name": _bucket, "object_parameters": {"ContentEncoding": "identity"}}
     STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
+
+try:
+    _smtp = urlsplit(variables.SMTP_URL.text())
+    EMAIL_HOST, EMAIL_USE_SSL = _smtp.hostname or "", _smtp.scheme == "smtps"
+    EMAIL_PORT = _smtp.port or (465 if EMAIL_USE_SSL else 587)
+    if _smtp.geturl() and not (EMAIL_HOST and _smtp.scheme in ("smtp", "smtps")):
+        raise ValueError
+except ValueError:  # Its message may repeat the password.
+    raise InputError("ULPGATE_SMTP_URL must be like smtp://user:password@host:587") from None
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_smtp.username or ""), unquote(_smtp.password or "")
+EMAIL_USE_TLS = bool(EMAIL_HOST_USER) and not EMAIL_USE_SSL  # No password is sent in the clear.
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = variables.MAIL_FROM.text() or f"ulpgate@{urlsplit(SITE_URL).hostname}"
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 128 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FILES = 5000

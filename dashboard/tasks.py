@@ -18,6 +18,7 @@ from dashboard.forges import connections, exchange
 from dashboard.forges.inbox import deliveries
 from dashboard.gate import progress, scheduling
 from dashboard.jobs import dispatch, leases, nightly, planner, retention
+from dashboard.notifications import outbox, watching
 from dashboard.projects import mirror
 from dashboard.trends import bisection, scanning
 from ulpgate.service import startup
@@ -36,12 +37,18 @@ STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
     BackgroundStep.JUDGE: (scheduling.judge_stale, bisection.advance),
     BackgroundStep.POST: (exchange.take_turns,),
     BackgroundStep.SCAN: (scanning.catch_up,),
+    BackgroundStep.NOTIFY: (watching.look_at_all, outbox.send_due),
     BackgroundStep.NIGHTLY: (
         partial(mirror.fetch_lost, connections.git_authorization),
         nightly.start_due,
         retiring.restore_answered,
     ),
-    BackgroundStep.TIDY: (retention.tidy, deliveries.prune, SessionStore.clear_expired),
+    BackgroundStep.TIDY: (
+        retention.tidy,
+        deliveries.prune,
+        outbox.prune,
+        SessionStore.clear_expired,
+    ),
 }
 
 

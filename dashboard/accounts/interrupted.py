@@ -47,6 +47,12 @@ def resume(request: HttpRequest) -> HttpResponse:
     return render(request, "account/resume.html", {**kept, "page": _page_above(kept["path"])})
 
 
+def typed_fields(request: HttpRequest) -> list[tuple[str, str]]:
+    """A form's names and values, as far as a session may hold them."""
+    sent = (each for each in request.POST.lists() if each[0] not in _SECRETS)
+    return [(name, value) for name, values in sent for value in values]
+
+
 def _has_ended(request: HttpRequest) -> bool:
     """Whether one of the site's own forms came from someone who is not signed in."""
     is_ours = getattr(request, "csrf_processing_done", False)
@@ -54,12 +60,7 @@ def _has_ended(request: HttpRequest) -> bool:
 
 
 def _keep(request: HttpRequest) -> None:
-    fields = [
-        (name, value)
-        for name, values in request.POST.lists()
-        if name not in _SECRETS
-        for value in values
-    ]
+    fields = typed_fields(request)
     if len(str(fields)) <= MAX_KEPT_CHARACTERS:
         request.session[_FORM] = {"path": request.path, "fields": fields}
         request.session.set_expiry(KEPT_SECONDS)

@@ -8,6 +8,9 @@ from filelock import FileLock
 from ulpgate import paths, variables
 from ulpgate.errors import UlpgateError
 
+ACTOR = "the command line"
+"""Who an audit log says has acted."""
+
 
 def open_database(migrate: bool = True) -> None:
     """Set Django up. No module with models can be imported before this."""

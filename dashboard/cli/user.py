@@ -5,12 +5,11 @@ from typing import Annotated
 
 import typer
 
-from dashboard.cli import open_database
+from dashboard.cli import ACTOR, open_database
 from ulpgate.cli.console import AsJson, print_json
 
 app = typer.Typer(no_args_is_help=True, help="Make accounts, and give them roles.")
 
-ACTOR = "the command line"
 UserName = Annotated[str, typer.Argument(help="The account's name, such as `alice`.")]
 Prompt = Annotated[
     bool, typer.Option("--prompt", help="Ask for the password. The default is to generate one.")

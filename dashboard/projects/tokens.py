@@ -3,7 +3,10 @@
 import hashlib
 import secrets
 
+from django.db import transaction
+
 from dashboard.projects.models import Project, Token
+from ulpgate.errors import InputError
 
 
 def new_secret(kind: str) -> str:
@@ -23,6 +26,18 @@ def issue(project: Project, name: str, scope: Token.Scope) -> str:
     secret = new_secret("project")
     project.tokens.create(name=name, scope=scope, digest=digest(secret))
     return secret
+
+
+@transaction.atomic
+def issue_for(actor: str, project: Project, name: str, scope: Token.Scope) -> str:
+    """Issue one for a person, who must be able to tell it from the others by its name."""
+    if not 0 < len(name) <= 100 or not name.isprintable():
+        raise InputError("a token's name has 1 to 100 printable characters")
+    project.lock()
+    if project.tokens.filter(name=name, revoked_at=None).exists():
+        raise InputError(f"a token is called “{name}” already; choose another name, or revoke it")
+    project.audit.create(actor=actor, action=f"made the token “{name}”, of scope {scope}")
+    return issue(project, name, scope)
 
 
 def find(secret: str) -> Token | None:

@@ -31,7 +31,7 @@ COMMANDS = {
     "control": ("ulpgate.cli.control:app", "Run, backfill, cancel, withdraw and retire."),
     "serve": ("dashboard.cli.serve:serve", "Run the site and its background work."),
     "worker": ("workers.cli.worker:worker", "Run jobs on this machine."),
-    "project": ("dashboard.cli.project:app", "Register, connect and list projects."),
+    "project": ("dashboard.cli.project:app", "Register and administer projects."),
     "runner": ("dashboard.cli.runner:app", "Register and revoke runners."),
     "backup": ("dashboard.cli.backup:backup", "Copy the site's data into a folder."),
     "restore": ("dashboard.cli.backup:restore", "Fill a new site from a backup."),

@@ -41,7 +41,8 @@ with its environment active, run:
 
     python /path/to/this/folder/reproduce.py
 
-Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies beneath the adapter."""
+Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies beneath the adapter,
+and exits with 3."""
 
 
 def pack(

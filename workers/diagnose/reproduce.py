@@ -1,6 +1,7 @@
 """Runs the model in this folder and judges its outputs. Needs only NumPy and the runtime.
 
-Exits with 0 if the fault is gone. See README.txt.
+Exits with 0 if the fault is gone, and with 3 if the runtime that had it was not tested.
+See README.txt.
 """
 
 import faulthandler
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
+NOT_TESTED = 3
 
 
 def read(name: str) -> dict[str, Any]:
@@ -45,24 +47,30 @@ def judge(actual: Any, expected: Any, compared: Any, limit: dict[str, float]) ->
     return wrong == 0, f"{wrong} of {error.size} elements are past {limit}"
 
 
-def adapter(runtime: str) -> Any:
-    """The runtime's adapter, or plain ONNX Runtime if the repository's own is not found."""
+def adapter(runtime: str) -> tuple[Any, str]:
+    """The runtime's adapter. If the repository's own is not found: ONNX Runtime's, and why."""
     find = importlib.import_module("ulpgate_probe.main").find_adapter
     try:
-        return find(runtime)
+        return find(runtime), ""
     except ModuleNotFoundError as error:
         if error.name != runtime.partition(":")[0].partition(".")[0]:
             raise
-    print(f"{runtime} is not in this folder, so this tests ONNX Runtime alone. See README.txt.")
-    return find("onnxruntime")
+    return find("onnxruntime"), f"it is not in {Path.cwd()}, so this ran ONNX Runtime alone"
+
+
+def fell_back(model: Any, provider: str) -> str:
+    placement = model.describe().get("placement") if hasattr(model, "describe") else None
+    why = importlib.import_module("ulpgate_probe.fallback").fell_back(provider, placement or {})
+    return f"it {why}" if why else ""
 
 
 def main() -> int:
     faulthandler.enable()
     sys.path[:0] = [str(HERE), str(Path.cwd())]
     case = json.loads((HERE / "case.json").read_text(encoding="utf-8"))
-    load = adapter(case["runtime"])
-    answer = load(str(HERE / "model.onnx"), case["options"])(read("inputs.npz"))
+    load, absent = adapter(case["runtime"])
+    model = load(str(HERE / "model.onnx"), {**case["options"], "describe": True})
+    answer = model(read("inputs.npz"))
     named = answer if isinstance(answer, dict) else dict(zip(case["outputs"], answer, strict=False))
     print("The model loaded and ran.")
 
@@ -74,6 +82,9 @@ def main() -> int:
             right, words = judge(np.asarray(named[name]), expected, compared, limit)
         print(f"{'passed' if right else 'FAILED'}: {name!a}: {words}")
         passed &= bool(right)
+    if why := absent or fell_back(model, case["options"]["provider"]):
+        print(f"NOT TESTED: {case['runtime']}: {why}. See README.txt.")
+        return NOT_TESTED
     return 0 if passed else 1
 
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
+from dashboard.accounts.interrupted import typed_fields
 from dashboard.projects.models import Project, Role
 from dashboard.web.guard import page, project_view
 from ulpgate.errors import InputError, UlpgateError
@@ -21,6 +22,7 @@ SECTIONS = {
     "forge": "Forge",
     "members": "Members",
     "tokens": "Tokens",
+    "notifications": "Notifications",
     "deliveries": "Deliveries",
     "outbox": "Outbox",
     "audit": "Audit log",
@@ -65,7 +67,7 @@ def button(back: str, role: Role = Role.ADMIN) -> Callable[[Action], Any]:
                 done = act(request, project, **ids)
             except UlpgateError as error:
                 messages.error(request, f"Not done: {error}.")
-                request.session[_TYPED] = request.POST.dict()
+                request.session[_TYPED] = dict(typed_fields(request))
                 return redirect(back, project.slug)
             if isinstance(done, HttpResponse):
                 return done

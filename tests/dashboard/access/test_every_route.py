@@ -17,6 +17,7 @@ from django.urls import get_resolver
 
 from dashboard.forges.models import Connection
 from dashboard.gate import actions
+from dashboard.notifications import channels
 from dashboard.projects import tokens
 from dashboard.projects.models import Role
 from dashboard.results import artifacts
@@ -148,7 +149,8 @@ def world(new_gate, person):
     project.refresh_from_db()
     project.policy_toml = f"# {MARK}"
     project.save()
-    # It has no address, so testing it calls nobody.
+    # These have no address, so testing them calls nobody.
+    channels.send_test(project.channels.create(kind="webhook", label=MARK, secret=MARK))
     Connection.objects.create(project=project, kind="gitea", url="", repository=MARK, token=MARK)
     person(actor.name, project, Role.ADMIN)
 

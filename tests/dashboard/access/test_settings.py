@@ -55,7 +55,11 @@ def test_a_project_with_no_repository_keeps_its_policy_here(gate, admin):
     send(admin, "settings", **GENERAL, policy_toml=strict)
     assert gate.outcome() == ("blocked", {"bench/x": "slower"})
     assert "did you mean" in send(admin, "settings", **GENERAL, policy_toml="deadlin = 1")
-    assert "only kind" in send(admin, "settings", **GENERAL, policy_toml="[suites.verify]")
+    for policy in ("[suites.verify]", "[suites.bench]", "[coverage]\npatch = 80"):
+        page = send(admin, "settings", **GENERAL, policy_toml=policy)
+        top = page.partition('<form method="post" class="card">')[0]
+        assert "Nothing was saved" in top and re.search("upload&quot;|changed lines", top)
+        assert "`command`" not in page and "lpgate.toml: " not in page
     assert gate.verdict()["state"] == "blocked"
 
 
@@ -105,7 +109,10 @@ def test_bad_settings_are_named_and_nothing_is_saved(gate, admin, form):
 def test_a_token_is_shown_once_and_works_until_revoked(new_gate, person):
     gate = new_gate(public=False)
     admin = person("ada", gate.project, Role.ADMIN)
-    response = admin.post("/runtime/settings/tokens/issue", {"name": "ci", "scope": "read"})
+    form = {"name": "ci", "scope": "read"}
+    response = admin.post("/runtime/settings/tokens/issue", form, follow=True)
+    assert response.redirect_chain == [("/runtime/settings/tokens", 302)]
+    assert "is called “ci” already" in send(admin, "settings/tokens/issue", **form)
     secret = re.search(r"ulpgate_project_[\w-]+", response.text)[0]
     token = gate.project.tokens.get(name="ci")
     assert "no-store" in response["Cache-Control"]
@@ -132,7 +139,7 @@ def test_roles_are_given_changed_and_taken(gate, admin, person):
     bob = person("bob")
     send(admin, "settings/members/grant", name=" Bob ", role=Role.MAINTAINER)
     assert bob.post("/runtime/quarantines/add").status_code == 302
-    send(admin, f"settings/members/{bob.user.memberships.get().pk}/remove")
+    send(admin, f"settings/members/{bob.user.memberships.get().pk}/remove", shown_role=2)
     assert bob.post("/runtime/quarantines/add").status_code == 403
     assert "no account called" in send(admin, "settings/members/grant", name="eve", role=1)
     assert "valid choice" in send(admin, "settings/members/grant", name="bob", role=9)
@@ -143,8 +150,9 @@ def test_roles_are_given_changed_and_taken(gate, admin, person):
 
 
 def test_the_last_admin_cannot_step_down(gate, admin):
-    assert "no admin" in send(admin, "settings/members/grant", name="ada", role=Role.VIEWER)
-    assert "no admin" in send(admin, f"settings/members/{gate.project.members.get().pk}/remove")
+    assert "no admin" in send(admin, "settings/members/grant", name="ada", role=1, shown_role=3)
+    remove = f"settings/members/{gate.project.members.get().pk}/remove"
+    assert "no admin" in send(admin, remove, shown_role=3)
     assert gate.project.members.get().role == Role.ADMIN
 
 
@@ -171,19 +179,26 @@ def test_an_apps_secret_is_replaced_for_all_its_projects_or_none(gate, new_gate,
 def test_a_maintainer_quarantines_a_case_and_ends_it(gate, person):
     maintainer = person("max", gate.project, Role.MAINTAINER)
     upload_a_pull(gate, "wrong")
-    assert "has no case" in send(maintainer, "quarantines/add", case="x/y", reason="r", days=1)
+    page = send(maintainer, "quarantines/add", case="x/y", reason="racy", days=7)
+    assert all(each in page for each in ("has no case", '"x/y"', '"racy"', 'value="7"'))
     assert "days:" in send(maintainer, "quarantines/add", case="unit/sums", reason="r", days=0)
     page = send(maintainer, "quarantines/add", case="unit/sums", reason="<b>racy</b>", days=3)
     assert "&lt;b&gt;racy" in page
+    assert "already" in send(maintainer, "quarantines/add", case="unit/sums", reason="r", days=1)
+    page = Client().get("/runtime/quarantines").text
+    assert ("&lt;b&gt;racy" in page, "End now" in page) == (True, False)
     assert gate.verdict()["state"] == "passed"
-    send(maintainer, f"quarantines/{gate.project.exemptions.get().pk}/end")
+    end = f"quarantines/{gate.project.exemptions.get().pk}/end"
+    send(maintainer, end)
+    assert "ended already" in send(maintainer, end)
     assert gate.verdict()["state"] == "blocked"
 
 
 def test_a_site_admin_adds_a_project(person):
     root = person("root", site_admin=True)
     assert "own addresses" in root.post("/new", {"slug": "api"}).text
-    assert "ulpgate_project_" in root.post("/new", {"slug": "fresh"}).text
+    assert "ulpgate_project_" in root.post("/new", {"slug": "fresh"}, follow=True).text
+    assert "was shown once" in root.get("/fresh/settings/added").text
     assert "already" in root.post("/new", {"slug": "fresh"}).text
     assert list(Project.objects.values_list("slug", "public")) == [("fresh", False)]
 

@@ -143,4 +143,19 @@ def test_away_from_the_checkout_a_bundle_says_that_it_tests_onnx_runtime_alone(t
     head = checkout(tmp_path / "head", FUSING_ADAPTER)
     *_, packed = search(Assignment(target(runtime="adapter:load"), head), "m.onnx")
     done = reproduce(packed, tmp_path / "bundle", tmp_path / "bundle")
-    assert (done.returncode, "tests ONNX Runtime alone" in done.stdout) == (0, True)
+    assert (done.returncode, "ran ONNX Runtime alone" in done.stdout) == (3, True)
+
+
+def test_a_bundle_does_not_pass_where_the_cpu_stood_in_for_its_device(tmp_path):
+    head = checkout(tmp_path / "head", FUSING_ADAPTER)
+    *_, packed = search(Assignment(target(runtime="adapter:load"), head), "m.onnx")
+    (tmp_path / "head/adapter.py").write_text(
+        "from ulpgate_probe import ort\n"
+        "def load(path, options): return ort.load(path, options | {'provider': 'cpu'})"
+    )
+    assert reproduce(packed, tmp_path / "bundle", tmp_path / "head").returncode == 0
+    case = tmp_path / "bundle/case.json"
+    case.write_text(case.read_text().replace('"provider": "cpu"', '"provider": "cuda"'))
+    script = [sys.executable, tmp_path / "bundle/reproduce.py"]
+    done = subprocess.run(script, cwd=tmp_path / "head", capture_output=True, text=True)
+    assert (done.returncode, "no node ran on cuda" in done.stdout) == (3, True)
