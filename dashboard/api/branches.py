@@ -224,16 +224,15 @@ def _health(project: Project, name: str) -> BranchOut:
 
 
 def _faults(project: Project, faults: list[Fault]) -> list[FaultOut]:
-    described = []
-    for index, fault in enumerate(faults):
-        is_traced = index < MAX_BLAMED
-        finding = fault.finding.model_copy(update={"excuse": fault.excuse})
-        (out,) = (
-            findings.describe(fault.trial, [finding]) if is_traced else [FindingOut.of(finding)]
-        )
-        blamed = _blame(project, fault.blame) if is_traced else None
-        described.append(FaultOut(**dict(out), commit=fault.trial.head.sha, blame=blamed))
-    return described
+    return [_fault(project, each, index < MAX_BLAMED) for index, each in enumerate(faults)]
+
+
+def _fault(project: Project, fault: Fault, is_traced: bool) -> FaultOut:
+    finding, trial = fault.finding.model_copy(update={"excuse": fault.excuse}), fault.trial
+    if not is_traced:
+        return FaultOut(**dict(FindingOut.of(finding)), commit=trial.head.sha, blame=None)
+    (described,) = findings.describe(trial, [finding], fault.blame.last_good)
+    return FaultOut(**dict(described), commit=trial.head.sha, blame=_blame(project, fault.blame))
 
 
 def _change(project: Project, shift: Shift) -> ChangeOut:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from dashboard.gate import reproduce, verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
+from dashboard.projects.models import Commit
 from dashboard.results import diagnoses
 from dashboard.results.models import Artifact, Result
 from ulpgate.messages.results import Category, Party
@@ -72,14 +73,17 @@ def finite_or_none(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def describe(trial: Trial, findings: Sequence[Finding]) -> list[FindingOut]:
+def describe(
+    trial: Trial, findings: Sequence[Finding], last_good: Commit | None = None
+) -> list[FindingOut]:
+    """`last_good` is the base for their commands, if the trial's own may have the fault too."""
     names = defaultdict(set)
     for finding in findings[:MAX_DETAILED]:
         names[finding.suite, finding.target].add(finding.name)
     found = {
-        (*place, name): each
-        for place, wanted in names.items()
-        for name, each in leads(trial, *place, wanted)
+        (suite, target, name): each
+        for (suite, target), wanted in names.items()
+        for name, each in leads(trial, suite, target, wanted, last_good)
     }
     # Of the cases that have one cause, only the first is located.
     located = {}
@@ -98,7 +102,7 @@ def describe(trial: Trial, findings: Sequence[Finding]) -> list[FindingOut]:
 
 
 def leads(
-    trial: Trial, suite: str, target: str, names: Collection[str]
+    trial: Trial, suite: str, target: str, names: Collection[str], last_good: Commit | None = None
 ) -> Iterator[tuple[str, Leads]]:
     """For each of these cases of one suite. An empty name stands for the whole suite."""
     slug = trial.project.slug
@@ -111,7 +115,7 @@ def leads(
     located = set(diagnosed.values_list("case__name", flat=True))
     for name in names:
         subject = Finding(suite=suite, target=target, name=name, kind=Kind.BROKEN, summary="")
-        own = Leads(command=reproduce.command(trial, subject))
+        own = Leads(command=reproduce.command(trial, subject, last_good))
         if name:
             own.url = links.absolute(links.case(slug, trial.pk, subject.case, target))
         if name in logs:

@@ -39,7 +39,8 @@ def run(project: Project, ref: str, actor: str) -> Trial:
         elif of_pull := Trial.objects.filter(head=commit).open().first():
             trial, action = of_pull, "ran every suite again"
         elif repository.is_on_a_branch(sha):
-            trial, action = _try(commit), f"tried {ref} at {commit.short} as a pull request"
+            trial = _try(commit, repository)
+            action = f"tried {ref} at {commit.short} as a pull request"
         else:  # It may be a fork's code, which runs only once approved.
             raise InputError(f"{commit.short} is on no branch, and heads no open pull request")
         trials.rerun(trial)
@@ -127,7 +128,11 @@ def _own_trial(commit: Commit) -> Trial:
     return trial
 
 
-def _try(commit: Commit) -> Trial:
+def _try(commit: Commit, repository: Repository) -> Trial:
+    """It takes the place of any try of an earlier commit of its branch, as a push would."""
+    for earlier in commit.project.trials.filter(is_try=True, active=True).exclude(head=commit):
+        if repository.contains(commit.sha, earlier.head.sha):
+            trials.retire(earlier)
     trial = trials.open_for_commit(commit, commit.project.default_branch, Trial.Kind.BRANCH)
     trial.is_try = True
     trial.save(update_fields=["is_try"])

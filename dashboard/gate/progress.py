@@ -64,4 +64,6 @@ def of_job(trial: Trial, job: Job | None, live_queues: Collection[str]) -> Statu
             after = trial.policy.suites[job.suite].after
             note = f"runs only after a pass of {listing(after)}" if after else "queued"
             return Status(Progress.WAITING, note)
-    return Status(Progress.GAVE_UP, "cancelled before it finished", advice.RUN_AGAIN)
+    # Its own signature, so that no waiver of an earlier outage or commit covers a cancellation.
+    note, signature = "cancelled before it finished", f"cancelled at {trial.head.sha}"
+    return Status(Progress.GAVE_UP, note, advice.RUN_AGAIN, signature)

@@ -11,8 +11,11 @@ from dashboard.gate.models import JudgedRuns
 from dashboard.jobs.models import Trial, Withdrawal
 from dashboard.projects import history
 from dashboard.projects.models import Commit
+from dashboard.results.branch import BranchReader
+from dashboard.results.series import SeriesKey
 from ulpgate.judge.awaiting import awaited
 from ulpgate.judge.suite import Status
+from ulpgate.stats.history import MIN_HISTORY
 
 
 def waits(
@@ -38,14 +41,24 @@ def waits(
 
 
 def _was_baseline(withdrawal: Withdrawal, trial: Trial, runs: JudgedRuns) -> bool:
-    """Whether it was for base, for the commit that now stands in, or for one between the two."""
+    """Whether it was for base, its stand-in or a commit between, or leaves too short a history."""
     commit = withdrawal.commit
     if not withdrawal.trusted:
         return commit == trial.base and not commit.branch
     used = trial.project.commits.filter(sha=runs.base_sha or "").first()
-    if commit.position is None or (used and commit.position < (used.position or 0)):
+    if commit == trial.base or commit.position is None:
         return commit == trial.base
+    if used and commit.position < (used.position or 0) and not _lacks_history(runs, used):
+        return False
     return any(history.lineage(each).filter(pk=commit.pk).exists() for each in _bases(trial))
+
+
+def _lacks_history(runs: JudgedRuns, base: Commit) -> bool:
+    """Whether the suite has gated metrics, and too few past values to tell a loss from noise."""
+    series = SeriesKey(runs.suite, runs.target, inherits=True)
+    if len(set(series.recent(base, MIN_HISTORY).values())) >= MIN_HISTORY:
+        return False
+    return bool(BranchReader(series, base).gated_metrics())
 
 
 def _bases(trial: Trial) -> list[Commit]:

@@ -20,6 +20,8 @@ class Status:
     note: str = ""
     """What it waits for, why it gave up, or why it is not required."""
     advice: str = ""
+    signature: str = ""
+    """What a waiver must match, if it gave up for a reason that its note does not tell apart."""
 
 
 @dataclass(frozen=True)

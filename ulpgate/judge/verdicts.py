@@ -105,10 +105,10 @@ def _waivable_wait(suite: SuiteSummary) -> Finding | None:
     return _unanswered(Subject(suite.suite, suite.target), suite.note, suite.advice)
 
 
-def _unanswered(subject: Subject, note: str, way_out: str) -> Finding:
+def _unanswered(subject: Subject, note: str, way_out: str, own_signature: str = "") -> Finding:
     """A suite that never answered. The signature says why, so a waiver covers only that."""
     what, is_upload, _ = note.partition(" not uploaded")
-    signature = f"{what} absent" if is_upload else "gave up"
+    signature = own_signature or (f"{what} absent" if is_upload else "gave up")
     if way_out == advice.START_RUNNER:
         signature = "no runner"
     return subject.finding(
@@ -136,7 +136,7 @@ def _findings(suite: SuiteResults) -> list[Finding]:
     if any(each.name == BUILD and each.holds for each in found):
         return found  # It explains all that is absent.
     if status.progress is Progress.GAVE_UP:
-        found.append(_unanswered(suite.subject(), status.note, status.advice))
+        found.append(_unanswered(suite.subject(), status.note, status.advice, status.signature))
     elif status.progress is Progress.DONE:
         is_explained = any(each.blocking or each.advice == advice.RUN_AGAIN for each in found)
         if not is_explained and (nothing := absences.nothing_tested(suite)):

@@ -3,13 +3,13 @@
 import pytest
 
 from dashboard.controls import running
-from dashboard.gate import verdicts
+from dashboard.gate import actions, verdicts
 from dashboard.jobs import logs, reconfiguring
 from dashboard.jobs.models import Job
 from dashboard.trends import case_series, health
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import push
-from tests.support.scenes import propose, rerun, state
+from tests.support.scenes import MAINTAINER, propose, rerun, state
 from tests.support.tracked import Main
 from ulpgate.errors import InputError
 from ulpgate.service.protocol import Heartbeat
@@ -60,6 +60,9 @@ def test_a_branch_is_tried_as_a_pull_request_under_mains_policy(gate, runner):
     run(gate, "idea")
     runner.run([passed("a")])
     assert verdict(gate, "idea").state == "blocked"
+    fix = gate.repo.commit({"a": "1"}, "idea")
+    run(gate, "idea")
+    assert gate.project.trials.get(active=True).head.sha == fix
 
 
 def test_a_commit_that_a_merge_brought_in_is_not_its_own_base(gate, runner):
@@ -173,6 +176,18 @@ def test_what_a_cancelled_job_found_still_blocks(gate, runner):
 def test_cancelling_the_run_that_would_confirm_a_slowdown_does_not_clear_it(gate, runner):
     propose(gate)
     runner.run([Main.timed("m", 3)], base=[Main.timed("m", 1)])
+    cancel(Job.objects.get(status="queued").pk)
+    assert state(gate) == "undecided"
+
+
+def test_the_waiver_of_one_cancellation_does_not_cover_the_next_commits(gate):
+    propose(gate)
+    cancel(Job.objects.get().pk)
+    pull = gate.project.pulls.get()
+    actions.waive(pull, MAINTAINER, actions.holding(pull), "the runner is away")
+    settle()
+    assert state(gate) == "passed"
+    propose(gate)
     cancel(Job.objects.get(status="queued").pk)
     assert state(gate) == "undecided"
 

@@ -73,6 +73,17 @@ def test_nor_by_withdrawing_the_commit_that_stood_in_for_base(gate):
     assert state(gate) == "pending"
 
 
+def test_nor_a_slowdown_by_withdrawing_the_history_that_shows_it(gate):
+    on_main(gate, *(benchmarks(x=1 + number / 1000) for number in range(6)))
+    gate.upload(benchmarks(x=1), sha("sound"), pr=2, base=BASE)
+    withdraw(gate, sha("main 0"))
+    assert state(gate, 2) == "passed"
+    for number in range(1, 5):
+        withdraw(gate, sha(f"main {number}"), settled=False)
+    gate.upload(benchmarks(x=10), HEAD, **PULL)
+    assert state(gate) == "pending"
+
+
 def test_withdrawing_bases_pass_does_not_make_its_flaky_failure_an_excuse(gate):
     on_main(gate, GOOD, BAD)
     gate.upload(GOOD, BASE, **MAIN)
