@@ -19,7 +19,10 @@ def demo(
         bool, typer.Option("--small", help="Tiny seeded models, and no downloads.")
     ] = False,
     exit_when_done: Annotated[
-        bool, typer.Option("--exit", help="Stop once everything is judged.")
+        bool, typer.Option("--exit", help="Stop once everything is measured.")
+    ] = False,
+    no_trends: Annotated[
+        bool, typer.Option("--no-trends", help="Do not go on to measure every commit of main.")
     ] = False,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="The default is the first free from 8000.")
@@ -33,7 +36,7 @@ def demo(
     variables.HOME.set_default(str(paths.home() / "demo"))
     variables.URL.set(f"http://{HOST}:{port}")
     open_database()
-    from dashboard.demo import watch, webhooks
+    from dashboard.demo import trends, watch, webhooks
     from dashboard.projects.models import Project
     from dashboard.projects.registration import add_project
 
@@ -48,9 +51,13 @@ def demo(
         models = "tiny, with seeded weights" if small else "real, and downloaded once (0.8 GB)"
         progress.print(f"Its models are {models}. Its repository is {folder}")
         watch.until_judged(project, lambda: stack.supervise(0.5))
+        progress.print("All is judged.")
+        if not no_trends:
+            progress.print(trends.backfill(project, made))
+            watch.until_measured(project, lambda: stack.supervise(0.5))
         if as_json:
             print_json(watch.report(project))
         if not exit_when_done:
-            progress.print(f"All is judged. The site stays at {stack.url}/{slug}/ until Ctrl-C.")
+            progress.print(f"The site stays at {stack.url}/{slug}/ until Ctrl-C.")
             while True:
                 stack.supervise(1)

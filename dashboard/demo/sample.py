@@ -37,6 +37,7 @@ class Edit(BaseModel):
 
 
 class Story(BaseModel):
+    cheap_suites: list[str]
     main: list[Edit]
     branches: dict[str, Edit]
 
@@ -53,6 +54,8 @@ class Sample:
     pushes: list[str]
     """The commits of main that a push ended at, oldest first."""
     branches: list[SampleBranch]
+    first_commit: str
+    cheap_suites: list[str]
 
 
 def make(folder: Path, small: bool) -> Sample:
@@ -70,7 +73,7 @@ def make(folder: Path, small: bool) -> Sample:
 
     repository = Repository(folder)
     pushed = {edit.subject for edit in story.main if edit.pushed}
-    commits = reversed(repository.first_parents("main", 1000))
+    commits = repository.first_parents("main", 1000)[::-1]
     return Sample(
         pushes=[entry.sha for entry in commits if entry.subject in pushed],
         branches=[
@@ -78,6 +81,8 @@ def make(folder: Path, small: bool) -> Sample:
             for name, edit in branches.items()
             if (head := repository.tip(name))
         ],
+        first_commit=commits[0].sha,
+        cheap_suites=story.cheap_suites,
     )
 
 

@@ -1,6 +1,6 @@
 """Follows the demo's work in the terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,7 +10,7 @@ from rich.text import Text
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project
-from dashboard.trends import bisection, case_series, scanning
+from dashboard.trends import bisection, blame, case_series, scanning
 from dashboard.trends.models import Shift
 from ulpgate.cli.console import progress
 from ulpgate.messages.verdict import Progress as SuiteProgress
@@ -21,23 +21,38 @@ _COLOURS = {State.PASSED: "green", State.BLOCKED: "red"}
 
 
 def until_judged(project: Project, pause: Callable[[], None]) -> None:
-    """Print each pull request's verdict as it becomes final, and return when nothing is left."""
-    jobs, shown, last_activity = Job.objects.filter(trial__project=project), set(), ""
+    """Print each pull request's verdict as it becomes final, and then what has changed on main."""
+    shown = set()
+    for final in _while_busy(project, pause, project.trials.filter(is_backfill=False)):
+        for trial in final:
+            if trial.pull and trial.pk not in shown:
+                shown.add(trial.pk)
+                progress.print(_line(trial))
+    for change in _changes(project):
+        progress.print(_change_line(change))
+
+
+def until_measured(project: Project, pause: Callable[[], None]) -> None:
+    """Return once the backfill has ended too."""
+    for _ in _while_busy(project, pause, project.trials.all()):
+        pass
+
+
+def _while_busy(
+    project: Project, pause: Callable[[], None], trials: QuerySet[Trial]
+) -> Iterator[list[Trial]]:
+    """Show these trials' progress until nothing is left. Yields those that are final so far."""
+    jobs, last_activity = Job.objects.filter(trial__in=trials), ""
     activity = TextColumn("{task.description}", markup=False)
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), activity)
     with Progress(*columns, console=progress, transient=True) as bar:
         task = bar.add_task("", total=None)
         while True:
             pause()
-            trials = list(verdicts.loaded(project.trials.filter(active=True).order_by("pk")))
-            for trial in filter(_is_final, trials):
-                if trial.pull and trial.pk not in shown:
-                    shown.add(trial.pk)
-                    progress.print(_line(trial))
+            active = list(verdicts.loaded(trials.filter(active=True).defer("plan").order_by("pk")))
+            yield (final := [trial for trial in active if _is_final(trial)])
             busy = jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
-            if all(map(_is_final, trials)) and not busy.exists() and not _is_searching(project):
-                for change in _changes(project):
-                    progress.print(_change_line(change))
+            if final == active and not busy.exists() and not _is_searching(project):
                 return
             doing = _activity(busy.filter(status=Job.Status.RUNNING).first())
             done = jobs.filter(status=Job.Status.DONE).count()
@@ -60,7 +75,7 @@ def report(project: Project) -> dict[str, Any]:
             "kind": each.kind,
             "commit": each.first_bad.sha,
             "subject": each.first_bad.subject,
-            "suspects": each.suspects,
+            "suspects": blame.of_shift(each).suspects,
         }
         for each in _changes(project)
     ]
@@ -79,10 +94,10 @@ def _change_line(change: Shift) -> Text:
     what = "fails"
     if change.metric:
         what = f"{change.metric.replace('_', ' ')} {percent(change.fraction or 0, signed=True)}"
-    where = "since" if change.suspects == 1 else f"within the {change.suspects} commits up to"
-    commit = f"{change.first_bad.short} “{change.first_bad.subject}”"
+    blamed = blame.of_shift(change)
+    subject = f" “{blamed.culprit.subject}”" if blamed.culprit else ""
     case = case_series.id_of(change.case)
-    return Text.assemble(("main ", "bold"), f"{case} {what} {where} {commit}")
+    return Text.assemble(("main ", "bold"), f"{case} {what}; it came {blamed}{subject}")
 
 
 def _is_final(trial: Trial) -> bool:

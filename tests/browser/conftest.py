@@ -16,7 +16,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     site = Deployment(tmp_path_factory.mktemp("demo"))
-    process = site.start("demo", "--small", f"--port={site.port}")
+    process = site.start("demo", "--small", "--no-trends", f"--port={site.port}")
     log = site.folder / "log"
     try:
         wait_for(lambda: "All is judged" in log.read_text() or process.poll() is not None, 1200)

@@ -37,6 +37,7 @@ def kinds(verdict):
         (3, "blocked", "accuracy/seeded_tiny_gpt2_fp16", "broken"),
         (4, "blocked", "performance/seeded_tiny_gpt2_fp16/b1_s16", "slower"),
         (5, "passed", "verify/softmax_large_f32", "fixed"),
+        (6, "blocked", "quality/classifier_int8", "worse"),
     ],
 )
 def test_each_branch_gets_its_verdict(demo, number, state, case, kind):
@@ -45,7 +46,7 @@ def test_each_branch_gets_its_verdict(demo, number, state, case, kind):
 
 
 def test_a_second_start_reuses_its_data(demo):
-    report = json.loads(demo.command("demo", "--small", "--exit", "--json"))
+    report = json.loads(demo.command("demo", "--small", "--no-trends", "--exit", "--json"))
     pulls, culprits = report["pulls"], {each["subject"] for each in report["changes"]}
     assert "Drop the shift in front of an fp32 softmax" in culprits
     assert [(pull["branch"], pull["head"]) for pull in pulls][2] == (
@@ -58,6 +59,7 @@ def test_a_second_start_reuses_its_data(demo):
         "blocked",
         "blocked",
         "passed",
+        "blocked",
     ]
 
 
@@ -76,7 +78,7 @@ def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
     audit()
 
     page.get_by_role("link", name="accuracy/seeded_tiny_bert_fp16", exact=True).click()
-    expect(page.get_by_text("It would have passed with").first).to_be_visible()
+    expect(page.get_by_text("Outside the limit").first).to_be_visible()
     expect(page.locator(".chart .heatmaplayer image").first).to_be_attached()
     audit()
 
@@ -125,7 +127,7 @@ def test_a_suite_is_searched_by_keyboard_and_the_view_is_in_the_address(page, au
 
 
 def test_every_tab_is_sound(signed_in, page, audit):
-    for tab in ("Pull requests", "Trends", "Changes", "Flaky", "Runners", "Settings"):
+    for tab in ("Pull requests", "Trends", "Changes", "Flaky", "Runners", "Controls", "Settings"):
         page.goto("/demo-small/")
         page.get_by_role("navigation", name="Project").get_by_role("link", name=tab).click()
         expect(page.get_by_role("link", name=tab, exact=True).first).to_have_attribute(
