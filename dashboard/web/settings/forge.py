@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_POST
 
 from dashboard.forges import connections
@@ -55,6 +56,7 @@ def show(request: HttpRequest, project: Project) -> HttpResponse:
 def connect(request: HttpRequest, project: Project) -> HttpResponse:
     form = ConnectionForm(request.POST)
     try:
+        _refuse_if_stale(request, project)
         messages.success(request, connections.connect(project, **cleaned(form)))
     except UlpgateError as error:
         messages.error(request, f"Not connected: {error}.")
@@ -72,6 +74,7 @@ def test(request: HttpRequest, project: Project) -> str:
 @button("forge")
 @transaction.atomic
 def disconnect(request: HttpRequest, project: Project) -> str:
+    _refuse_if_stale(request, project)
     record(request, project, f"disconnected the project from {_connection(project).url}")
     connections.disconnect(project)
     return "Disconnected. Nothing more will be posted to the forge."
@@ -80,6 +83,7 @@ def disconnect(request: HttpRequest, project: Project) -> str:
 @button("forge")
 @transaction.atomic
 def rotate(request: HttpRequest, project: Project) -> str:
+    _refuse_if_stale(request, project)
     sharing, secret = _sharing_a_webhook(project), tokens.new_webhook_secret()
     if not all(access.has_role(request.user, each, Role.ADMIN) for each in sharing):
         raise InputError("other projects share this App's secret; ask a site admin")
@@ -104,6 +108,7 @@ def _page(request: HttpRequest, project: Project, form: ConnectionForm) -> HttpR
         "forge",
         form=form,
         connection=connection,
+        shown=_stamp(project),
         webhooks=[
             (forge.title, connections.webhook_url(kind), forge.webhook_events)
             for kind, forge in forges.items()
@@ -117,6 +122,18 @@ def _page(request: HttpRequest, project: Project, form: ConnectionForm) -> HttpR
         last_delivery=project.deliveries.defer("event").order_by("pk").last(),
         check_name=CHECK_NAME,
     )
+
+
+def _stamp(project: Project) -> str:
+    """Changes with whatever this page's forms can edit, and gives no secret away."""
+    edited = ("url", "repository", "token", "app_id", "private_key")
+    connection = Connection.objects.filter(project=project).values_list(*edited).first()
+    return salted_hmac(__name__, repr((connection, project.webhook_secret))).hexdigest()
+
+
+def _refuse_if_stale(request: HttpRequest, project: Project) -> None:
+    if request.POST.get("shown") not in (None, _stamp(project)):
+        raise InputError("these settings have changed since the page was loaded; look again first")
 
 
 def _connection(project: Project) -> Connection:

@@ -237,6 +237,23 @@ def test_a_connection_is_tested_and_its_token_never_shown(gate, admin, forge):
     assert [line.split()[1] for line in audit(gate)] == ["connected", "disconnected"]
 
 
+def test_an_old_forge_page_undoes_no_newer_connection_or_secret(gate, admin, forge):
+    def shown():
+        return re.search(r'name="shown" value="(\w+)"', admin.get("/runtime/settings/forge").text)[
+            1
+        ]
+
+    form = {"url": forge.url, "repository": "team/runtime", "token": stand_ins.TOKEN}
+    old = shown()
+    send(admin, "settings/forge/connect", **form, shown=old)
+    for action in ("connect", "disconnect"):
+        assert "have changed since" in send(admin, f"settings/forge/{action}", **form, shown=old)
+    old = shown()
+    for _ in range(2):
+        send(admin, "settings/forge/rotate", shown=old)
+    assert [line.split()[1] for line in audit(gate)] == ["connected", "replaced"]
+
+
 def test_deliveries_and_posts_show_their_errors_and_can_be_replayed(gate, admin):
     gate.hook(payloads.push(BASE, "release/1"))
     delivery = gate.project.deliveries.get()
