@@ -4,9 +4,12 @@ Exits with 0 if the fault is gone, and with 3 if the runtime that had it was not
 See README.txt.
 """
 
+import errno
 import faulthandler
 import importlib
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,13 +17,23 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-NOT_TESTED = 3
+FAILED, NOT_TESTED = 1, 3
+PASSED = 100  # Only between this script's two processes.
+DIRECT = "--direct"
+
+
+class NotTestedError(Exception):
+    pass
+
+
+def packed(name: str) -> Path:
+    if not (HERE / name).exists():
+        raise NotTestedError(f"{name} was too large for this bundle")
+    return HERE / name
 
 
 def read(name: str) -> dict[str, Any]:
-    if not (HERE / name).exists():
-        sys.exit(f"{name} was too large for this bundle; see README.txt")
-    with np.load(HERE / name) as arrays:
+    with np.load(packed(name)) as arrays:
         return dict(arrays)
 
 
@@ -64,12 +77,9 @@ def fell_back(model: Any, provider: str) -> str:
     return f"it {why}" if why else ""
 
 
-def main() -> int:
-    faulthandler.enable()
-    sys.path[:0] = [str(HERE), str(Path.cwd())]
-    case = json.loads((HERE / "case.json").read_text(encoding="utf-8"))
+def run(case: dict[str, Any]) -> bool:
     load, absent = adapter(case["runtime"])
-    model = load(str(HERE / "model.onnx"), {**case["options"], "describe": True})
+    model = load(str(packed("model.onnx")), {**case["options"], "describe": True})
     answer = model(read("inputs.npz"))
     named = answer if isinstance(answer, dict) else dict(zip(case["outputs"], answer, strict=False))
     print("The model loaded and ran.")
@@ -83,9 +93,36 @@ def main() -> int:
         print(f"{'passed' if right else 'FAILED'}: {name!a}: {words}")
         passed &= bool(right)
     if why := absent or fell_back(model, case["options"]["provider"]):
-        print(f"NOT TESTED: {case['runtime']}: {why}. See README.txt.")
-        return NOT_TESTED
-    return 0 if passed else 1
+        raise NotTestedError(why)
+    return passed
+
+
+def run_directly(case: dict[str, Any]) -> int:
+    faulthandler.enable()
+    sys.path[:0] = [str(HERE), str(Path.cwd())]
+    try:
+        return PASSED if run(case) else FAILED
+    except NotTestedError as error:
+        why = str(error)
+    except OSError as error:
+        if error.errno != errno.ENODEV:  # An adapter's way to say that its device is absent.
+            raise
+        why = str(error.strerror)
+    print(f"NOT TESTED: {case['runtime']}: {why}. See README.txt.")
+    return NOT_TESTED
+
+
+def main() -> int:
+    """The runtime gets a process of its own, since it may end one with any code, 0 included."""
+    case = json.loads((HERE / "case.json").read_text(encoding="utf-8"))
+    if DIRECT in sys.argv:
+        return run_directly(case)
+    code = subprocess.call([sys.executable, __file__, DIRECT])
+    if code < 0:
+        os.kill(os.getpid(), -code)
+    if code not in (PASSED, FAILED, NOT_TESTED):
+        print(f"FAILED: the runtime ended its process with code {code}")
+    return {PASSED: 0, NOT_TESTED: NOT_TESTED}.get(code, FAILED)
 
 
 if __name__ == "__main__":

@@ -159,3 +159,16 @@ def test_a_bundle_does_not_pass_where_the_cpu_stood_in_for_its_device(tmp_path):
     script = [sys.executable, tmp_path / "bundle/reproduce.py"]
     done = subprocess.run(script, cwd=tmp_path / "head", capture_output=True, text=True)
     assert (done.returncode, "no node ran on cuda" in done.stdout) == (3, True)
+
+
+def test_nor_where_the_runtime_never_answers(tmp_path):
+    head = checkout(tmp_path / "head", FUSING_ADAPTER)
+    *_, packed = search(Assignment(target(runtime="adapter:load"), head), "m.onnx")
+
+    def exit_code(statement):
+        adapter = f"import errno, os\ndef load(path, options): {statement}"
+        (head.root / "adapter.py").write_text(adapter)
+        return reproduce(packed, tmp_path / "bundle", head.root).returncode
+
+    assert exit_code("os._exit(0)") == 1
+    assert exit_code("raise OSError(errno.ENODEV, 'no GPU')") == 3
