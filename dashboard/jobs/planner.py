@@ -85,7 +85,9 @@ def _read(trial: Trial, repository: Repository) -> Plan:
         raise GitError(f"commit {head[:12]} is not on the branch {branch!r}")
     parent = repository.first_parents(head, 1)[0].parent
     is_nightly = trial.kind == Trial.Kind.NIGHTLY
-    occasion = Occasion("nightly" if is_nightly else "commit", only_suites=trial.only_suites)
+    occasion = Occasion(
+        "nightly" if is_nightly else "commit", night=trial.night, only_suites=trial.only_suites
+    )
     policy_sha = tip if trial.is_backfill else head
     return plans.plan(repository, head, parent, policy_sha, occasion, trial.project.own_policy)
 

@@ -1,6 +1,6 @@
 """Prints a verdict's JSON for a person or a program, and gives its exit code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.text import Text
@@ -18,10 +18,11 @@ def show(verdict: Mapping[str, Any], as_json: bool) -> Exit:
         return code
 
     findings = sorted(verdict.get("findings", ()), key=lambda finding: not finding["blocking"])
-    for finding in findings[:MAX_ROWS]:
-        output.print(_lines(finding), soft_wrap=True)
-    if len(findings) > MAX_ROWS:
-        output.print(f"… and {len(findings) - MAX_ROWS:,} more; --json lists them all")
+    groups = _grouped(findings)
+    for group in groups[:MAX_ROWS]:
+        output.print(_lines(group[0], others=len(group) - 1), soft_wrap=True)
+    if rest := sum(map(len, groups[MAX_ROWS:])):
+        output.print(f"… and {rest:,} more; --json lists them all")
     if findings and findings[0]["blocking"] and (first := leads(findings[0])):
         for line in (f"For {findings[0].get('case')}:", *(f"  {each}" for each in first)):
             output.print(printable(line), soft_wrap=True)
@@ -46,7 +47,23 @@ def leads(finding: Mapping[str, Any]) -> list[str]:
     return [f"{label}: {value}" for label, value in known.items() if value]
 
 
-def _lines(finding: Mapping[str, Any]) -> Text:
+def _grouped(findings: Sequence[Mapping[str, Any]]) -> list[list[Mapping[str, Any]]]:
+    """Where there are too many to list, those of one operator, pattern or package go together."""
+    groups: dict[object, list[Mapping[str, Any]]] = {}
+    for number, each in enumerate(findings):
+        suite, _, name = (each.get("case") or "").partition("/")
+        alike = (
+            suite,
+            name.partition(".")[0],
+            each.get("target"),
+            each.get("kind"),
+            each["blocking"],
+        )
+        groups.setdefault(alike if len(findings) > MAX_ROWS else number, []).append(each)
+    return list(groups.values())
+
+
+def _lines(finding: Mapping[str, Any], others: int) -> Text:
     """A finding on two lines. The cause has its own, so that it can be copied whole."""
     kind, case, target, why = (
         printable(finding.get(key) or "") for key in ("kind", "case", "target", "summary")
@@ -54,6 +71,7 @@ def _lines(finding: Mapping[str, Any]) -> Text:
     return Text.assemble(
         (f"{kind:<10}", "bold red" if finding["blocking"] else "bold"),
         case,
+        f" and {others:,} more" if others else "",
         (f" on {target}" if target else "", "dim"),
         (" (blocks)" if finding["blocking"] else "", "red"),
         f"\n{'':<10}{why}",

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 from ulpgate.config.models import ModelSource
-from ulpgate.config.sections import Config, ModelSuite, Suite
+from ulpgate.config.sections import Config, GeneratedSuite, ModelSuite, Suite
 from ulpgate.messages.base import Line, Message
 
 WHOLE = "{…}"
 """Stands for the value of a table."""
-_CASE_LISTS = ("models", "batch", "sequence", "dtypes", "patterns")
+_CASE_LISTS = ("models", "batch", "sequence", "dtypes", "patterns", "cases", "pattern_files")
 
 
 class PolicyChange(Message):
@@ -42,6 +43,17 @@ def in_force(merged: Config, base: Config | None, head: Config) -> Config:
     return merged.model_copy(update={"suites": suites, "environment": head.environment})
 
 
+def exploring(config: Config, night: date) -> Config:
+    """With an advisory twin of each generated suite, which tries that night's own seed."""
+    changes = {"explore": int(f"{night:%Y%m%d}"), "advisory": True, "after": ()}
+    twins = {
+        f"{name[:56]}.nightly": suite.model_copy(update=changes)
+        for name, suite in config.suites.items()
+        if isinstance(suite, GeneratedSuite)
+    }
+    return config.model_copy(update={"suites": {**twins, **config.suites}})
+
+
 def deferred(policy: Config, base: Config | None, head: Config) -> tuple[PolicyChange, ...]:
     """What head changed since base that the policy in force does not follow."""
     used, before, after = (_flat(config) for config in (policy, base or Config(), head))
@@ -61,7 +73,8 @@ def _with_added_cases(merged: Suite, before: Suite | None, proposed: Suite) -> S
         return merged
     longer = {}
     for key in _CASE_LISTS:
-        if current := getattr(merged, key, ()):
+        # An empty list stands for a default that an entry would replace, but for files.
+        if (current := getattr(merged, key, None)) or (current == () and key == "pattern_files"):
             known = {_identity(entry) for entry in (*current, *getattr(before, key, ()))}
             added = [entry for entry in getattr(proposed, key) if _identity(entry) not in known]
             longer[key] = (*current, *added)

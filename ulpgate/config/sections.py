@@ -6,6 +6,7 @@ import re2
 from pydantic import (
     AfterValidator,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     field_validator,
@@ -152,6 +153,26 @@ class VerifySuite(Schedule):
     """Seconds for one case."""
 
 
+class SmallGraphSuite(Schedule):
+    cases: tuple[str, ...] = Field(("*",), min_length=1)
+    """Globs over the cases' names. One with no dot matches whole operators and patterns."""
+    timeout: PositiveFloat = 30
+    """Seconds for one case."""
+
+
+class ConformanceSuite(SmallGraphSuite):
+    kind: Literal["conformance"] = "conformance"
+
+
+class GeneratedSuite(SmallGraphSuite):
+    kind: Literal["generated"] = "generated"
+    seed: NonNegativeInt = 0
+    explore: NonNegativeInt | None = None
+    """Run this seed instead, and report only the kinds of failure that `seed` does not show."""
+    pattern_files: tuple[RepositoryPath, ...] = ()
+    """Files of more patterns, in ONNX's text syntax."""
+
+
 class ReportedSuite(Schedule):
     """A suite whose results are read from the files that another program writes."""
 
@@ -180,7 +201,14 @@ class UploadSuite(ReportedSuite):
 
 
 Suite = Annotated[
-    AccuracySuite | QualitySuite | VerifySuite | PerformanceSuite | CommandSuite | UploadSuite,
+    AccuracySuite
+    | QualitySuite
+    | VerifySuite
+    | GeneratedSuite
+    | ConformanceSuite
+    | PerformanceSuite
+    | CommandSuite
+    | UploadSuite,
     Field(discriminator="kind"),
 ]
 

@@ -45,7 +45,10 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
         yield subject.failure(Kind.NO_SIGNAL, cause_of(attempts[-1]))
     elif not failed and _ran_before(suite, name):
         why = f": {attempts[-1].cause.summary}" if attempts[-1].cause else ""
-        yield subject.finding(Kind.MISSING, f"ran on base, and is now skipped{why}")
+        family = cause_of(attempts[-1]).signature if suite.settings.traits.has_families else ""
+        yield subject.finding(
+            Kind.MISSING, f"ran on base, and is now skipped{why}", signature=family
+        )
 
 
 def _of_scores(

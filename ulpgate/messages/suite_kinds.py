@@ -16,6 +16,8 @@ class Traits:
     """Its cases compare a graph's outputs with the right ones, so a failure can be located."""
     checks_models: bool = False
     """Its cases are whole models, few enough for the comment to list their errors."""
+    has_families: bool = False
+    """Its cases are thousands of small graphs, grouped by the operator or pattern they test."""
     has_trends: bool = True
     """Its metrics are worth a chart on a pull request's page."""
 
@@ -24,6 +26,8 @@ TRAITS = {
     "accuracy": Traits(has_checks=True, checks_models=True),
     "quality": Traits(has_checks=True),
     "verify": Traits(has_checks=True, has_trends=False),
+    "generated": Traits(has_checks=True, has_families=True, has_trends=False),
+    "conformance": Traits(has_checks=True, has_families=True, has_trends=False),
     "performance": Traits(is_paired=True),
     "command": Traits(is_reported=True),
     "upload": Traits(is_reported=True, is_uploaded=True),

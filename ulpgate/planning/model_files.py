@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ulpgate.config.catalogue import known_model
 from ulpgate.config.models import ModelSource, QualityModel
-from ulpgate.config.sections import Config, ModelSuite, Suite
+from ulpgate.config.sections import Config, GeneratedSuite, ModelSuite, Suite
 from ulpgate.planning.git import LFS_POINTER, Repository
 
 TOKENIZER = "tokenizer.json"
@@ -52,6 +52,10 @@ class Commits:
         beside = (posixpath.join(each, TOKENIZER) for each in (folder, posixpath.dirname(folder)))
         return next(filter(None, (self.repository.identity(self.tip, p) for p in beside)), None)
 
+    def policy_copy(self, path: str) -> str | None:
+        """The identity of the target branch's copy of a file, or else of head's."""
+        return self.repository.identity(self.tip, path) or self.repository.identity(self.head, path)
+
     def is_outdated(self, model: ModelSource) -> bool:
         """Whether the tip has a new model with new answers, and the change leaves the model alone.
 
@@ -86,11 +90,16 @@ def models_of(suite: Suite) -> tuple[ModelSource, ...]:
     return suite.models if isinstance(suite, ModelSuite) else ()
 
 
+def pattern_files(suite: Suite) -> tuple[str, ...]:
+    return suite.pattern_files if isinstance(suite, GeneratedSuite) else ()
+
+
 def of_policy(repository: Repository, sha: str, config: Config | None) -> list[str]:
     """The files that count as they are on the target branch, with the weights of references."""
     suites = (config.suites if config else {}).values()
     paths = {path for suite in suites for model in models_of(suite) for path in model.policy_files}
-    return sorted({file for path in paths for file in of_model(repository, sha, path)})
+    files = {file for path in paths for file in of_model(repository, sha, path)}
+    return sorted(files.union(*map(pattern_files, suites)))
 
 
 def of_model(repository: Repository, sha: str, path: str) -> list[str]:

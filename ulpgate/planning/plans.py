@@ -110,8 +110,10 @@ def plan(
         party = Party.REFERENCE if inherited else Party.SETUP
         problem = Cause(line=fault, signature=digest(fault), party=party)
 
-    fallback = merged or config or Config()
     added = config.suites.keys() - (merged.suites if merged else ()) if config else ()
+    if config and occasion.night:
+        config = policy.exploring(config, occasion.night)
+    fallback = merged or config or Config()
     environment = (proposed or fallback).environment
     # A commit with no file of its own is built as the target branch says today.
     borrowed = None if proposed and (before or not base) else fallback.environment
@@ -216,7 +218,8 @@ def _work(
             from_tip,
             suite.model_dump(mode="json", exclude=set(Schedule.model_fields)),
             [row.model_dump(mode="json") for row in (*config.triage, *config.capabilities)],
-            [commits.deciding_files(model, is_built) for model in models],
+            [commits.deciding_files(model, is_built) for model in models]
+            + [[commits.policy_copy(path)] for path in model_files.pattern_files(suite)],
             # Paired timings are comparable only within one pair of commits.
             [base, head] if suite.traits.is_paired and is_change else None,
             borrowed.model_dump(mode="json") if borrowed and borrowed.is_set else None,

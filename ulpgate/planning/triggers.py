@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -17,6 +18,8 @@ class Occasion:
     draft: bool = False
     labels: Sequence[str] | None = None
     """None where labels do not exist, as in a merge queue. A suite's `label` is then ignored."""
+    night: date | None = None
+    """The day that a nightly run is for."""
     only_suites: Sequence[str] = ()
     """The suites that a backfill names. They run whatever their triggers say, and no others."""
 

@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -75,9 +75,9 @@ def _require_answer(pattern: patterns.Pattern, file: str) -> None:
         raise InputError(f"{file}: pattern {pattern.name} is {error.flaw}: {error}") from error
 
 
-def families(chosen: Mapping[str, Source], seed: int) -> Iterator[Family]:
+def families(chosen: Mapping[str, Source], seed: int) -> Generator[Family, None, None]:
     """In order. They are made in other processes, while the caller works on the first ones."""
-    make = partial(_family, seed)
+    make = partial(family, seed)
     if len(chosen) <= FEW_FAMILIES:
         yield from map(make, chosen, chosen.values())
         return
@@ -89,10 +89,10 @@ def families(chosen: Mapping[str, Source], seed: int) -> Iterator[Family]:
         pool.shutdown(cancel_futures=True)
 
 
-def _family(seed: int, name: str, source: Source) -> Family:
-    family = Family(name)
-    source(seed, family.offer)
-    return family
+def family(seed: int, name: str, source: Source) -> Family:
+    made = Family(name)
+    source(seed, made.offer)
+    return made
 
 
 def _end_with_parent() -> None:

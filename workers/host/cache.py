@@ -20,6 +20,7 @@ TRIM_TO = 0.8
 _ENTRIES = (
     "checkouts/*/",
     "environments/*/",
+    "generated/*/",
     "models/*/*/",
     "references/*.npz",
     "reports/*/",

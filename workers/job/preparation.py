@@ -66,7 +66,8 @@ class Preparation:
         on_head = expanded(models, [head.root])
         files = [path for each in on_head for path in (each.path, *each.policy_files) if path]
         base_root = self._base_root(files, base, failures)
-        policy_root = self.builder.files(spec.policy_sha) if files else None
+        has_policy_files = files or model_files.pattern_files(spec.settings)
+        policy_root = self.builder.files(spec.policy_sha) if has_policy_files else None
         assignment = Assignment(
             target=spec.target,
             head=head,

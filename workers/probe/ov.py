@@ -1,6 +1,7 @@
 """The adapter for OpenVINO. The target's provider names the device, and its options properties."""
 
 import errno
+import functools
 from collections import Counter
 from typing import Any
 
@@ -24,7 +25,7 @@ NO_ARITHMETIC = (
 
 class Compiled:
     def __init__(self, model_path: str, options: dict[str, Any]) -> None:
-        core, device = openvino.Core(), options.get("provider", "cpu").upper()
+        core, device = _core(), options.get("provider", "cpu").upper()
         # AUTO and HETERO are refused too, since they choose the CPU when they please.
         present = {name for full in core.available_devices for name in (full, full.split(".")[0])}
         if device not in present:
@@ -49,24 +50,24 @@ class Compiled:
         self.last = {end.input_value(0).get_node().get_friendly_name() for end in source.results}
         self.request = self.model.create_infer_request()
         self.outputs = list(self.model.outputs)
-        self.takes = {name for port in self.model.inputs for name in port.get_names()}
+        self.takes = {port: port.get_names() for port in self.model.inputs}
 
     def __call__(self, inputs: dict[str, Any]) -> list[Any]:
         """In the graph's order, since OpenVINO gives a tensor several names."""
-        used = {name: self._tensor(name, x) for name, x in inputs.items() if name in self.takes}
+        used = {port: _tensor(port, inputs[name]) for port, name in self._names(inputs).items()}
         results = self.request.infer(used).to_tuple()
         return [
             _raw(self.request.get_output_tensor(number)) if _is_narrow(port) else result
             for number, (port, result) in enumerate(zip(self.outputs, results, strict=True))
         ]
 
-    def _tensor(self, name: str, array: Any) -> Any:
-        if array.dtype.kind != "V":
-            return array.astype(str) if array.dtype.kind == "O" else array
-        tensor = openvino.Tensor(self.model.input(name).element_type, list(array.shape))
-        packed = narrow.pack(array, tensor.element_type.bitwidth)
-        tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(packed, np.uint8)
-        return tensor
+    def _names(self, inputs: dict[str, Any]) -> dict[Any, str]:
+        """An input that passes straight to an output loses its name, and is found by its order."""
+        unknown = (name for name in inputs if not any(name in own for own in self.takes.values()))
+        return {
+            port: next((name for name in inputs if name in own), None) or next(unknown)
+            for port, own in self.takes.items()
+        }
 
     def describe(self) -> dict[str, Any]:
         nodes = [
@@ -97,9 +98,25 @@ class Compiled:
         return operators
 
 
+@functools.cache
+def _core() -> Any:
+    return openvino.Core()
+
+
 def _is_narrow(port: Any) -> bool:
     name = port.element_type.get_type_name()
     return name in ("bf16", "i4", "u4", "u2") or name.startswith(("f8", "f4"))
+
+
+def _tensor(port: Any, array: Any) -> Any:
+    if not isinstance(array, np.ndarray):
+        raise NotImplementedError("OpenVINO does not support sequences or optionals as inputs")
+    if array.dtype.kind != "V":
+        return array.astype(str) if array.dtype.kind == "O" else array
+    tensor = openvino.Tensor(port.element_type, list(array.shape))
+    packed = narrow.pack(array, tensor.element_type.bitwidth)
+    tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(packed, np.uint8)
+    return tensor
 
 
 def _raw(tensor: Any) -> Any:

@@ -6,6 +6,8 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 from ulpgate.config.sections import (
     AccuracySuite,
     CommandSuite,
+    ConformanceSuite,
+    GeneratedSuite,
     PerformanceSuite,
     QualitySuite,
     Suite,
@@ -14,7 +16,7 @@ from ulpgate.config.sections import (
 from workers.checks.assignment import Assignment, Output
 from workers.checks.check import Check
 from workers.host.workspace import Workspace
-from workers.suites import accuracy, command, performance, quality, verify
+from workers.suites import accuracy, command, conformance, generated, performance, quality, verify
 
 Settings = TypeVar("Settings", contravariant=True)
 
@@ -41,6 +43,8 @@ _MODULES = dict(
         _row(AccuracySuite, accuracy),
         _row(QualitySuite, quality),
         _row(VerifySuite, verify),
+        _row(GeneratedSuite, generated),
+        _row(ConformanceSuite, conformance),
         _row(PerformanceSuite, performance),
         _row(CommandSuite, command),
     ]

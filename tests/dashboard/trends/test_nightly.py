@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.jobs import nightly
 from dashboard.jobs.models import Trial
 from dashboard.projects.mirror import mirror
-from tests.support.in_process import passed, settle
+from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import push
 
 SUITES = '[suites.verify]\n[suites.accuracy]\nmodels = ["distilgpt2_fp16"]\n'
@@ -75,3 +75,20 @@ def test_the_schedule_outlives_a_lost_mirror(start, at, repo):
     assert at(11, 3) == [10]
     away.rename(repo.path)
     assert at(11, 4) == [10, 11]
+
+
+def test_each_night_explores_a_seed_of_its_own_and_a_find_holds_nothing(start, at, runner):
+    start('nightly = "02:00"\n[suites.generated]\n')
+    for day in (10, 11):
+        at(day, 12)
+        seeds = {}
+        while lease := runner.claim():
+            spec = lease.spec
+            seeds[spec.suite] = spec.settings.explore
+            found = [failed(f"Pad.seed{day}-a")] if spec.settings.explore else []
+            runner.report(lease, "head", passed("(summary)"), *found)
+            runner.end(lease)
+        assert seeds == {"generated": None, "generated.nightly": 21000100 + day}
+        verdict = Trial.objects.get(night__day=day).verdict.summary
+        found = [(each.name, each.kind) for each in verdict.findings]
+        assert (verdict.state, found) == ("passed", [(f"Pad.seed{day}-a", "broken")])

@@ -52,3 +52,11 @@ def test_small_elements_share_a_byte_from_its_lowest_bits():
     raw = np.uint8([1, 2, 3]).view("V1")
     assert (narrow.pack(raw, 4), narrow.pack(raw, 2)) == (b"\x21\x03", b"\x39")
     assert narrow.unpack(b"\x39", 2, [3]).tobytes() == raw.tobytes()
+
+
+def test_openvino_is_fed_an_input_that_it_has_renamed(start, tmp_path):
+    probe = start(runtime="openvino")
+    text = "(float[1] a, float[1] b) => (float[1] y, float[1] z) { y = Neg(a) z = Dropout(b) }"
+    probe.load(write(tmp_path / "m.onnx", text))
+    (answer,) = probe.answer({"b": np.float32([3]), "a": np.float32([2])}, 1)
+    assert [each.item() for each in answer.values()] == [-2, 3]

@@ -1,0 +1,1 @@
+"""Runs thousands of small graphs with known answers, for the generated and conformance suites."""
