@@ -12,6 +12,7 @@ from ulpgate.importers.raw_results import Item, Measure, RawResult
 from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.evidence import Evidence
 from ulpgate.messages.results import Better, CaseResult, Cause, Metric, Outcome, Reach
 from ulpgate.messages.upload_limits import MAX_CASES, MAX_METRICS
 
@@ -77,6 +78,9 @@ class Collector:
             return CaseResult(case=case, outcome=raw.outcome, metrics=metrics, cause=cause, log=log)
         if raw.outcome is Outcome.SKIPPED and raw.message:
             return CaseResult(case=case, outcome=raw.outcome, cause=Cause(line=raw.message))
+        if raw.scores:
+            evidence = Evidence(scores=raw.scores)
+            return CaseResult(case=case, outcome=raw.outcome, metrics=metrics, evidence=evidence)
         return CaseResult(case=case, outcome=raw.outcome, metrics=metrics)
 
     def _check(self, file: UploadedFile, raw: RawResult) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ulpgate.messages.coverage import LineCoverage
+from ulpgate.messages.evidence import Scores
 from ulpgate.messages.results import RUN_CASE, Better, Outcome, Reach
 
 
@@ -38,6 +39,7 @@ class RawResult:
     """Whether it stands for tests that could not be loaded."""
     reach: Reach = Reach.ANY
     failed_checks: int = 1
+    scores: tuple[Scores, ...] = ()
 
 
 Item = RawResult | LineCoverage | str

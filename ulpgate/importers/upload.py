@@ -51,7 +51,7 @@ def read(
 ) -> ParsedUpload:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
     forced = registry.named(format) if format else []
-    parts = [_Part(file, _detect(file, forced, exit_code)) for file in unpack(files)]
+    parts = _joined([_Part(file, _detect(file, forced, exit_code)) for file in unpack(files)])
     collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
     by_exit_code = bool(exit_code) or (LOG in forced and exit_code == 0)
@@ -110,6 +110,15 @@ def _detect(file: UploadedFile, forced: Sequence[Format], exit_code: int | None)
         if not exit_code or isinstance(error, TooLargeError):
             raise
         return LOG  # A failed run's output may open like JSON and go on as anything.
+
+
+def _joined(parts: list[_Part]) -> list[_Part]:
+    """Make one part of the files of each format that spans several."""
+    joined = [part for part in parts if not part.format.spans_files]
+    for format in dict.fromkeys(part.format for part in parts if part.format.spans_files):
+        first, *others = (part.file for part in parts if part.format is format)
+        joined.append(_Part(replace(first, companions=tuple(others)), format))
+    return joined
 
 
 def _collect(part: _Part, prefix: str, collector: Collector, exit_code: int | None) -> None:

@@ -36,6 +36,8 @@ class JsonModel(BaseModel):
 class UploadedFile:
     name: str
     text: str
+    companions: tuple["UploadedFile", ...] = ()
+    """The upload's other files in its format, where that spreads a run over several."""
 
     def fault(self, cause: str, line: int | None = None) -> InputError:
         return InputError(self._message(cause, line))

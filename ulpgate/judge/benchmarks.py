@@ -5,18 +5,18 @@ Head supplies only the values.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ulpgate import wording
 from ulpgate.config.sections import ReportedSuite
-from ulpgate.judge import advice
-from ulpgate.judge.attempts import Attempts, evidence_of, passes
+from ulpgate.judge import advice, quality
+from ulpgate.judge.attempts import Attempts, base_attempt, passes
 from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.messages.results import Better
+from ulpgate.messages.results import Better, CaseResult, Metric
 from ulpgate.messages.verdict import Delta, Finding, Kind, State
 from ulpgate.stats import history
 from ulpgate.stats.history import Judgement, Series
@@ -46,8 +46,7 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
     known = _histories(suite.base)
     measured: dict[MetricKey, list[float]] = {}
     for name, attempts in suite.head.items() if known else ():
-        unpaired = (each for each in passes(attempts) if not evidence_of(each).samples)
-        for metric in (metric for each in unpaired for metric in each.metrics):
+        for metric in _unpaired(attempts, suite.base.attempts.get(name, ())):
             if (key := (name, metric.name, metric.unit)) in known:
                 measured.setdefault(key, []).append(metric.value)
     series = {k: Series(known[k].values, values, known[k].better) for k, values in measured.items()}
@@ -64,6 +63,16 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
         if kind := _KINDS.get(judgement.state):
             kind = Kind.WORSE if kind is Kind.SLOWER else kind
             yield _finding(suite, settings, key, kind, judgement)
+
+
+def _unpaired(head: Sequence[CaseResult], base: Sequence[CaseResult]) -> Iterator[Metric]:
+    """Leave out what was timed beside base, or is compared with it example by example."""
+    for result in passes(head):
+        if not result.evidence:
+            yield from result.metrics
+        elif not result.evidence.samples:
+            paired = quality.paired_metrics(result, base_attempt(base))
+            yield from (metric for metric in result.metrics if metric.name not in paired)
 
 
 def _histories(base: Baseline) -> dict[MetricKey, MetricHistory]:

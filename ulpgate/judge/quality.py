@@ -1,5 +1,6 @@
 """Findings from a case's scores on a data set, which are paired with base's by example."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from ulpgate import wording
 from ulpgate.judge import advice
 from ulpgate.judge.attempts import evidence_of
 from ulpgate.judge.subject import Subject
-from ulpgate.messages.evidence import Scores
+from ulpgate.messages.evidence import LOG_OF, Scores
 from ulpgate.messages.results import CaseResult
 from ulpgate.messages.verdict import Delta, Finding, Kind
 from ulpgate.stats import quality
@@ -15,6 +16,7 @@ from ulpgate.stats.quality import PairedScores
 
 LARGE_LOSS = 0.05
 """A loss of this share of the score never passes, even on examples too few to confirm it."""
+_ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,33 @@ def pairings(head: CaseResult, base: CaseResult | None) -> Iterator[Pairing]:
     for scores in evidence_of(head).scores:
         if scores.metric in on_base:
             name, other = "base", on_base[scores.metric].by_example()
+            # An uploaded file says which way is better, and a change must not turn that round.
+            way = {"lower_is_better": on_base[scores.metric].lower_is_better}
+            scores = scores.model_copy(update=way)
         else:
             name, other = "the reference", scores.by_example(of_reference=True)
         own = scores.by_example()
         if other:
             pairs = {key: (value, own[key]) for key, value in other.items() if key in own}
             yield Pairing(scores, name, pairs, len(other) - len(pairs))
+
+
+def paired_metrics(head: CaseResult, base: CaseResult | None) -> set[str]:
+    """The metrics that are the means of paired scores, and so need no threshold of their own."""
+    means = {
+        each.head.metric: each.test.after
+        for each in pairings(head, base)
+        if each.pairs and not each.absent
+    }
+    return {
+        metric.name
+        for metric in head.metrics
+        if math.isclose(means.get(metric.name, math.nan), metric.value, rel_tol=_ROUNDING)
+        or (
+            metric.value > 0
+            and abs(means.get(LOG_OF + metric.name, math.nan) - math.log(metric.value)) < _ROUNDING
+        )
+    }
 
 
 def of_scores(subject: Subject, head: CaseResult, base: CaseResult | None) -> Iterator[Finding]:

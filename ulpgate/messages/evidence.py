@@ -106,6 +106,10 @@ class Overflow(Message):
     value: float
 
 
+LOG_OF = "log_"
+"""Opens the name of scores whose mean is the logarithm of a metric, as in `log_perplexity`."""
+
+
 class Scores(Message):
     """A score for each example of a data set, so that two sides can be paired by example."""
 

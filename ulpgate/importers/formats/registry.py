@@ -15,6 +15,8 @@ from ulpgate.importers.formats import (
     junit,
     lcov,
     llama_bench,
+    lm_eval,
+    lm_eval_table,
     migraphx_accuracy,
     migraphx_perf,
     migraphx_test,
@@ -44,6 +46,8 @@ class Format:
     read: Callable[[UploadedFile], Iterator[Item]]
     names_cases: bool = True
     """False where two files can hold different runs under one name, and only their names tell."""
+    spans_files: bool = False
+    """Whether its files are read in one call, as the first one's `companions`."""
 
 
 # The first that fits wins. XML and JSON come first, since they can quote any log.
@@ -56,6 +60,7 @@ _STRUCTURED = (
     Format("hyperfine", hyperfine.detect_json, hyperfine.read_json),
     Format("llama-bench", llama_bench.detect_json, llama_bench.read_json, False),
     Format("vllm-bench", vllm_bench.detect_json, vllm_bench.read_json, False),
+    Format("lm-eval", lm_eval.detect, lm_eval.read, spans_files=True),
     Format("optimum-benchmark", optimum_benchmark.detect, optimum_benchmark.read, False),
     Format("bencher", bencher.detect, bencher.read),
     Format("github-action-benchmark", action_benchmark.detect, action_benchmark.read),
@@ -82,6 +87,7 @@ PRINTED = (
     Format("llama-bench", llama_bench.detect_logged, llama_bench.read_logged, False),
     Format("llama-bench", llama_bench.detect_csv, llama_bench.read_csv, False),
     Format("vllm-bench", vllm_bench.detect_console, vllm_bench.read_console, False),
+    Format("lm-eval", lm_eval_table.detect, lm_eval_table.read, False),
     Format("table", plain_table.detect, plain_table.read),
 )
 LOG = Format("log", lambda _: False, lambda _: iter(()))
