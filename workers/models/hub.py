@@ -1,5 +1,6 @@
 """Fetches a file from Hugging Face, or says in one line why it could not."""
 
+import contextlib
 import posixpath
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from workers.graph.files import external_tensors, is_beside_model, read_graph
 from workers.host.failures import NoSignalError
 
 TIMEOUT_SECONDS = 10
+FULL_HASH = 40
 
 
 class NotOnHubError(NoSignalError):
@@ -45,6 +47,7 @@ def download(
         if isinstance(cached, str) and not folder:
             return Path(cached)
         # The download itself retries for minutes, so first check that the hub is reachable.
+        revision = _in_full(repository, name, revision)
         url = hub.hf_hub_url(repository, name, revision=revision)
         hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)
         return Path(hub.hf_hub_download(repository, name, revision=revision, local_dir=folder))
@@ -52,7 +55,17 @@ def download(
         failed = f"could not download {name} of {repository} from Hugging Face"
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status in (401, 403, 404):
-            advice = "check the name, and set HF_TOKEN if the model is gated"
+            advice = "check the name and revision, and set HF_TOKEN if the model is gated"
             raise NotOnHubError(f"{failed}: HTTP {status}; {advice}") from error
         reason = f"HTTP {status}" if status else str(error).strip().partition("\n")[0]
         raise NoSignalError(f"{failed}: {reason or type(error).__name__}") from error
+
+
+def _in_full(repository: str, name: str, revision: str | None) -> str | None:
+    """A mirror of the Hub may know only whole hashes. A short one is often the newest commit's."""
+    if revision and len(revision) < FULL_HASH:
+        with contextlib.suppress(hub.errors.HfHubHTTPError):
+            url = hub.hf_hub_url(repository, name)
+            newest = hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS).commit_hash or ""
+            return newest if newest.startswith(revision) else revision
+    return revision

@@ -48,3 +48,28 @@ def test_a_name_that_the_hub_lacks_is_bad_input(fit_against):
     (line,) = done.stderr.splitlines()
     assert "HTTP 404" in line
     assert done.returncode == 2
+
+
+@pytest.mark.parametrize(("newest", "expected"), [("abc1234" + "0" * 33, 0), ("f" * 40, 1)])
+def test_a_mirror_that_knows_only_whole_hashes_serves_the_pinned_commit_alone(
+    tmp_path, newest, expected
+):
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if self.path.split("/")[-2] in ("main", newest) else 404)
+            for header in {"X-Repo-Commit": newest, "ETag": "1", "Content-Length": "2"}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+    script = "from workers.models import hub; hub.download('team/m', 'a.json', 'abc1234')"
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": tmp_path}
+        done = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True)
+        server.shutdown()
+    assert done.returncode == expected, done.stderr
+    assert len([*tmp_path.glob("hub/*/snapshots/*/a.json")]) == 1 - expected
