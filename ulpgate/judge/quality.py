@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 from ulpgate import wording
 from ulpgate.judge import advice
@@ -17,6 +18,8 @@ from ulpgate.stats.quality import PairedScores
 LARGE_LOSS = 0.05
 """A loss of this share of the score never passes, even on examples too few to confirm it."""
 _ROUNDING = 1e-4
+LEAST_ALLOWANCE = 1 / 3
+"""The share of `min_effect` that a change may still lose once base has used up the rest."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,16 @@ class Pairing:
     def test(self) -> PairedScores:
         before, after = zip(*self.pairs.values(), strict=True)
         return quality.compare(before, after, self.head.lower_is_better)
+
+    @property
+    def allowance(self) -> float:
+        """`min_effect`, less what base has lost already against the reference."""
+        whole, reference = self.head.min_effect, self.head.by_example(of_reference=True)
+        if not reference:
+            return whole
+        used = fmean(reference.get(key, base) - base for key, (base, _) in self.pairs.items())
+        used = -used if self.head.lower_is_better else used
+        return min(max(whole - used, LEAST_ALLOWANCE * whole), whole)
 
 
 def pairings(head: CaseResult, base: CaseResult | None) -> Iterator[Pairing]:
@@ -90,7 +103,7 @@ def of_scores(subject: Subject, head: CaseResult, base: CaseResult | None) -> It
 def _loss(subject: Subject, pairing: Pairing) -> Finding | None:
     test, metric = pairing.test, pairing.head.metric
     is_large = test.loss > LARGE_LOSS * abs(test.before)
-    if test.loss <= pairing.head.min_effect or not (test.is_significant or is_large):
+    if test.loss <= pairing.allowance or not (test.is_significant or is_large):
         return None
     summary = (
         f"{metric.replace('_', ' ')} is {wording.number(test.after)}, against "

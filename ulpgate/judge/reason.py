@@ -12,7 +12,7 @@ from ulpgate.wording import count, listing
 _HARM = {
     "broken": "breaks {}",
     "worse": "makes {} worse",
-    "lower quality": "lowers the quality of {}",
+    "lower quality": "lowers the score of {}",
     "slower": "slows {}",
     "more memory": "takes more memory in {}",
     "missing": "loses {}",

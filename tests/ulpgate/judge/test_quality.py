@@ -56,3 +56,12 @@ def test_a_floor_that_base_misses_too_excuses_no_further_loss():
 
     assert outcome(suite([below(30)], [below(30)])) == ("passed", ["existing"])
     assert outcome(suite([below(40)], [below(30)]))[0] == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "state"),
+    [(0, 25, "passed"), (20, 35, "blocked"), (20, 28, "passed"), (50, 58, "passed")],
+)
+def test_what_base_has_lost_counts_towards_the_smallest_loss_that_blocks(base, head, state):
+    more = {"min_effect": 0.3, "reference": [1] * 100}
+    assert outcome(suite([scored(head, **more)], [scored(base, **more)]))[0] == state
