@@ -129,6 +129,23 @@ P99 TTFT (ms):                           80.00
 OPTIMUM = {"decode": {"latency": {"unit": "s", "mean": 0.5, "p50": 0.4}, "energy": None}}
 TABLE = "name,value,unit\nunet,12.5,ms\n"
 
+LM_EVAL = {"results": {"quiz": {"alias": "quiz", "acc,none": 0.75, "acc_stderr,none": 0.01}}}
+LM_EVAL_TABLE = """\
+hf (pretrained=wee), limit: None, batch_size: 8
+|   Tasks   |Version|   Filter   |n-shot|    Metric     |   | Value |   |Stderr|
+|-----------|------:|------------|-----:|---------------|---|------:|---|------|
+|exams      |      2|none        |      |acc            |↑  | 0.5500|±  |0.0100|
+| - stem    |      2|none        |      |acc            |↑  | 0.5000|±  |0.0200|
+|  - algebra|      1|none        |     0|acc            |↑  | 0.2500|±  |0.0400|
+|sums       |      3|loose       |     5|exact_match    |↑  | 0.7100|±  |0.0125|
+|           |       |strict-match|     5|exact_match    |↑  | 0.7000|±  |0.0126|
+|prose      |      2|none        |     0|perplexity     |↓  |12.5000|±  |   N/A|
+
+|Groups|Version|Filter|n-shot|Metric|   |Value |   |Stderr|
+|------|------:|------|------|------|---|-----:|---|-----:|
+|exams |      2|none  |      |acc   |↑  |0.5500|±  |0.0100|
+"""
+
 FILES = {
     "junit": JUNIT,
     "cobertura": COBERTURA,
@@ -157,6 +174,8 @@ FILES = {
     "vllm-bench": json.dumps(VLLM),
     "vllm-bench console": VLLM_CONSOLE,
     "optimum-benchmark": json.dumps(OPTIMUM, indent=1),
+    "lm-eval": json.dumps(LM_EVAL, indent=1),
+    "lm-eval table": LM_EVAL_TABLE,
     "table": TABLE,
 }
 """By the format's name, and after it the form, where a tool has several."""

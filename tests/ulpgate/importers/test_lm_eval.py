@@ -5,27 +5,13 @@ import math
 
 import pytest
 
+from tests.ulpgate.importers.examples import LM_EVAL_TABLE
 from tests.ulpgate.judge.test_judge import outcome, suite
 from ulpgate import importers
 from ulpgate.config.sections import UploadSuite
 from ulpgate.errors import InputError
 
 STAMP = "2026-05-04T10-11-12.131415"
-TABLE = """\
-hf (pretrained=wee), limit: None, batch_size: 8
-|   Tasks   |Version|   Filter   |n-shot|    Metric     |   | Value |   |Stderr|
-|-----------|------:|------------|-----:|---------------|---|------:|---|------|
-|exams      |      2|none        |      |acc            |↑  | 0.5500|±  |0.0100|
-| - stem    |      2|none        |      |acc            |↑  | 0.5000|±  |0.0200|
-|  - algebra|      1|none        |     0|acc            |↑  | 0.2500|±  |0.0400|
-|sums       |      3|loose       |     5|exact_match    |↑  | 0.7100|±  |0.0125|
-|           |       |strict-match|     5|exact_match    |↑  | 0.7000|±  |0.0126|
-|prose      |      2|none        |     0|surprise       |↓  |12.5000|±  |   N/A|
-
-|Groups|Version|Filter|n-shot|Metric|   |Value |   |Stderr|
-|------|------:|------|------|------|---|-----:|---|-----:|
-|exams |      2|none  |      |acc   |↑  |0.5500|±  |0.0100|
-"""
 
 
 def run(tasks, metric="acc", figures=None, stamp=STAMP, **report):
@@ -137,12 +123,13 @@ def test_results_from_before_filters(read):
 
 
 def test_the_printed_table(read):
-    upload = read(TABLE)
+    upload = read(LM_EVAL_TABLE)
     assert judged(upload) == {
         ("exams", "acc"): (0.55, "higher"),
         ("sums", "exact_match,loose"): (0.71, "higher"),
         ("sums", "exact_match,strict-match"): (0.7, "higher"),
-        ("prose", "surprise"): (12.5, "lower"),
+        ("prose", "perplexity"): (12.5, "lower"),
     }
     assert "exams/stem/algebra" in [result.case for result in upload.results]
-    assert read(TABLE * 2).results[-1].case == "prose#2"
+    assert read(LM_EVAL_TABLE * 2).results[-1].case == "prose#2"
+    assert judged(read(LM_EVAL_TABLE.replace("perplexity", "odd")))["prose", "odd"][1] == "lower"

@@ -22,7 +22,7 @@ SAVED_AS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252", "replace"),
     "blank lines": lambda text: f"\n\n{text}\n\n",
 }
 
