@@ -1,6 +1,6 @@
 """A maintainer's actions: rerun, approve, waive, quarantine. The caller checks their rights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -90,6 +90,15 @@ def end(exemption: Exemption, actor: Actor) -> None:
     with _audited(exemption.project, exemption.pull, actor, action):
         Exemption.objects.filter(pk=exemption.pk).in_force().update(until=timezone.now())
         exemption.project.trials.active_changes().mark_stale()
+
+
+def end_waivers(pull: Pull, waivers: Sequence[Exemption], actor: Actor) -> None:
+    cases = listing(list(dict.fromkeys(each.case for each in waivers)))
+    with _audited(pull.project, pull, actor, f"ended the waiver of {cases}"):
+        ended = Exemption.objects.filter(pk__in=[each.pk for each in waivers]).in_force()
+        if not ended.update(until=timezone.now()):
+            raise InputError("that waiver had ended already; any that is listed below is newer")
+        pull.project.trials.active_changes().mark_stale()
 
 
 @contextmanager

@@ -33,8 +33,8 @@ class Blame:
         good, bad = self.last_good, self.first_bad
         if good is None or good.position is None or bad.position is None:
             return None
-        if bad.parent_id == good.pk:
-            return 1
+        if bad.parent_id in (good.pk, None):
+            return 1 if bad.parent_id else None
         between = history.up_to(bad).filter(position__gt=good.position)
         return None if between.filter(parent=None).exists() else bad.position - good.position
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 from dashboard.projects.models import Project
 from dashboard.results import packing
@@ -51,12 +52,21 @@ def find_case(project: Project, case_id: str) -> Case | None:
 
 
 def read(
-    cases: Sequence[Case], branch: str, targets: Collection[str] = (), commits: int | None = None
+    cases: Sequence[Case],
+    branch: str,
+    targets: Collection[str] = (),
+    commits: int | None = None,
+    days: tuple[date | None, date | None] = (None, None),
 ) -> list[CaseSeries]:
-    """The series of some cases of one suite, over the last `commits` up to its latest run."""
+    """The series of some cases of one suite, over the last `commits` up to its latest run.
+
+    `days` are the first and the last to include, if there are such limits.
+    """
     runs = Run.objects.filter(suite=cases[0].suite_id, trusted=True)
     runs = runs.filter(commit__branch=branch, commit__position__isnull=False)
     runs = runs.filter(target__in=targets) if targets else runs
+    for lookup, day in zip(("gte", "lte"), days, strict=True):
+        runs = runs.filter(**{f"commit__committed_at__date__{lookup}": day}) if day else runs
     if commits:
         latest = runs.order_by("-commit__position").values_list("commit__position", flat=True)
         runs = runs.filter(commit__position__gt=(latest.first() or 0) - commits)

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import groupby
+from itertools import chain, groupby
 
+from dashboard.projects.models import Commit
 from dashboard.results.models import Result
 from dashboard.trends.models import Shift
 from dashboard.trends.window import SeriesWindow
@@ -53,6 +54,15 @@ def find(window: SeriesWindow, by_case: dict[int, Failed]) -> list[Shift]:
                 found[case, first] = shift
     _add_causes(window, found)
     return list(found.values())
+
+
+def ended_in(window: SeriesWindow, failure: Shift, failed: Failed) -> Commit | None:
+    """The first later commit on which the case passed, or from which its suite ran without it."""
+    since = failure.seen_at.position or 0
+    later = [i for i, commit in enumerate(window.commits) if (commit.position or 0) >= since]
+    passed = (index for index in later if failed.get(index) is False)
+    without = (i for i in later if i > max(failed, default=-1) and i in window.complete)
+    return next((window.commits[index] for index in chain(passed, without)), None)
 
 
 def _add_causes(window: SeriesWindow, found: dict[tuple[int, int], Shift]) -> None:

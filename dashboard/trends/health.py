@@ -1,5 +1,6 @@
 """A tracked branch's health, as the overview, the badge, the API and notifications all give it."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -17,7 +18,7 @@ from ulpgate.messages.verdict import Progress, State
 from ulpgate.wording import count, listing
 
 MAX_BLAMED = 20
-"""How many faults are traced to their commits, to say since when a branch has been failing."""
+"""How many faults are traced to their commits at once. Each takes several queries."""
 
 
 class HealthState(StrEnum):
@@ -41,12 +42,20 @@ class Health:
     is_being_tested: bool = False
 
     @cached_property
+    def by_cause(self) -> list[list[Fault]]:
+        """The faults, with those together that share a cause."""
+        groups = defaultdict(list)
+        for fault in self.faults:
+            groups[fault.finding.group].append(fault)
+        return list(groups.values())
+
+    @cached_property
     def since(self) -> Commit | None:
         """The first commit known to be failing, or healthy, as the branch has been ever since."""
         if self.state is HealthState.UNKNOWN or self.tip is None:
             return None
         if self.faults:
-            starts = (fault.blame.first_bad for fault in self.faults[:MAX_BLAMED])
+            starts = (first.blame.first_bad for first, *_ in self.by_cause[:MAX_BLAMED])
             return min(starts, key=lambda commit: commit.position or 0)
         commits = history.up_to(self.tip)
         runs = Run.objects.filter(commit__in=commits.order_by(), trusted=True)

@@ -21,7 +21,7 @@ class Column:
 
     @property
     def label(self) -> str:
-        return "error budget used" if self.name == BUDGET_USED else self.name.replace("_", " ")
+        return label(self.name)
 
     @property
     def is_watched(self) -> bool:
@@ -31,8 +31,17 @@ class Column:
         return after < before if self.better == Better.HIGHER else after > before
 
 
+def label(name: str) -> str:
+    return "error budget used" if name == BUDGET_USED else name.replace("_", " ")
+
+
 def quantity(value: float, name: str, unit: str) -> str:
     return wording.multiple(value) if name == BUDGET_USED else wording.quantity(value, unit)
+
+
+def column_like(other: Column, layout: Layout) -> Column | None:
+    """The metric with the name and unit of another case's."""
+    return next((c for c in columns(layout) if (c.name, c.unit) == (other.name, other.unit)), None)
 
 
 def columns(layout: Layout) -> list[Column]:

@@ -7,6 +7,7 @@ from statistics import median
 
 import numpy as np
 
+from dashboard.projects.models import Commit
 from dashboard.results import matrix, packing
 from dashboard.trends import metrics
 from dashboard.trends.metrics import Column
@@ -24,9 +25,12 @@ STEADY = 8
 """A step in a reported metric is bisected only if it is this many times the noise."""
 LEAST = {BUDGET_USED: (GROWTH - 1, 0.05)} | dict.fromkeys(metrics.MEMORY, (0.1, 16 * 2**20))
 """For some metrics, the smallest difference that matters: as a fraction, and in their own unit."""
+UNDONE = 0.25
+"""A loss is over once no more than this share of it is left."""
 
 
-def find(window: SeriesWindow) -> Iterator[Shift]:
+def read(window: SeriesWindow) -> Iterator["MetricValues"]:
+    """The values of each watched metric that has more than one."""
     watched = [
         (case, column)
         for case, text in window.cases.values_list("pk", packing.layout_text("metrics"))
@@ -41,11 +45,11 @@ def find(window: SeriesWindow) -> Iterator[Shift]:
         np.copyto(table[:, index], values, where=~np.isnan(values))
     for (case, column), row in zip(watched, table, strict=True):
         if len(indices := np.flatnonzero(np.isfinite(row))) > 1:
-            yield from _Values(window, case, column, indices.tolist(), row[indices]).movements()
+            yield MetricValues(window, case, column, indices.tolist(), row[indices])
 
 
 @dataclass(frozen=True)
-class _Values:
+class MetricValues:
     """One metric's values, without their gaps."""
 
     window: SeriesWindow
@@ -81,6 +85,19 @@ class _Values:
             found.append(self._shift(Shift.Kind.CREEP, creep.index, -1, before, after))
         least = LEAST.get(self.column.name, (0, 0))[1]
         return (each for each in found if abs((each.after or 0) - (each.before or 0)) > least)
+
+    def undone_in(self, loss: Shift) -> Commit | None:
+        """The commit from which the values were back at their level before a loss, and stayed."""
+        if loss.before is None or loss.after is None or loss.before == loss.after:
+            return None
+        commits = [self.window.commits[index] for index in self.indices]
+        left = (self.values - loss.before) / (loss.after - loss.before)
+        for at, commit in enumerate(commits[: 1 - change_points.MIN_SEGMENT]):
+            level = left[at : at + change_points.MIN_SEGMENT]
+            is_later = (commit.position or 0) > (loss.seen_at.position or 0)
+            if is_later and level.max() < 2 * UNDONE and np.median(level) <= UNDONE:
+                return commit
+        return None
 
     def _jumps(self) -> Iterator[change_points.Step]:
         """Losses between two adjacent values that the medians on both sides confirm."""

@@ -11,7 +11,6 @@ from dashboard.jobs import trials
 from dashboard.jobs.models import Job
 from dashboard.projects.models import Commit
 from dashboard.trends import failures, movements
-from dashboard.trends.failures import Failed
 from dashboard.trends.models import NEAR, Shift
 from dashboard.trends.window import SeriesWindow
 from ulpgate.stats import change_points
@@ -28,9 +27,18 @@ _SCANNED_FIELDS = (
 def record(window: SeriesWindow) -> None:
     unfixed = _stored(window).filter(kind=Shift.Kind.FAILURE, fixed_in=None)
     outcomes = failures.outcomes(window, list(unfixed.values_list("case", flat=True)))
-    found = [*failures.find(window, outcomes), *movements.find(window)]
+    measured = {(m.case, m.column.name, m.column.unit): m for m in movements.read(window)}
+    found = failures.find(window, outcomes)
+    found += (shift for values in measured.values() for shift in values.movements())
+
+    def ended_in(shift: Shift) -> Commit | None:
+        if shift.kind == Shift.Kind.FAILURE:
+            return failures.ended_in(window, shift, outcomes.get(shift.case_id, {}))
+        values = measured.get((shift.case_id, shift.metric, shift.unit))
+        return values.undone_in(shift) if values and shift.is_loss else None
+
     for each in found:
-        _mark_if_fixed(each, window, outcomes)
+        _mark_fixed(each, ended_in(each))
 
     with transaction.atomic():
         window.project.lock()
@@ -41,7 +49,7 @@ def record(window: SeriesWindow) -> None:
         matched = _merge(window, known, found)
         gone = [each.pk for each in known if each.pk not in matched and _is_stale(each, window)]
         for each in known:
-            if _mark_if_fixed(each, window, outcomes):
+            if not each.fixed_in_id and _mark_fixed(each, ended_in(each)):
                 each.save(update_fields=["fixed_in", "search"])
         Shift.objects.filter(pk__in=gone).delete()
 
@@ -115,15 +123,11 @@ def _is_stale(shift: Shift, window: SeriesWindow) -> bool:
     return in_view and shift.search in _UNSEARCHED and not shift.acknowledged_at
 
 
-def _mark_if_fixed(shift: Shift, window: SeriesWindow, outcomes: dict[int, Failed]) -> bool:
-    if shift.kind != Shift.Kind.FAILURE or shift.fixed_in_id:
-        return False
-    for index, has_failed in outcomes.get(shift.case_id, {}).items():
-        if not has_failed and _position(window.commits[index]) >= _position(shift.seen_at):
-            shift.fixed_in = window.commits[index]
-            shift.search = Search.NONE if shift.search == Search.WAITING else shift.search
-            return True
-    return False
+def _mark_fixed(shift: Shift, commit: Commit | None) -> bool:
+    if commit:
+        shift.fixed_in = commit
+        shift.search = Search.NONE if shift.search == Search.WAITING else shift.search
+    return bool(commit)
 
 
 def _position(commit: Commit) -> int:

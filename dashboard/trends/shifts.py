@@ -1,44 +1,17 @@
-"""Counts, dates and acknowledges the shifts on tracked branches."""
+"""Acknowledges the shifts on tracked branches, and reopens them."""
 
-from itertools import takewhile
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.gate.actions import Actor
-from dashboard.projects.models import Commit, Project
+from dashboard.projects.models import Project
 from dashboard.trends import case_series
 from dashboard.trends.models import Shift
 from ulpgate.messages.base import storable
 from ulpgate.wording import listing
-
-
-def open_count(project: Project) -> int:
-    """How many regressions and unfixed failures nobody has acknowledged."""
-    return Shift.objects.filter(project=project).open().count()
-
-
-def since(project: Project, case_id: str, target: str) -> Commit | None:
-    """The commit since which a case has failed on the default branch, bisected if possible."""
-    case = case_series.find_case(project, case_id)
-    found = case_series.read([case], project.default_branch, [target]) if case else []
-    if not found:
-        return None
-    series = max(found, key=lambda each: each.points[-1].position)
-    streak = list(takewhile(lambda point: not point.passed, reversed(series.points)))
-    if not streak:
-        return None
-    recorded = project.shifts.filter(
-        case=series.case,
-        target=target,
-        hardware_key=series.hardware_key,
-        kind=Shift.Kind.FAILURE,
-        fixed_in=None,
-        seen_at__in=[point.commit for point in streak],
-    )
-    bisected = recorded.values_list("first_bad", flat=True).first()
-    return Commit.objects.get(pk=bisected or streak[-1].commit)
 
 
 @transaction.atomic
@@ -46,12 +19,25 @@ def acknowledge(project: Project, actor: Actor, which: Q) -> int:
     """Acknowledge the open shifts that match, and count them. The caller checks permissions."""
     project.lock()
     matching = Shift.objects.filter(which, project=project).open()
-    chosen = list(matching.select_related("case__suite", "first_bad"))
-    if not chosen:
-        return 0
-    matching.update(acknowledged_by=actor.name, acknowledged_at=timezone.now())
+    if chosen := list(matching.select_related("case__suite", "first_bad")):
+        matching.update(acknowledged_by=actor.name, acknowledged_at=timezone.now())
+        _audit(project, actor, "acknowledged", chosen)
+    return len(chosen)
+
+
+@transaction.atomic
+def reopen(project: Project, actor: Actor, which: Q) -> int:
+    """Take back the acknowledgement of the shifts that match, and count them."""
+    project.lock()
+    matching = Shift.objects.filter(which, project=project).exclude(acknowledged_at=None)
+    if chosen := list(matching.select_related("case__suite", "first_bad")):
+        matching.update(acknowledged_by="", acknowledged_at=None)
+        _audit(project, actor, "reopened", chosen)
+    return len(chosen)
+
+
+def _audit(project: Project, actor: Actor, verb: str, chosen: Sequence[Shift]) -> None:
     cases = listing(list(dict.fromkeys(case_series.id_of(each.case) for each in chosen)))
     commits = listing(list(dict.fromkeys(each.first_bad.short for each in chosen)))
-    action = f"acknowledged the change in {cases} at {commits}"
+    action = f"{verb} the change in {cases} at {commits}"
     project.audit.create(actor=actor.name, action=storable(action))
-    return len(chosen)

@@ -1,5 +1,6 @@
 """The recent results of one suite on one branch, in which shifts are looked for."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,10 +10,11 @@ from django.db.models import QuerySet
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
-from dashboard.results.models import Case
+from dashboard.results.models import Case, Result, Run
 from dashboard.results.series import SeriesKey
 from dashboard.trends.models import Shift
 from ulpgate.config.sections import Suite, UploadSuite
+from ulpgate.messages.results import BUILD, RUN_CASE, Outcome
 
 WINDOW = 300
 """How many measured commits are looked at."""
@@ -53,6 +55,18 @@ class SeriesWindow:
             hardware_key=self.key.hardware_key or "",
         )
         return set(own.values_list("case", "metric", "seen_at"))
+
+    @cached_property
+    def complete(self) -> set[int]:
+        """The indices of the commits that have every shard, and no failure of a whole run."""
+        of_a_run = self.cases.filter(name__in=[BUILD, RUN_CASE])
+        died = Result.objects.filter(run__in=list(self.runs), case__in=of_a_run)
+        sound = Run.objects.filter(pk__in=list(self.runs), whole=True)
+        sound = sound.exclude(pk__in=died.exclude(outcome=Outcome.PASSED).values("run"))
+        shards = defaultdict(set)
+        for run, part, parts in sound.values_list("pk", "part", "parts"):
+            shards[self.runs[run], parts].add(part)
+        return {index for (index, parts), found in shards.items() if len(found) == parts}
 
     @property
     def is_full(self) -> bool:

@@ -54,10 +54,17 @@ def error_map(regions: ErrorMap) -> Figure | None:
         "hoverongaps": False,
         "hovertemplate": "RMS error %{z:.3g}<extra></extra>",
     }
+    rows = len(regions.cells) * regions.rows_per_cell
+    columns = len(regions.cells[0]) * regions.columns_per_cell
     plain = {"showgrid": False, "zeroline": False}
     layout = {
-        "xaxis": {"title": {"text": "last axis"}, **plain},
-        "yaxis": {"title": {"text": "other axes"}, "autorange": "reversed", **plain},
+        "xaxis": {"title": {"text": "last axis"}, **plain, **_whole_ticks(columns)},
+        "yaxis": {
+            "title": {"text": "other axes"},
+            "autorange": "reversed",
+            **plain,
+            **_whole_ticks(rows),
+        },
     }
     return {"data": [trace], "layout": layout}
 
@@ -68,6 +75,7 @@ def samples(sides: Mapping[str, Sequence[float]]) -> Figure | None:
         return None
     factor, symbol = wording.scale(min(every), "s")
     ceiling = 1.3 * sorted(every)[len(every) * 97 // 100]  # A few stalls would flatten the rest.
+    longest = max(map(len, sides.values()))
     data = [
         {
             "name": side,
@@ -80,7 +88,7 @@ def samples(sides: Mapping[str, Sequence[float]]) -> Figure | None:
         if each
     ]
     layout = {
-        "xaxis": {"title": {"text": "inference"}, "zeroline": False},
+        "xaxis": {"title": {"text": "inference"}, "zeroline": False, **_whole_ticks(longest)},
         "yaxis": {"title": {"text": f"latency, {symbol}"}, "range": [0, ceiling / factor]},
     }
     return {"data": data, "layout": layout}
@@ -104,9 +112,42 @@ def layers(errors: Sequence[LayerError]) -> Figure | None:
         for key, (name, line) in lines.items()
         if any(values := [getattr(layer, key) for layer in errors])
     ]
+    first_wrong = [at for at, layer in enumerate(errors) if layer.wrong][:1]
     layout = {
         "showlegend": True,
-        "xaxis": {"title": {"text": "layer"}, "zeroline": False},
+        "xaxis": {
+            "zeroline": False,
+            "tickangle": -45,
+            "tickvals": [*range(len(errors))],
+            "ticktext": [html.escape(name, quote=False) for name in _layer_names(errors)],
+        },
+        "annotations": [
+            {"x": at, "y": 1, "yref": "paper", "text": "first wrong", "showarrow": False}
+            | {"yanchor": "bottom", "xanchor": "left", "font": {"color": "var(--bad)"}}
+            for at in first_wrong
+        ],
+        "shapes": [rule(at, "var(--bad)") for at in first_wrong],
+        "legend": {"y": 1.08},
         "yaxis": {"title": {"text": "relative RMS error"}, "type": "log", "dtick": 1},
     }
     return {"data": data, "layout": layout} if data and len(errors) > 1 else None
+
+
+def rule(x: int | str, colour: str) -> Figure:
+    """A dotted line from the top of a chart to its foot."""
+    place = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
+    return {"type": "line", **place, "line": {"color": colour, "width": 1, "dash": "dot"}}
+
+
+def _layer_names(errors: Sequence[LayerError]) -> list[str]:
+    """The names of the nodes that end the layers, without the path that they all start with."""
+    paths = [layer.node.split("/") for layer in errors]
+    while all(len(path) > 1 and path[0] == paths[0][0] for path in paths):
+        paths = [path[1:] for path in paths]
+    names = map("/".join, paths)
+    return [name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}" for name in names]
+
+
+def _whole_ticks(count: int) -> Figure:
+    """For an axis of indices. Left to itself, Plotly would put ticks between a few."""
+    return {"tick0": 0, "dtick": 1} if count <= 12 else {}

@@ -56,6 +56,11 @@ def as_number(text: str) -> int:
     return int(text[:9]) if text.isdecimal() else 0
 
 
+def has_words(text: str, query: str) -> bool:
+    """Whether the text has every word of a search, in any case and order."""
+    return all(word in text.lower() for word in query.lower().split())
+
+
 def paginate(request: HttpRequest, rows: Any, size: int = 50) -> Page[Any]:
     return Paginator(rows, size).get_page(asked(request, "page"))
 

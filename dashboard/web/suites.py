@@ -79,7 +79,7 @@ class JudgedSuite:
 
     def _past(self, rows: Sequence[CaseRow]) -> dict[str, list[float]]:
         """Each case's main metric on the commits up to base, for its sparkline."""
-        metrics = {row.name: row.head.metric for row in rows if row.head.metric}
+        metrics = {row.name: row.metric.delta for row in rows if row.metric}
         base, head = self.trial.base, self.fingerprint("head")
         if not (metrics and base and base.branch) or not self.summary.traits.has_trends:
             return {}
@@ -92,7 +92,7 @@ class JudgedSuite:
         values: dict[str, dict[int, float]] = defaultdict(dict)
         for run, pk, packed in results.order_by("run").values_list("run", "case", "values"):
             case, numbers = cases[pk], packing.numbers(packed)
-            wanted = [metrics[case.name].name, metrics[case.name].unit]
+            wanted = [metrics[case.name].metric, metrics[case.name].unit]
             for column, number in zip(case.metrics, numbers, strict=False):
                 if column[:2] == wanted:
                     values[case.name][positions[run]] = number

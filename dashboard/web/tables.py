@@ -4,28 +4,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ulpgate import wording
+from ulpgate.judge import deltas
 from ulpgate.judge.attempts import Attempts, base_attempt, head_attempt
+from ulpgate.judge.deltas import MetricDelta
 from ulpgate.messages.evidence import Comparison
-from ulpgate.messages.results import BUDGET_USED, DURATION, Better, CaseResult, Metric, Outcome
-from ulpgate.messages.verdict import Delta, Finding
+from ulpgate.messages.results import BUDGET_USED, DURATION, CaseResult, Outcome
+from ulpgate.messages.verdict import Finding
 
 
-def main_metric(result: CaseResult) -> Metric | None:
-    """The one metric that a table shows for a case."""
-    others = [metric for metric in result.metrics if metric.name != DURATION]
-    rate = result.metric("rate") if result.evidence else None
-    judged = (metric for metric in others if metric.gated)
-    return result.metric(BUDGET_USED) or rate or next(judged, None) or next(iter(others), None)
+def main_metric(found: Sequence[MetricDelta], finding: Finding | None) -> MetricDelta | None:
+    """The one metric that a table shows: the finding's, or else the one that the gate watches."""
+    wanted = (finding and finding.change and finding.change.metric, BUDGET_USED)
+    named = (each for name in wanted for each in found if each.delta.metric == name)
+    others = [each for each in found if each.delta.metric != DURATION]
+    others.sort(key=lambda each: (each.delta.head is None, not each.is_gated))
+    return next(named, None) or next(iter(others), None)
 
 
 @dataclass(frozen=True)
 class Cell:
     result: CaseResult | None
-    metric: Metric | None
-
-    @property
-    def is_budget(self) -> bool:
-        return bool(self.metric and self.metric.name == BUDGET_USED)
+    value: float | None
+    """Of the row's metric."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class CaseRow:
     url: str
     base: Cell
     head: Cell
+    metric: MetricDelta | None = None
     finding: Finding | None = None
     past: Sequence[float] = ()
     """The main metric's recent values on the target branch."""
@@ -41,23 +42,17 @@ class CaseRow:
     @property
     def status(self) -> str:
         if self.finding:
-            return self.finding.kind
+            return deltas.word_for(self.finding)
         return self.head.result.outcome if self.head.result else "absent"
 
     @property
     def pairing(self) -> Comparison | None:
-        evidence = self.head.result and self.head.result.evidence
-        return next(iter(evidence.comparisons), None) if evidence else None
+        return self.metric.pairing if self.metric else None
 
     @property
     def diff(self) -> float | None:
         """The main metric's change, as a fraction."""
-        base, head = self.base.metric, self.head.metric
-        if not (base and head):
-            return None
-        if pairing := self.pairing:  # Each pair's own ratio is steadier than that of two medians.
-            return (1 / pairing.ratio if head.better is Better.HIGHER else pairing.ratio) - 1
-        return Delta(metric=head.name, base=base.value, head=head.value).fraction
+        return self.metric.delta.fraction if self.metric else None
 
     @property
     def note(self) -> str:
@@ -82,16 +77,14 @@ def rows(
     made = []
     for name in names:
         after, before = head_attempt(head.get(name, ())), base_attempt(base.get(name, ()))
-        metric = (after and main_metric(after)) or (before and main_metric(before))
-        base_cell, head_cell = (
-            Cell(result, result.metric(metric.name) if result and metric else None)
-            for result in (before, after)
-        )
-        made.append(CaseRow(name, url(name), base_cell, head_cell, findings.get(name)))
+        finding = findings.get(name)
+        metric = main_metric(deltas.of_case(before, after, filter(None, [finding])), finding)
+        was, now = (metric.delta.base, metric.delta.head) if metric else (None, None)
+        made.append(CaseRow(name, url(name), Cell(before, was), Cell(after, now), metric, finding))
     return made
 
 
 def heading(table: Sequence[CaseRow]) -> str:
     """The name of the table's metric, if all its rows have the same one."""
-    names = {row.head.metric.name for row in table if row.head.metric}
+    names = {row.metric.delta.metric for row in table if row.metric}
     return names.pop().replace("_", " ") if len(names) == 1 else ""

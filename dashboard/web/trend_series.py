@@ -25,6 +25,9 @@ class Mark:
     position: int
     commit: int
     text: str
+    before: float | None = None
+    after: float | None = None
+    """The two levels, if it marks a step."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,20 @@ class MetricSeries:
         """The indices of the values that are drawn."""
         return change_points.thin(self.values, MOST_POINTS)
 
+    @cached_property
+    def line(self) -> list[tuple[Point | Mark, float]]:
+        """The corners of the line, each of whose values holds until the next.
+
+        A step that bisection has traced to an unmeasured commit is drawn at that commit.
+        """
+        corners: dict[int, tuple[Point | Mark, float]]
+        corners = {self.points[i].position: (self.points[i], self.values[i]) for i in self.kept}
+        for step in self.steps:
+            later = min((at for at in corners if at >= step.position), default=None)
+            if step.after is not None and later is not None:
+                corners.setdefault(step.position, (step, corners[later][1]))
+        return [corners[position] for position in sorted(corners)]
+
     def outcomes(self, failed: bool) -> list[Point]:
         points = [point for point in self.points if point.failed == failed]
         return points[:: math.ceil(len(points) / MOST_POINTS) or 1]
@@ -68,17 +85,14 @@ class MetricSeries:
     @cached_property
     def steps(self) -> list[Mark]:
         """The stored shifts, at their bisected commits, and any other steps in these values."""
-        marks = [
-            Mark(each.first_bad.position or 0, each.first_bad_id, _shift_text(each))
-            for each in self.shifts
-            if each.search != Shift.Search.DISMISSED
-        ]
+        marks = [_mark(each) for each in self.shifts if each.search != Shift.Search.DISMISSED]
         recorded = {each.seen_at_id for each in self.shifts if each.metric}
         for step in change_points.steps(self.values):
             near = self.points[max(step.index - NEAR, 0) : step.index + NEAR + 1]
             if recorded.isdisjoint(point.commit for point in near):
                 point = self.points[step.index]
-                marks.append(Mark(point.position, point.commit, _step_text(step.change)))
+                text = _step_text(step.change)
+                marks.append(Mark(point.position, point.commit, text, step.before, step.after))
         return sorted(marks, key=lambda mark: mark.position)[-MOST_MARKS:]
 
     @cached_property
@@ -114,15 +128,17 @@ def _shifts_in(series: CaseSeries, column: Column | None, marked: Sequence[Shift
     return [
         each
         for each in marked
-        if (each.target, each.hardware_key) == (series.target, series.hardware_key)
+        if (each.case_id, each.target) == (series.case, series.target)
+        and each.hardware_key == series.hardware_key
         and each.metric in ("", column and column.name)
         and (each.first_bad.position or 0) > series.points[0].position
     ]
 
 
-def _shift_text(shift: Shift) -> str:
-    return "began to fail" if shift.kind == Shift.Kind.FAILURE else _step_text(shift.fraction)
+def _mark(shift: Shift) -> Mark:
+    text = "began to fail" if shift.kind == Shift.Kind.FAILURE else _step_text(shift.fraction)
+    return Mark(shift.first_bad.position or 0, shift.first_bad_id, text, shift.before, shift.after)
 
 
 def _step_text(fraction: float | None) -> str:
-    return f"a step of {wording.percent(fraction, signed=True)}" if fraction else "a step from zero"
+    return f"a step of {wording.change(fraction)}" if fraction else "a step from zero"

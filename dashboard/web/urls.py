@@ -9,6 +9,7 @@ from dashboard.web.views import (
     changes,
     compare,
     failures,
+    overview,
     projects,
     runners,
     suite,
@@ -17,7 +18,7 @@ from dashboard.web.views import (
 )
 
 of_a_project = [
-    path("", projects.overview, name="overview"),
+    path("", overview.overview, name="overview"),
     path("badge.svg", projects.badge, name="badge"),
     path("pulls", projects.pulls, name="pulls"),
     path("pull/<int:number>", trial.pull, name="pull"),
@@ -28,13 +29,15 @@ of_a_project = [
     path("commit/<slug:sha>", trial.commit, name="commit"),
     path("trial/<int:trial_id>/suite", suite.suite, name="suite"),
     path("trial/<int:trial_id>/case", case.case, name="case"),
+    path("run/<int:run_id>/case/<int:case_id>", artifacts.result_page, name="result"),
     path("run/<int:run_id>/case/<int:case_id>/bundle", artifacts.bundle, name="bundle"),
     path("run/<int:run_id>/case/<int:case_id>/log", artifacts.log, name="log"),
     path("run/<int:run_id>/case/<int:case_id>/log.txt", artifacts.raw_log, name="raw_log"),
-    path("cause/<slug:signature>", failures.cause, name="cause"),
+    path("cause/<path:signature>", failures.cause, name="cause"),
     path("trends", trends.trends, name="trends"),
     path("changes", changes.changes, name="changes"),
     path("changes/acknowledge", changes.acknowledge, name="acknowledge"),
+    path("changes/reopen", changes.reopen, name="reopen"),
     path("compare", compare.compare, name="compare"),
     path("flaky", failures.flaky, name="flaky"),
     path("runners", runners.runners, name="runners"),

@@ -68,6 +68,8 @@ def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
     audit()
     page.get_by_role("link", name="demo-small").click()
     expect(page.get_by_role("heading", name="main is failing")).to_be_visible()
+    for culprit in ("Drop the shift in front of an fp32 softmax", "Check short inputs against"):
+        expect(page.locator("#health").get_by_text(culprit).first).to_be_visible()
     audit()
 
     page.get_by_role("link", name=re.compile("Raise LayerNorm")).click()
@@ -79,6 +81,8 @@ def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
 
     page.get_by_role("link", name="accuracy/seeded_tiny_bert_fp16", exact=True).click()
     expect(page.get_by_text("Outside the limit").first).to_be_visible()
+    expect(page.get_by_role("img", name=re.compile("LayerNormalization .wrong"))).to_be_visible()
+    expect(page.locator("#layers .xtick").first).to_have_text("embeddings/LayerNorm")
     expect(page.locator(".chart .heatmaplayer image").first).to_be_attached()
     audit()
 

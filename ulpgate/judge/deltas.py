@@ -24,6 +24,7 @@ class MetricDelta:
 
     delta: Delta
     better: Better | None
+    is_gated: bool
     pairing: Comparison | None = None
     """If the two sides were measured side by side."""
     finding: Finding | None = None
@@ -61,7 +62,7 @@ def of_case(
             delta, finding = rate, judged.get("latency")
         elif finding and finding.change and finding.change.unit == metric.unit:
             delta, own = finding.change, None if was == finding.change.base else was
-        found.append(MetricDelta(delta, metric.better, pairing, finding, own))
+        found.append(MetricDelta(delta, metric.better, metric.gated, pairing, finding, own))
     return found
 
 

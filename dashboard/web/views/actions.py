@@ -10,12 +10,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.gate import actions
+from dashboard.gate.models import Exemption
 from dashboard.projects.models import Project, Pull, Role
-from dashboard.web import actor
-from dashboard.web.groups import wait_key
+from dashboard.web import actor, waivers
+from dashboard.web.groups import EVERY_GROUP, wait_key
 from dashboard.web.guard import as_number, project_view
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest
+from ulpgate.messages.verdict import Finding
 from ulpgate.wording import count
 
 
@@ -55,13 +57,21 @@ def waive(request: HttpRequest, pull: Pull) -> str:
     group, days, reason, serial = (
         request.POST.get(key, "") for key in ("group", "days", "reason", "serial")
     )
-    on_page = actions.holding(pull, as_number(serial))
-    shown = [each for each in on_page if digest(each.group) == group]
-    waits = [each for each in actions.waits(pull) if wait_key(each) == group]
-    later = sum(digest(each.group) == group for each in actions.holding(pull)) - len(shown)
+
+    def is_meant(finding: Finding) -> bool:
+        return group in (digest(finding.group), EVERY_GROUP)
+
+    shown = list(filter(is_meant, actions.holding(pull, as_number(serial))))
+    later = sum(map(is_meant, actions.holding(pull))) - len(shown)
     if later and not shown:
         raise InputError("these findings have changed since the page was loaded; look again")
-    actions.waive(pull, actor.of(request), shown + waits, reason, as_number(days))
+    shown += [each for each in actions.waits(pull) if wait_key(each) == group]
+    in_force = Exemption.objects.filter(pull=pull, head=pull.head_id).in_force()
+    waived = set(filter(is_meant, filter(None, in_force.values_list("finding", flat=True))))
+    if waived and waived.issuperset(shown):  # The form was sent twice.
+        return "That is waived already."
+    fresh = [each for each in shown if each not in waived]
+    actions.waive(pull, actor.of(request), fresh, reason, as_number(days))
     if later:
         return f"Waived what was shown, and not the {count(later, 'finding')} that came since."
     return "Waived. The verdict follows in a moment."
@@ -69,6 +79,9 @@ def waive(request: HttpRequest, pull: Pull) -> str:
 
 @_button
 def end_waiver(request: HttpRequest, pull: Pull) -> str:
-    waiver = get_object_or_404(pull.waivers, pk=as_number(request.POST.get("waiver", "")))
-    actions.end(waiver, actor.of(request))
-    return "The waiver has ended."
+    asked = request.POST.get("grant") or request.POST.get("waiver", "")
+    named = get_object_or_404(pull.waivers, pk=as_number(asked))
+    meant = waivers.granted_with(named)
+    ended = list((meant if "grant" in request.POST else meant.filter(pk=named.pk)).in_force())
+    actions.end_waivers(pull, ended, actor.of(request))
+    return "The waiver has ended." if len(ended) == 1 else f"{len(ended):,} waivers have ended."

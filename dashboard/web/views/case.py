@@ -6,16 +6,21 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 
 from dashboard.gate import reproduce
+from dashboard.jobs.models import Trial
+from dashboard.projects import history
 from dashboard.projects.models import Project
-from dashboard.results import diagnoses, reading
-from dashboard.results.models import Artifact, Result
-from dashboard.trends import shifts
-from dashboard.web import figures, hardware
+from dashboard.results import diagnoses
+from dashboard.results.models import Result
+from dashboard.trends import blame
+from dashboard.trends.blame import Blame
+from dashboard.trends.faults import Fault, is_failure
+from dashboard.web import figures, graph_drawing, hardware, live, logs
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
+from ulpgate.judge import deltas
 from ulpgate.messages.evidence import Evidence, OutputDiff
 from ulpgate.messages.results import CaseResult
-from ulpgate.messages.verdict import Delta, Finding, Kind
+from ulpgate.messages.verdict import Finding, Kind
 
 MAX_OUTPUTS = 6
 MAX_OPERATORS = 12
@@ -41,6 +46,7 @@ class Output:
 
 
 @project_view()
+@live.follows(suite.state)
 def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     case_id, target = asked(request, "id"), asked(request, "target")
     suite_name, _, name = case_id.partition("/")
@@ -51,8 +57,11 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
 
     findings = [each.finding for each in judged.findings.filter(case=case_id)]
     subject = Finding(suite=suite_name, target=target, name=name, kind=Kind.BROKEN, summary="")
-    fails_on_base = any(finding.kind is Kind.EXISTING for finding in findings)
+    origin = _origin(judged.trial, findings)
     diagnosis = diagnoses.find(judged.runs.head, name)
+    located = diagnosis.located if diagnosis else None
+    nodes = located.smallest_graph if located else ()
+    last_good = origin.last_good if origin and not judged.trial.is_change else None
     attempts = Result.objects.filter(run__in=judged.runs.base + judged.runs.head, case__name=name)
     return page(
         request,
@@ -63,43 +72,48 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
         target=target,
         row=row,
         findings=findings,
-        command=reproduce.command(judged.trial, subject),
-        since=shifts.since(project, case_id, target) if fails_on_base else None,
+        command=reproduce.command(judged.trial, subject, last_good),
+        origin=origin,
+        log=logs.of_failure(project.slug, judged.runs.head, name),
+        graph=graph_drawing.draw(nodes, located.node) if located and nodes else None,
+        is_measured=any(each.change and not each.category for each in findings),
         diagnosis=diagnosis,
         layers=diagnosis and figures.layers(diagnosis.located.layers),
         attempts=[
-            (each, each.run_id in judged.runs.head, _has_log(each))
+            (each, each.run_id in judged.runs.head, logs.address(project.slug, each))
             for each in attempts.select_related("run__commit").defer("evidence").order_by("run")
         ],
         machines=hardware.machines([judged]),
-        **_measurements(row.head.result, row.base.result),
+        **_measurements(row.head.result, row.base.result, findings),
     )
 
 
-def _has_log(result: Result) -> bool:
-    return bool(result.log or reading.artifact(result, Artifact.Kind.LOG))
+def _origin(trial: Trial, findings: list[Finding]) -> Blame | None:
+    """Which commit of a tracked branch brought the case's fault, unless the change itself did."""
+    for finding in findings:
+        if not trial.is_change and trial.head.branch and (finding.blocking or is_failure(finding)):
+            return Fault(finding, trial).blame
+        if finding.kind is Kind.EXISTING:
+            branch = history.commits_on(trial.project, trial.project.default_branch)
+            base = trial.base if trial.base and trial.base.branch else branch.first()
+            return blame.of_failure(base, finding.case, finding.target) if base else None
+    return None
 
 
-def _measurements(head: CaseResult | None, base: CaseResult | None) -> dict[str, Any]:
+def _measurements(
+    head: CaseResult | None, base: CaseResult | None, findings: list[Finding]
+) -> dict[str, Any]:
     after, before = ((each and each.evidence) or Evidence() for each in (head, base))
     on_base = {diff.name: diff for diff in before.outputs}
     worst_first = sorted(after.outputs, key=lambda diff: (diff.passed, -diff.budget_used))
-    pairings = {comparison.metric: comparison for comparison in after.comparisons}
-    metrics = []
-    for metric in head.metrics if head and not after.outputs else ():
-        was = base.metric(metric.name) if base else None
-        delta = Delta(
-            metric=metric.name, unit=metric.unit, base=was and was.value, head=metric.value
-        )
-        metrics.append((delta, pairings.get(metric.name)))
     by_growth = sorted(after.operators, key=lambda each: each.base_seconds - each.head_seconds)
     base_kernels = before.kernels or after.kernels  # If base's are unknown, none has changed.
-    kernels = sorted(after.kernels | base_kernels)
+    kernels = sorted(after.kernels | base_kernels) if after.kernels else []
     return {
         "evidence": after,
         "outputs": [Output(diff, on_base.get(diff.name)) for diff in worst_first[:MAX_OUTPUTS]],
         "more_outputs": len(worst_first[MAX_OUTPUTS:]),
-        "metrics": metrics,
+        "metrics": [] if after.outputs else deltas.of_case(base, head, findings),
         "samples": figures.samples({"base": before.samples, "head": after.samples}),
         "operators": [
             (op, round(op.head_seconds - op.base_seconds, 9)) for op in by_growth[:MAX_OPERATORS]

@@ -8,6 +8,7 @@ from dashboard.jobs import runners as presence
 from dashboard.jobs.models import Job, Presence
 from dashboard.projects.models import Project
 from dashboard.results.models import Run
+from dashboard.web import live
 from dashboard.web.guard import page, project_view
 
 RECENT_JOBS = 500
@@ -33,7 +34,15 @@ class Queue:
         return any(listener.is_online for listener in self.listeners)
 
 
+def _state(request: HttpRequest, project: Project) -> object:
+    jobs = Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+    # A runner is heard every few seconds, which is no news while it stays online.
+    online = presence.present().order_by("pk").values_list("pk", flat=True)
+    return [*online, *jobs.order_by("pk").values_list("pk", "status", "note")]
+
+
 @project_view()
+@live.follows(_state)
 def runners(request: HttpRequest, project: Project) -> HttpResponse:
     recent = Job.objects.filter(trial__project=project).order_by("-pk")[:RECENT_JOBS]
     names = sorted(set(recent.values_list("queue", flat=True)))

@@ -6,8 +6,8 @@ from django.shortcuts import get_object_or_404
 from dashboard.gate import verdicts
 from dashboard.projects.models import Project
 from dashboard.results import reading
-from dashboard.web import tables
-from dashboard.web.guard import asked, page, paginate, project_view
+from dashboard.web import live, tables
+from dashboard.web.guard import asked, has_words, page, paginate, project_view
 from dashboard.web.suites import JudgedSuite
 from ulpgate.messages.results import Outcome
 
@@ -30,15 +30,21 @@ def find(project: Project, trial_id: int, suite: str, target: str) -> JudgedSuit
     raise Http404
 
 
+def state(request: HttpRequest, project: Project, trial_id: int) -> object:
+    return live.of_trials(project.trials.filter(pk=trial_id))
+
+
 @project_view()
+@live.follows(state)
 def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     found = find(project, trial_id, asked(request, "name"), asked(request, "target"))
     query, show, sort = (asked(request, key) for key in ("q", "show", "sort"))
     names = _names(found, query, show)
     if sort == "change":
         head, base = reading.attempts(found.runs.head), reading.attempts(found.runs.base)
-        unsorted = tables.rows(names, head, base, {}, str)
-        names = [row.name for row in sorted(unsorted, key=lambda row: -abs(row.diff or 0))]
+        findings = {each.finding.name: each.finding for each in found.findings.reverse()}
+        unsorted = tables.rows(names, head, base, findings, str)
+        names = [row.name for row in sorted(unsorted, key=_by_change)]
 
     paged = paginate(request, names, PAGE_SIZE)
     return page(
@@ -55,11 +61,20 @@ def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse
     )
 
 
+def _by_change(row: tables.CaseRow) -> tuple[float, float]:
+    """The largest first, and of those that rose from zero, the one that rose the most."""
+    return -abs(row.diff or 0), -abs(row.head.value or 0) if row.diff else 0
+
+
 def _names(suite: JudgedSuite, query: str, show: str) -> list[str]:
-    if show == "findings":
-        cases = suite.findings.filter(case__icontains=query).values_list("case", flat=True)
-        return sorted({case.partition("/")[2] for case in cases})
-    results = suite.results.filter(case__name__icontains=query)
-    if show in SHOWS and show:
-        results = results.filter(outcome__in=[show, Outcome.ERROR] if show == "failed" else [show])
-    return sorted(set(results.values_list("case__name", flat=True)))
+    """Those whose id has every word. A case that head lacks is known by its finding."""
+    names = set()
+    if show in ("", "findings"):
+        names |= {case.partition("/")[2] for case in suite.findings.values_list("case", flat=True)}
+    if show != "findings":
+        results = suite.results
+        if show in SHOWS and show:
+            outcomes = [show, Outcome.ERROR] if show == "failed" else [show]
+            results = results.filter(outcome__in=outcomes)
+        names.update(results.values_list("case__name", flat=True))
+    return sorted(name for name in names if has_words(f"{suite.runs.suite}/{name}", query))

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from datetime import date
 
-from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 
 from dashboard.gate import verdicts
@@ -16,37 +15,17 @@ from dashboard.results.models import Case, Result, Run
 from dashboard.trends import case_series, metrics
 from dashboard.trends.case_series import Point
 from dashboard.trends.metrics import Column
-from dashboard.trends.models import Shift
-from dashboard.web import trend_csv
+from dashboard.web import featured, trend_csv, trend_list
 from dashboard.web.guard import as_number, asked, page, paginate, project_view
 from dashboard.web.trend_chart import Chart, Overlay
 from dashboard.web.trend_series import MetricSeries
 from ulpgate.messages.base import storable
-from ulpgate.messages.results import DURATION
-from ulpgate.stats import robust
 
 PAGE_SIZE = 25
-RECENT_COMMITS = 50
-FEATURED, FEATURED_COMMITS = 4, 100
-USUAL_COMMITS = 300
+MOST_CASES = 8
+FEATURED_COMMITS, USUAL_COMMITS = 100, 300
 SPANS = (30, 100, USUAL_COMMITS, 1000)
-
-
-@dataclass(frozen=True)
-class TrendRow:
-    """A row of the list."""
-
-    case: Case
-    column: Column | None
-    series: MetricSeries | None
-
-    @property
-    def values(self) -> list[float]:
-        return [v for v in self.series.values if math.isfinite(v)] if self.series else []
-
-    @property
-    def change(self) -> float | None:
-        return robust.change(self.values[0], self.values[-1]) if len(self.values) > 1 else None
+AXES = {"": "By commit", "date": "By date"}
 
 
 @dataclass(frozen=True)
@@ -70,11 +49,16 @@ class ChartRow:
 @project_view()
 def trends(request: HttpRequest, project: Project) -> HttpResponse:
     branch = asked(request, "branch", project.default_branch)
-    if case_id := asked(request, "case"):
-        if (case := case_series.find_case(project, case_id)) is None:
-            raise Http404
-        return _detail(request, project, branch, case)
-    return _listing(request, project, branch)
+    ids = list(dict.fromkeys(storable(each).strip() for each in request.GET.getlist("case")))
+    named = {
+        each: case_series.find_case(project, each) for each in [*filter(None, ids)][:MOST_CASES]
+    }
+    if not named:
+        return _listing(request, project, branch)
+    if not (cases := [*filter(None, named.values())]):
+        raise Http404
+    left_out = [each for each in ids if each and not named.get(each)]
+    return _detail(request, project, branch, cases, left_out)
 
 
 def branches(project: Project) -> dict[str, str]:
@@ -88,11 +72,8 @@ def branches(project: Project) -> dict[str, str]:
 def _listing(request: HttpRequest, project: Project, branch: str) -> HttpResponse:
     query, only = asked(request, "q"), asked(request, "suite")
     suites = dict(project.suites.order_by("name").values_list("name", "pk"))
-    cases = Case.objects.filter(suite__in=[pk for s, pk in suites.items() if only in ("", s)])
-    for word in query.split()[:10]:
-        cases = cases.filter(_matching(word, suites))
-    ordered = cases.select_related("suite").order_by("suite", "name")
-    paged = paginate(request, ordered, PAGE_SIZE)
+    chosen = {name: pk for name, pk in suites.items() if only in ("", name)}
+    paged = paginate(request, trend_list.cases(project, branch, chosen, query), PAGE_SIZE)
     is_front = paged.number == 1 and not (query or only)
     return page(
         request,
@@ -100,92 +81,70 @@ def _listing(request: HttpRequest, project: Project, branch: str) -> HttpRespons
         "trends",
         branch=branch,
         branches=branches(project),
-        featured=list(_featured(project, branch, ordered, suites)) if is_front else [],
-        entries=list(_entries(branch, list(paged))),
+        featured=featured.charts(project, branch, FEATURED_COMMITS) if is_front else [],
+        entries=list(trend_list.rows(branch, list(paged))),
         paged=paged,
         query=query,
         suite=only,
         suites={"": "All suites"} | {name: name for name in suites},
-        recent=RECENT_COMMITS,
+        recent=trend_list.RECENT_COMMITS,
     )
 
 
-def _matching(word: str, suites: dict[str, int]) -> Q:
-    """Matches the cases whose id, `suite/name`, contains the word."""
-    word = word.lower()
-    end, slash, start = word.partition("/")
-    within = Q(suite__in=[pk for name, pk in suites.items() if word in name.lower()])
-    across = [pk for name, pk in suites.items() if slash and name.lower().endswith(end)]
-    return Q(name__icontains=word) | within | Q(suite__in=across, name__istartswith=start)
-
-
-def _entries(branch: str, cases: Sequence[Case]) -> Iterator[TrendRow]:
-    for _, group in groupby(cases, key=lambda case: case.suite_id):
-        alike = list(group)
-        found = case_series.read(alike, branch, commits=RECENT_COMMITS)
-        fingerprints = case_series.fingerprints(found)
-        for case in alike:
-            column = next(iter(metrics.columns(case.metrics)), None)
-            own = [each for each in found if each.case == case.pk]
-            for series in MetricSeries.all_of(own, column, fingerprints) or (None,):
-                yield TrendRow(case, column, series)
-
-
-def _featured(
-    project: Project, branch: str, cases: QuerySet[Case], suites: dict[str, int]
-) -> Iterator[tuple[Case, Chart]]:
-    """Charts of the cases with open shifts, then of each suite's first case, if it has a metric."""
-    shifts = Shift.objects.filter(project=project, branch=branch).open()
-    latest = shifts.select_related("case__suite").order_by("-kind", "-first_bad__position", "pk")
-    chosen = {each.case: each.metric for each in latest[: FEATURED - 1]}
-    for suite in list(suites.values())[: 2 * FEATURED]:
-        if all(case.suite_id != suite for case in chosen):
-            chosen |= dict.fromkeys(cases.filter(suite=suite)[:1], "")
-    drawable = [
-        (case, column)
-        for case, metric in chosen.items()
-        if (column := _column(case, metric)) and column.name != DURATION
-    ]
-    for case, column in drawable[:FEATURED]:
-        if found := case_series.read([case], branch, commits=FEATURED_COMMITS):
-            yield case, Chart.of(project, branch, found, column)
-
-
-def _detail(request: HttpRequest, project: Project, branch: str, case: Case) -> HttpResponse:
+def _detail(
+    request: HttpRequest, project: Project, branch: str, cases: list[Case], left_out: list[str]
+) -> HttpResponse:
     targets = [storable(target) for target in request.GET.getlist("target") if target]
-    span = asked(request, "commits", str(USUAL_COMMITS))
-    count = None if span == "all" else as_number(span) or USUAL_COMMITS
-    found = case_series.read([case], branch, targets, count)
-    column = _column(case, asked(request, "metric"))
+    span, days = asked(request, "commits"), (_day(request, "from"), _day(request, "to"))
+    count = None if span == "all" or any(days) else as_number(span) or USUAL_COMMITS
+    found = [s for case in cases for s in case_series.read([case], branch, targets, count, days)]
     if asked(request, "format") == "csv":
-        return trend_csv.download(case, found)
+        return trend_csv.download(project, cases, found)
 
-    overlays = list(_overlays(project, as_number(asked(request, "trial")), case, column, targets))
-    chart = Chart.of(project, branch, found, column, overlays)
+    first, axis = cases[0], asked(request, "axis")
+    column = _column(first, asked(request, "metric"))
+    overlays = _overlays(project, as_number(asked(request, "trial")), first, column, targets)
+    chart = Chart.of(project, branch, cases, found, column)
+    chart = replace(chart, overlays=list(overlays), by_date=axis == "date")
     readings = [ChartRow(each, point) for each in chart.series for point in each.points]
     readings.sort(key=lambda each: -each.point.position)
     paged = paginate(request, readings, PAGE_SIZE)
     commits = Commit.objects.in_bulk({each.point.commit for each in paged})
     spans = sorted({*SPANS, count or USUAL_COMMITS})
-    known_targets = Run.objects.filter(suite=case.suite_id).values_list("target", flat=True)
+    runs = Run.objects.filter(suite__in={case.suite_id for case in cases})
+    known_targets = sorted(runs.values_list("target", flat=True).distinct())
+    others = first.suite.cases.filter(retired_at=None).exclude(pk__in=[c.pk for c in cases])
     return page(
         request,
         project,
         "trend",
         tab="trends",
-        case_id=case_series.id_of(case),
+        cases=cases,
+        left_out=left_out,
+        lacking=[c for c in cases if column and not metrics.column_like(column, c.metrics)],
+        others=others.order_by("name")[:200] if len(cases) < MOST_CASES else (),
         branch=branch,
         branches=branches(project),
         chart=chart,
-        metrics={_key(case, each): each.label for each in metrics.columns(case.metrics)},
-        metric=column and _key(case, column),
-        targets={t: t in targets or not targets for t in sorted(known_targets.distinct())},
+        metrics={_key(first, each): each.label for each in metrics.columns(first.metrics)},
+        metric=column and _key(first, column),
+        targets={each: each in targets or not targets for each in known_targets},
         span=str(count or "all"),
         spans={str(each): f"Last {each:,} commits" for each in spans} | {"all": "All commits"},
+        days=days,
+        axis=axis,
+        axes=AXES,
         trial=asked(request, "trial"),
         readings=[(each, commits[each.point.commit]) for each in paged],
         paged=paged,
     )
+
+
+def _day(request: HttpRequest, key: str) -> date | None:
+    try:
+        return date.fromisoformat(asked(request, key))
+    except ValueError:
+        return None
 
 
 def _key(case: Case, column: Column) -> str:
@@ -217,4 +176,4 @@ def _overlays(
         values = packing.numbers(packed)[column.index :]
         if values and math.isfinite(values[0]) and (target in targets or not targets):
             url = links.case(project.slug, trial.pk, case_series.id_of(case), target)
-            yield Overlay(label, url, target, trial.base.position, values[0])
+            yield Overlay(label, url, target, trial.base.position, trial.created_at, values[0])

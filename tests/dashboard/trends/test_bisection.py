@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs.models import Job, Trial
-from dashboard.trends import bisection, shifts
+from dashboard.trends import bisection, health
 from dashboard.trends.models import BisectStep, Shift
 from tests.support.in_process import ScriptedRunner, failed, passed, settle, skip_pauses
 from tests.support.payloads import pull_request, push
@@ -101,11 +101,15 @@ def takes(seconds, **more):
 @pytest.mark.parametrize("culprit", [1, 8])
 def test_a_new_failure_is_bisected(history, culprit):
     main, behave = history(ACCURACY), fails_from(culprit)
+
+    def blamed():
+        return health.of(main.gate.project, "main").faults[0].blame
+
     main.measure(behave, 0, 8)
-    assert shifts.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[8]
+    assert blamed().culprit is None and blamed().suspects == 8
     assert len(main.bisect(behave)) == 4
     assert main.named() == [(culprit - 1, culprit)]
-    assert shifts.since(main.gate.project, "accuracy/m", "cpu").sha == main.shas[culprit]
+    assert blamed().culprit.sha == main.shas[culprit]
     steps = Job.objects.filter(trial__kind=Trial.Kind.BISECT)
     assert {(*job.only, job.priority) for job in steps} == {("m", Job.Priority.BACKGROUND)}
     assert "Bisection named this commit" in main.gate.client.get("/runtime/changes").text
@@ -116,7 +120,7 @@ def test_commits_that_do_not_build_leave_a_range(history):
     main.measure(behave, 0, 8)
     main.bisect(behave)
     assert main.named() == [(2, 5)]
-    assert "In one of the 3 commits" in main.gate.client.get("/runtime/changes").text
+    assert "(3 commits)" in main.gate.client.get("/runtime/changes").text
 
 
 def test_a_broken_build_is_bisected_too(history):
@@ -143,13 +147,13 @@ def test_only_a_few_changes_between_two_commits_are_searched(history):
     main = history(ACCURACY, 1)
     main.measure(behave, 0, 1)
     assert len(main.bisect(behave)) == bisection.MOST_IN_RANGE
-    assert shifts.open_count(main.gate.project) == 6
+    assert Shift.objects.open().count() == 6
 
 
 def test_a_slowdown_is_confirmed_in_pairs_and_then_placed(history):
     main, behave = history(SPEED), takes(lambda number: 1.5 if number >= 3 else 1)
     main.measure(behave, 0, 8)
-    assert shifts.open_count(main.gate.project) == 0
+    assert Shift.objects.open().count() == 0
     assert main.bisect(behave) == [(0, 8), (0, 4), (0, 2), (2, 3)]
     assert main.named() == [(2, 3)]
     assert Shift.objects.open().get().fraction == pytest.approx(0.5, abs=0.01)
@@ -270,7 +274,7 @@ def test_a_step_in_error_is_bisected_without_a_long_history(history):
     main.measure(behave, 0, 4)
     main.bisect(behave)
     assert main.named() == [(1, 2)]
-    assert "20.0% to 60.0%" in main.gate.client.get("/runtime/changes").text
+    assert "0.20× to 0.60×" in main.gate.client.get("/runtime/changes").text
 
 
 def test_main_is_timed_also_where_a_cheaper_suite_fails(history):

@@ -12,7 +12,12 @@ def kinds(response):
 
 
 def rows(response):
-    return [row for section in response.context["sections"] for row in section.rows]
+    return [row for cases in response.context["sections"].values() for row in cases]
+
+
+def diff(response):
+    ((latency, _),) = rows(response)[0].lines
+    return latency.delta.fraction
 
 
 def test_either_order_and_any_distance(main):
@@ -27,7 +32,7 @@ def test_a_benchmark_is_judged_by_bases_history(main):
     main.times([*main.noisy(1, 20), 1.5])
     response = main.get("compare", base=sha(20), head=sha(21))
     assert kinds(response) == {"speed/m": "suspect"}
-    assert rows(response)[0].diff == pytest.approx(0.5, abs=0.03)
+    assert diff(response) == pytest.approx(0.5, abs=0.03)
 
 
 def test_findings_come_first_and_the_rest_is_paged(main, django_assert_max_num_queries):
@@ -45,7 +50,7 @@ def test_findings_come_first_and_the_rest_is_paged(main, django_assert_max_num_q
 def test_the_same_hardware_is_chosen_and_other_hardware_is_said(main):
     main.times([1, 1], cpu="one chip")
     main.times([9, 9], start=2, cpu="another chip")
-    assert rows(main.get("compare", base=sha(1), head=sha(2)))[0].diff == 0
+    assert diff(main.get("compare", base=sha(1), head=sha(2))) == 0
     response = main.get("compare", base=sha(1), head=sha(3))
     assert "different hardware" in response.text
     assert response.context["verdict"].state == "passed"

@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from dashboard.projects.models import Commit, Role
-from dashboard.trends import recording, scanning, shifts, window
+from dashboard.trends import blame, recording, scanning, window
 from dashboard.trends.models import Scan, Shift
 from tests.support.in_process import failed, passed
 from tests.support.payloads import junit, sha
@@ -56,7 +56,7 @@ def test_noise_and_spikes_are_no_change_and_a_gain_is_not_open(main):
     assert found(main.project) == []
     main.times(main.noisy(0.5, 10), start=31)
     assert found(main.project) == [("step", 31)]
-    assert shifts.open_count(main.project) == 0
+    assert Shift.objects.open().count() == 0
     assert "speed/m" not in main.get("changes").text
     assert "faster" in main.get("changes", show="all").text
 
@@ -65,7 +65,7 @@ def test_a_late_result_narrows_a_step(main):
     main.times(main.noisy(1, 10))
     main.times(main.noisy(2, 10), start=15)
     assert found(main.project) == [("step", 15)]
-    assert "In one of the 5 commits" in main.get("changes").text
+    assert "Came somewhere between" in main.get("changes").text
     main.times(main.noisy(2, 4), start=11)
     assert found(main.project) == [("step", 11)]
 
@@ -100,9 +100,9 @@ def test_creep_is_one_change_however_long_it_goes_on(main):
 def test_when_a_failure_is_new(main, letters, begun, standing):
     outcomes(main, letters)
     assert found(main.project) == [("failure", position) for position in begun]
-    since = shifts.since(main.project, "unit/t", "cpu")
-    assert (since and since.position) == standing
-    assert shifts.open_count(main.project) == (standing in begun)
+    since = blame.of_failure(main.commit(len(letters)), "unit/t", "cpu")
+    assert (since and since.first_bad.position) == standing
+    assert Shift.objects.open().count() == (standing in begun)
 
 
 def test_a_mended_failure_closes_itself_also_when_it_began_long_ago(main, monkeypatch):
@@ -111,10 +111,10 @@ def test_a_mended_failure_closes_itself_also_when_it_began_long_ago(main, monkey
     assert found(main.project) == [("failure", 2)]
     outcomes(main, "F" * 20, start=3)
     scanning.catch_up()
-    assert shifts.open_count(main.project) == 1
+    assert Shift.objects.open().count() == 1
     outcomes(main, "p", start=23)
     assert found(main.project) == [("failure", 2)]
-    assert (shifts.open_count(main.project), Shift.objects.get().fixed_in.position) == (0, 23)
+    assert (Shift.objects.open().count(), Shift.objects.get().fixed_in.position) == (0, 23)
 
 
 def test_a_pull_requests_upload_changes_nothing_on_main(main):
@@ -122,7 +122,7 @@ def test_a_pull_requests_upload_changes_nothing_on_main(main):
         main.gate.upload(junit(t=None), sha(name), branch="main")
     main.gate.upload(junit(t="wrong"), sha("b"), pr=1, base=sha("a"))
     assert found(main.project) == []
-    assert shifts.since(main.project, "unit/t", "default") is None
+    assert blame.of_failure(Commit.objects.get(sha=sha("b")), "unit/t", "default") is None
 
 
 def test_a_rewritten_commit_takes_its_change_along(main):
@@ -142,12 +142,12 @@ def test_a_maintainer_acknowledges_and_it_stays_so(main):
         assert "Acknowledge<" not in client.get("/runtime/changes").text
     assert "Acknowledge<" in maintainer.get("/runtime/changes").text
     acknowledge(maintainer, shift, newest=shift.pk - 1)
-    assert shifts.open_count(main.project) == 1
+    assert Shift.objects.open().count() == 1
 
     acknowledge(maintainer, shift), acknowledge(maintainer, shift)
     main.times(main.noisy(2, 5), start=16)
     assert found(main.project) == [("step", 11)]
-    assert shifts.open_count(main.project) == 0
+    assert Shift.objects.open().count() == 0
     entry = main.project.audit.get()
     assert entry.actor == "maintainer"
     assert entry.action == f"acknowledged the change in speed/m at {sha(11)[:7]}"

@@ -7,6 +7,11 @@ function draw(element) {
   const { data, layout } = JSON.parse(element.dataset.figure, (_, value) =>
     typeof value === "string" && /^var\(--[\w-]+\)$/.test(value) ? token(value.slice(4, -1)) : value,
   );
+  const { tickvals, ticktext } = layout.xaxis ?? {};
+  if (layout.meta === "commits" && ticktext && element.clientWidth < 100 * ticktext.length) {
+    const isKept = (_, at) => at % 2 === 0; // Or the labels would run together.
+    Object.assign(layout.xaxis, { tickvals: tickvals.filter(isKept), ticktext: ticktext.filter(isKept) });
+  }
   const axis = {
     gridcolor: token("--grid"),
     linecolor: token("--line"),
@@ -30,12 +35,22 @@ function draw(element) {
   return Plotly.react(element, data, { ...layout, template }, { displayModeBar: false, responsive: true });
 }
 
-for (const element of document.querySelectorAll("[data-figure]")) {
-  draw(element).then(() =>
-    // A point whose customdata is an address of this site leads there.
-    element.on("plotly_click", ({ points: [{ customdata }] }) => {
-      if (/^\/[^/\\]/.test(customdata)) location.assign(customdata);
-    }),
-  );
-  dark.addEventListener("change", () => draw(element));
+const drawn = new WeakMap();
+
+function drawChanged() {
+  for (const element of document.querySelectorAll("[data-figure]")) {
+    if (drawn.get(element) === element.dataset.figure) continue;
+    const drawing = draw(element);
+    if (!drawn.has(element)) drawing.then(() => element.on("plotly_click", visit));
+    drawn.set(element, element.dataset.figure);
+  }
 }
+
+// A point whose customdata is an address of this site leads there.
+function visit({ points: [{ customdata }] }) {
+  if (/^\/[^/\\]/.test(customdata)) location.assign(customdata);
+}
+
+drawChanged();
+document.addEventListener("refreshed", drawChanged);
+dark.addEventListener("change", () => document.querySelectorAll("[data-figure]").forEach(draw));

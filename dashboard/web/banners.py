@@ -1,0 +1,79 @@
+"""The line at the top of a pull request's or a commit's page, which sums the page up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dashboard.gate import verdicts
+from dashboard.jobs.models import Trial
+from dashboard.projects.models import Commit
+from dashboard.trends import blame, case_series
+from dashboard.trends.models import LARGEST_FIRST, Shift
+from dashboard.web.groups import FindingGroup
+from ulpgate.messages.verdict import State
+from ulpgate.wording import listing
+
+_MAY_MERGE = {State.PASSED: "this may merge", State.BLOCKED: "this may not merge"}
+
+
+@dataclass(frozen=True)
+class Banner:
+    status: str
+    title: str
+    reason: str
+
+
+def of_change(trial: Trial) -> Banner:
+    verdict, pull = verdicts.summary(trial), trial.pull
+    if pull and trial.head_id != pull.head_id and verdict.state is State.PENDING:
+        return Banner("superseded", "Superseded", "Another push came before it was fully tested.")
+    title = verdict.state.capitalize()
+    if pull and pull.is_open and trial.active and trial.head_id == pull.head_id:
+        title += f": {_MAY_MERGE.get(verdict.state, 'this may not merge yet')}"
+    return Banner(verdict.state, title, verdict.reason)
+
+
+def of_merged(
+    commit: Commit, trial: Trial | None, holding: Sequence[FindingGroup], shifts: Sequence[Shift]
+) -> Banner | None:
+    """For a tracked branch's commit. Its verdict says what it has, and not whose fault that is.
+
+    `shifts` are those that began at or just before it.
+    """
+    verdict = verdicts.summary(trial) if trial else None
+    blocking = [(g.first.case, g.blame) for g in holding if g.first.blocking and g.blame]
+    losses = [(case_series.id_of(s.case), blame.of_shift(s)) for s in shifts if s.is_loss]
+    own = list(dict.fromkeys(case for case, b in blocking + losses if b.culprit == commit))
+    if own:
+        return Banner(
+            "failed", "At fault", f"What went wrong in {listing(own)} came with this commit."
+        )
+    if blocking or losses:
+        case, found = min(blocking + losses, key=lambda each: each[1].clears(commit))
+        reason = f"What is wrong in {case} came {found}."
+        if found.clears(commit):
+            return Banner("suspect", "Fails, but is not at fault", reason)
+        return Banner("failed", "May be at fault", reason)
+    if verdict is None:
+        return None
+    title = "Failed" if verdict.state is State.BLOCKED else verdict.state.capitalize()
+    reason = as_said_of(verdict.reason, "This commit")
+    if verdict.state is not State.PASSED:
+        return Banner(verdict.state, title, reason)
+    if older := _inherited_loss(commit):
+        case, found = case_series.id_of(older.case), blame.of_shift(older)
+        reason += f" It still has the regression in {case} that came {found}."
+    if older or any(each.failed for each in verdict.suites):
+        return Banner("suspect", "Nothing new is wrong", reason)
+    return Banner(verdict.state, title, reason)
+
+
+def _inherited_loss(commit: Commit) -> Shift | None:
+    """The largest regression that came before a commit, and is open."""
+    found = Shift.objects.filter(project=commit.project_id, branch=commit.branch).open()
+    earlier = found.filter(kind=Shift.Kind.STEP, first_bad__position__lt=commit.position or 0)
+    return earlier.order_by(LARGEST_FIRST).first()
+
+
+def as_said_of(reason: str, subject: str) -> str:
+    """A verdict's reason, for something other than a change that asks to be merged."""
+    return reason.replace("This change", subject).replace("this change", subject.lower())
