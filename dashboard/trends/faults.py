@@ -121,7 +121,7 @@ class Standing:
                 if (summary := _summary(trial, suite, target))
             ]
             found = [
-                Fault(finding, trial, self._excuse(finding, summary))
+                Fault(finding, trial, self._excuse(finding, summary, trial))
                 for trial, summary, findings in judged
                 for finding in findings
                 if is_failure(finding) and finding.name not in told
@@ -137,12 +137,12 @@ class Standing:
                 every = (finding for *_, findings in judged for finding in findings)
                 self.unanswered += [each for each in every if each.holds is State.UNDECIDED]
 
-    def _excuse(self, finding: Finding, suite: SuiteSummary) -> str:
+    def _excuse(self, finding: Finding, suite: SuiteSummary, trial: Trial) -> str:
         # Quarantines are read afresh, since a merged commit is not judged again when one changes.
         if finding.case in self._quarantines:
             return self._quarantines[finding.case]
-        if finding.kind is Kind.FLAKY:
-            return "known to be flaky, and passed on another try"
+        if finding.kind is Kind.FLAKY and _passed_last(finding, trial):
+            return "known to be flaky, and passed when run again"
         return "the suite is advisory" if suite.advisory else ""
 
 
@@ -176,6 +176,12 @@ def _summary(trial: Trial, suite: str, target: str) -> SuiteSummary | None:
 def _is_complete(suite: SuiteSummary, findings: Sequence[Finding]) -> bool:
     has_gaps = any(each.kind is Kind.NO_SIGNAL and not is_failure(each) for each in findings)
     return suite.progress is Progress.DONE and not has_gaps
+
+
+def _passed_last(finding: Finding, trial: Trial) -> bool:
+    runs = trial.head_runs().filter(suite__name=finding.suite, target=finding.target)
+    attempts = Result.objects.filter(run__in=runs, case__name=finding.name).order_by("run")
+    return attempts.values_list("outcome", flat=True).last() == Outcome.PASSED
 
 
 def _mended(later: QuerySet[Run], faults: Sequence[Fault]) -> set[str]:

@@ -13,6 +13,7 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
 from dashboard.trends import blame
+from dashboard.trends.health import Health
 from dashboard.trends.models import Shift
 from ulpgate.messages.verdict import Kind, Progress, State, SuiteSummary
 
@@ -63,9 +64,13 @@ class Strip:
         return {status: words for status, words in STATUSES.items() if status in used}
 
 
-def of(project: Project, branch: str) -> Strip:
+def of(health: Health) -> Strip:
+    project, branch = health.project, health.branch
     commits = list(history.commits_on(project, branch)[:COMMITS])[::-1]
     statuses = _judged(project, commits)
+    for fault in health.faults:
+        if fault.is_failure and (place := (fault.finding.suite, fault.finding.target)) in statuses:
+            statuses[place][fault.trial.head_id].add("failed")
     culprits = set()
     for shift in _losses(project, branch, commits):
         place, is_failure = (shift.case.suite.name, shift.target), shift.kind == Shift.Kind.FAILURE

@@ -45,7 +45,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         problems=failing + regressions,
         unlisted=len(found.faults) - sum(1 + each.others for each in failing),
         open_regressions=open_regressions,
-        strip=strip.of(project, found.branch),
+        strip=strip.of(found),
         charts=[SmallChart(topic, chart) for topic, chart in charts],
         pulls=[(trial, verdicts.summary(trial)) for trial in newest],
         open_pulls=open_trials.count(),

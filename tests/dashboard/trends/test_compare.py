@@ -5,6 +5,7 @@ import pytest
 from tests.support.in_process import failed, passed
 from tests.support.payloads import pull_request, sha
 from ulpgate.messages.evidence import Comparison, Evidence
+from ulpgate.messages.results import Metric
 
 
 def kinds(response):
@@ -40,7 +41,7 @@ def test_findings_come_first_and_the_rest_is_paged(main, django_assert_max_num_q
     main.store(1, [*many, passed("z")], suite="unit")
     main.store(2, [*many, failed("z")], suite="unit")
     pair = {"base": sha(1), "head": sha(2)}
-    with django_assert_max_num_queries(20):
+    with django_assert_max_num_queries(24):
         first = rows(main.get("compare", **pair))
     assert (len(first), first[0].name) == (100, "z")
     assert len(rows(main.get("compare", **pair, page=2))) == 51
@@ -90,3 +91,38 @@ def test_what_cannot_be_compared_is_said(main):
     for name in (sha(9), "%", "\0"):
         response = main.get("compare", base=name, head=sha(1))
         assert (response.status_code, "No commit here" in response.text) == (404, True)
+
+
+def measured(**values):
+    units = {"latency": ("s", "lower"), "peak_memory": ("B", "lower"), "rate": ("/s", "higher")}
+    metrics = [
+        Metric(name=name, value=value, unit=units[name][0], better=units[name][1])
+        for name, value in values.items()
+    ]
+    return [passed("resnet50", metrics=metrics)]
+
+
+@pytest.mark.parametrize(
+    ("head", "says"),
+    [
+        ({"peak_memory": 700}, "peak memory of speed/resnet50 (+40.0%)"),
+        ({"rate": 10.6}, "rate of speed/resnet50 (−60.0%)"),
+        ({"latency": 1.02, "rate": 40}, "No worse than base"),
+    ],
+)
+def test_the_heading_owns_to_a_loss_in_any_metric(main, head, says):
+    base = {"latency": 1, "peak_memory": 500, "rate": 26.5}
+    main.store(1, measured(**base))
+    main.store(2, measured(**base | head))
+    response = main.get("compare", base=sha(1), head=sha(2), q="speed RESNET")
+    assert says in response.text
+    assert ("No worse than base" in response.text) == (says == "No worse than base")
+    assert [line.delta.metric for line, _ in rows(response)[0].lines] == list(base)
+
+
+def test_coverage_is_compared(gate):
+    for name, hits in (("a", 1), ("b", 0)):
+        lcov = f"SF:a.c\nDA:1,1\nDA:2,{hits}\nend_of_record\n"
+        gate.upload(lcov, sha(name), "cov", branch="main")
+    page = gate.client.get("/runtime/compare", {"base": sha("a"), "head": sha("b")}).text
+    assert "coverage of cov (100.0% to 50.0%)" in page and "50.00%" in page

@@ -12,6 +12,7 @@ from dashboard.trends import blame, recording, scanning, window
 from dashboard.trends.models import Scan, Shift
 from tests.support.in_process import failed, passed
 from tests.support.payloads import junit, sha
+from ulpgate.messages.results import BUILD
 
 
 def found(project):
@@ -190,3 +191,32 @@ def test_a_scan_waits_for_quiet_but_not_for_ever_and_then_rests(main, monkeypatc
     outcomes(main, "pF", start=3)
     Scan.objects.update(behind_since=long_ago)
     assert found(main.project) == [("failure", 2)]
+
+
+def test_what_is_over_closes_itself(main):
+    main.times(main.noisy(1, 10) + main.noisy(2, 5))
+    outcomes(main, "pF")
+    scanning.catch_up()
+    assert Shift.objects.open().count() == 2
+    main.store(3, [failed(BUILD)], suite="unit")
+    main.times(main.noisy(1, 1), start=16)
+    scanning.catch_up()
+    assert Shift.objects.open().filter(case__name__in=["m", "t"]).count() == 2
+
+    main.store(4, [passed("renamed")], suite="unit")
+    main.times(main.noisy(1, 2), start=17)
+    scanning.catch_up()
+    ended = Shift.objects.filter(is_loss=True).values_list("case__name", "fixed_in__position")
+    assert dict(ended) == {"m": 16, "t": 4, BUILD: 4}
+
+
+def test_an_acknowledgement_leads_to_all_that_is_open_and_can_be_undone(main):
+    main.times(main.noisy(1, 10) + main.noisy(2, 5))
+    outcomes(main, "pF")
+    scanning.catch_up()
+    shift, client = Shift.objects.get(kind="failure"), member(main.project, Role.MAINTAINER)
+    form = {"commit": shift.first_bad_id, "newest": shift.pk}
+    page = client.post(f"/runtime/changes/acknowledge?commit={sha(2)}", form, follow=True).text
+    assert "speed/m" in page and "unit/t" not in page
+    assert "unit/t" in client.post("/runtime/changes/reopen", form, follow=True).text
+    assert main.project.audit.last().action.startswith("reopened the change in unit/t")

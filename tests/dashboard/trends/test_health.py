@@ -92,6 +92,14 @@ def test_a_quarantine_excuses_a_failure_for_as_long_as_it_lasts(gate, clock):
     assert read(gate).state == "failing"
 
 
+def test_a_flaky_case_is_excused_if_its_last_try_passed(gate):
+    for number, content in enumerate([GOOD, BAD, GOOD, BAD, GOOD, BAD]):
+        on_main(gate, number, content)
+    for key, (content, state) in enumerate([(GOOD, "healthy"), (BAD, "failing")]):
+        on_main(gate, 5, content, key=key)
+        assert read(gate).state == state
+
+
 def test_a_slower_tip_says_so(gate):
     for number in range(12):
         on_main(gate, number, benchmarks(m=0.01), "bench")

@@ -9,9 +9,13 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.jobs.models import Trial
+from dashboard.projects.models import Commit
+from dashboard.trends import scanning
+from dashboard.trends.models import Shift
 from dashboard.web import trend_series
 from tests.support.in_process import failed, passed
 from tests.support.payloads import benchmarks, sha
+from ulpgate.messages.results import CaseResult
 
 
 def test_points_are_in_commit_order_and_lead_to_their_commits(main):
@@ -123,7 +127,7 @@ def test_queries_do_not_grow_with_the_history(main, query):
 @pytest.mark.parametrize(
     "query",
     [{"commits": "-4"}, {"commits": "9" * 40}, {"trial": "x"}, {"trial": "9" * 40}]
-    + [{key: "\0"} for key in ("metric", "branch", "target", "page")],
+    + [{key: "\0"} for key in ("metric", "branch", "target", "page", "from", "axis")],
 )
 def test_a_nonsensical_address_still_gives_a_page(main, query):
     main.times([1, 2])
@@ -137,3 +141,56 @@ def test_what_is_absent_or_private_is_not_found(main):
     main.project.save()
     for path in ("trends", "changes", "compare"):
         assert Client().get(f"/runtime/{path}").status_code == 404
+
+
+def test_a_bisected_step_rises_at_its_culprit(main):
+    main.times(main.noisy(1, 8))
+    main.times(main.noisy(2, 4), start=14)
+    scanning.catch_up()
+    Shift.objects.update(first_bad=main.commit(11), last_good=main.commit(10))
+    line = main.traces()["cpu"]
+    assert line["line"]["shape"] == "hv"
+    assert (line["x"][7:10], line["marker"]["size"][7:10]) == ([8, 11, 14], [6, 0, 6])
+    assert line["y"][8] == line["y"][9]
+
+
+def test_several_cases_share_a_chart_and_a_file(main):
+    for position in (1, 2):
+        main.store(position, [main.timed("a", position), passed("plain")])
+        main.store(position, [main.timed("b", 100)], suite="other")
+    cases = ["speed/a", "other/b", "speed/plain", "speed/typo"]
+    (figure,) = main.figures(case=cases)
+    lines = {each["name"]: each["y"] for each in figure["data"] if "line" in each}
+    assert lines == {"speed/a": [1, 2], "other/b": [100, 100]}
+    assert figure["layout"]["yaxis"]["type"] == "log"
+    page = main.get("trends", case=cases).text
+    assert "speed/plain has no latency" in page and "speed/typo" in page
+    file = main.get("trends", case=cases[:2], format="csv")
+    assert "runtime-speed-a-and-others.csv" in file["Content-Disposition"]
+    told = [(row["case"], row["date_of"]) for row in csv.DictReader(io.StringIO(file.text))]
+    assert told == [("speed/a", "upload")] * 2 + [("other/b", "upload")] * 2
+
+
+def test_dates_choose_the_commits_and_can_be_the_axis(main):
+    main.times([1, 2, 3, 4])
+    for day in (1, 2, 3, 4):
+        Commit.objects.filter(position=day).update(committed_at=f"2026-03-0{day}T12:00Z")
+    line = main.traces(axis="date", **{"from": "2026-03-02", "to": "2026-03-03"})["cpu"]
+    assert (line["x"], line["y"]) == (["2026-03-02 12:00:00", "2026-03-03 12:00:00"], [2, 3])
+
+
+def test_the_list_tells_a_step_from_noise_and_an_old_value_from_a_new_one(main):
+    steady, stepped = main.noisy(1, 12), main.noisy(1, 6) + main.noisy(2, 6)
+    for at, values in enumerate(zip(steady, stepped, strict=True)):
+        skipped = [CaseResult(case=name, outcome="skipped") for name in ("never", "old")]
+        old = [skipped[0], main.timed("old", 1)] if at < 2 else skipped
+        main.store(at + 1, [*map(main.timed, ("steady", "stepped"), values), *old])
+    entries = main.get("trends").context["entries"]
+    assert [(each.case.name, each.age, each.movement) for each in entries] == [
+        ("old", 10, ""),
+        ("steady", 0, "steady"),
+        ("stepped", 0, "+100%"),
+    ]
+    assert [each.case.name for each in main.get("trends", q="never").context["entries"]] == [
+        "never"
+    ]

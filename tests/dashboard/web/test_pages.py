@@ -1,31 +1,17 @@
 """What the pages say, for the cases that the demo does not have."""
 
-import html
 import re
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.dashboard.web.reading import get, link, words
 from tests.support.in_process import ScriptedRunner, failed, passed
 from tests.support.payloads import benchmarks, junit, pull_request, sha
 
 BASE, HEAD = sha("base"), sha("head")
 PULL = {"pr": 1, "base": BASE}
-
-
-def get(gate, address):
-    response = gate.client.get(address)
-    assert response.status_code == 200
-    return response.content.decode()
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
-
-
-def link(page, pattern):
-    return html.unescape(re.search(rf'href="([^"]*{pattern}[^"#]*)', page)[1])
 
 
 def test_users_text_stays_text_on_every_page(gate):
@@ -71,13 +57,13 @@ def test_the_matrix_shows_what_was_not_tested_and_what_sets_a_target_apart(new_g
     assert "Queue new 0 jobs waiting online b" in words(get(gate, "/runtime/runners"))
 
 
-@pytest.mark.parametrize(("signature", "path"), [("fell back", "fell%20back"), ("a/?", "a%2F%3F")])
-def test_a_signature_that_is_no_slug_breaks_no_page(new_gate, repo, runner, signature, path):
+@pytest.mark.parametrize("signature", ["fell back", "a/?", "long " * 20])
+def test_any_signature_has_a_page(new_gate, repo, runner, signature):
     repo.commit({"ulpgate.toml": "[suites.verify]"})
     gate = new_gate(repo=repo)
     gate.hook(pull_request(1, repo.commit({"a": ""}, "change")))
     runner.run([failed("a", signature, category="unsupported")], base=[passed("a")])
-    assert link(get(gate, "/runtime/pull/1"), "/cause/") == f"/runtime/cause/{path}"
+    assert "verify/a" in get(gate, link(get(gate, "/runtime/pull/1"), "/cause/"))
 
 
 def test_a_software_difference_and_a_policy_change_are_listed(new_gate, repo, runner):
@@ -128,7 +114,7 @@ def test_flaky_cases_are_ranked_and_one_that_was_mended_is_not(gate):
         marks = {"often": often, "rarely": rarely, "mended": mended}
         cases = {name: "OSError: busy" if mark == "x" else None for name, mark in marks.items()}
         gate.upload(junit(**cases), sha(number), branch="main")
-    assert re.findall(r"unit/(\w+)", get(gate, "/runtime/flaky")) == ["often", "rarely"]
+    assert re.findall(r">unit/(\w+)", get(gate, "/runtime/flaky")) == ["often", "rarely"]
     assert "main is failing" in words(get(gate, "/runtime/"))
     assert "failing" in get(gate, "/runtime/badge.svg")
 
