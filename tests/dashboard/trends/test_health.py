@@ -95,8 +95,8 @@ def test_a_quarantine_excuses_a_failure_for_as_long_as_it_lasts(gate, clock):
 def test_a_flaky_case_is_excused_if_its_last_try_passed(gate):
     for number, content in enumerate([GOOD, BAD, GOOD, BAD, GOOD, BAD]):
         on_main(gate, number, content)
-    for key, (content, state) in enumerate([(GOOD, "healthy"), (BAD, "failing")]):
-        on_main(gate, 5, content, key=key)
+    for number, (content, state) in enumerate([(GOOD, "healthy"), (BAD, "failing")]):
+        on_main(gate, 5, content, run=number)
         assert read(gate).state == state
 
 

@@ -44,10 +44,10 @@ def test_with_uploads(new_gate, steps, has_quarantine):
         gate.upload(junit(a=None, b=None), sha(1), branch="main", parent=sha(0))
         if has_quarantine:
             actions.quarantine(gate.project, MAINTAINER, "unit/b", "flaky", 1)
-        for key, (move, suite, cases, is_judged) in enumerate(steps):
+        for run, (move, suite, cases, is_judged) in enumerate(steps):
             tip += move > 0
             at = tip - (move < 0)
-            where = {"branch": "main", "parent": sha(at - 1) if at else "", "key": key}
+            where = {"branch": "main", "parent": sha(at - 1) if at else "", "run": run}
             (gate.upload if is_judged else gate.send)(junit(**cases), sha(at), suite, **where)
             for name, message in cases.items():
                 if at >= latest.get((suite, name), (0, None))[0]:
