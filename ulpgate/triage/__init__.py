@@ -28,11 +28,10 @@ def triage(
     """The cause of a failure, from its log or message. A project's `rules` come before ours."""
     lines = weigh(excerpt(log, rules), rules)
     meaning = meaning_of(exit_code, (e.text for e in lines if LineRole.SUMMARY in e.marks.roles))
-    how = meaning.category if meaning else None
-    if cause := choose(lines, how, has_failed=bool(exit_code)):
+    if cause := choose(lines, meaning, has_failed=bool(exit_code)):
         return _described(lines, cause, meaning)
     if meaning:
-        return Cause(category=how or Category.UNKNOWN, note=meaning.words)
+        return Cause(category=meaning.category or Category.UNKNOWN, note=meaning.words)
     return Cause(note=f"exit code {exit_code}" if exit_code else "")
 
 

@@ -1,13 +1,15 @@
 """Picks the cause among weighed lines: the first error of the chain that ended the run."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from ulpgate.messages.results import Category
 from ulpgate.triage.category import category_of
+from ulpgate.triage.exit_codes import ExitMeaning
 from ulpgate.triage.explains import explains
 from ulpgate.triage.rulebook import LineRole, Marks
 from ulpgate.triage.suspects import Suspects, gather, is_final
-from ulpgate.triage.weigh import CONTEXT, DISPENSABLE, NEAR, Severity, WeighedLine
+from ulpgate.triage.weigh import CONTEXT, DISPENSABLE, NEAR, PHASES, Severity, WeighedLine
 
 _NO_CLUES = (
     LineRole.FRAME,
@@ -22,10 +24,10 @@ _NO_CLUES = (
 
 
 def choose(
-    lines: Sequence[WeighedLine], ending: Category | None, has_failed: bool
+    lines: Sequence[WeighedLine], meaning: ExitMeaning | None, has_failed: bool
 ) -> WeighedLine | None:
     """The cause, given what the exit code says: how the process ended, and whether it failed."""
-    suspects = gather(lines)
+    suspects, ending = gather(lines), meaning.category if meaning else None
     firm = [e for e in suspects.standing if e.severity >= Severity.DEATH or e.is_announced]
     if ending is Category.TIMEOUT:  # The time limit explains a kill.
         firm = [line for line in firm if line.marks.death is not Category.OUT_OF_MEMORY]
@@ -37,10 +39,12 @@ def choose(
     if cause is None or cause.severity is Severity.WRAPPER:
         cause = _without_firm_error(suspects)
     if cause and cause.severity is Severity.DEATH:
-        return _last_words(suspects, cause) or (cause if cause.text else None)
+        how = cause.text or (meaning.words if meaning else "")
+        return _last_words(suspects, cause, how) or (cause if cause.text else None)
     if cause is None and not has_failed:
         return None
-    return _fault_behind(lines, cause, suspects) or _clue_behind(lines, cause) or cause
+    cause = _fault_behind(lines, cause, suspects) or _clue_behind(lines, cause) or cause
+    return cause and _first_logged(suspects, cause)
 
 
 def _root(errors: Sequence[WeighedLine]) -> WeighedLine | None:
@@ -69,15 +73,27 @@ def _silent_death(
     return WeighedLine(len(lines), 0, "", Marks(death=how), Severity.DEATH, clock=clock)
 
 
-def _last_words(suspects: Suspects, death: WeighedLine) -> WeighedLine | None:
+def _last_words(suspects: Suspects, death: WeighedLine, how: str) -> WeighedLine | None:
     """What explains a crash although it is loosely worded, or seemed survived."""
     if death.category is not Category.CRASH:
         return None
     if (failed := _overlooked(suspects, death)) and failed.category is Category.MODEL_LOAD:
         return failed
     # A program that aborts on purpose says why just before.
-    said = (line for line in suspects.standing if line.index == death.index - 1)
-    return _first(said, Severity.VAGUE) if "abort" in death.text.lower() else None
+    before = (line for line in suspects.standing if line.index == death.index - 1)
+    said = _first(before, Severity.VAGUE, Severity.WRAPPER) if "abort" in how.lower() else None
+    said = said and _first_logged(suspects, said)
+    return said if said and said.severity is not Severity.WRAPPER else None
+
+
+def _first_logged(suspects: Suspects, cause: WeighedLine) -> WeighedLine:
+    """Each caller may log a failure again as it returns, and the first says most."""
+    if not cause.has(LineRole.SEVERE) or cause.category not in (None, *PHASES):
+        return cause
+    before = (line for line in reversed(suspects.standing) if line.index < cause.index)
+    burst = takewhile(lambda e: e.has(LineRole.SEVERE) and cause.clock - e.clock <= 1, before)
+    told = [e for e in burst if e.severity >= Severity.VAGUE and not e.has(LineRole.TRANSIENT)]
+    return told[-1] if told and not cause.marks.is_projects else cause
 
 
 def _overlooked(suspects: Suspects, failure: WeighedLine) -> WeighedLine | None:
@@ -119,8 +135,8 @@ def _has_hint(line: WeighedLine) -> bool:
     return line.severity is Severity.VAGUE and bool(line.hint or line.marks.phase)
 
 
-def _first(lines: Iterable[WeighedLine], severity: Severity) -> WeighedLine | None:
-    return next((line for line in lines if line.severity is severity), None)
+def _first(lines: Iterable[WeighedLine], *severities: Severity) -> WeighedLine | None:
+    return next((line for line in lines if line.severity in severities), None)
 
 
 def _fault_behind(

@@ -69,6 +69,8 @@ def meaning_of(exit_code: int | None, summaries: Iterable[str]) -> ExitMeaning |
     if exit_code in _MEANINGS:
         return _MEANINGS[exit_code]
     for line in summaries if exit_code != 0 else ():
+        if line == "Stack dump:":  # LLVM's handler for fatal signals prints it.
+            return ExitMeaning("crashed with a stack dump", Category.CRASH)
         for digits in _STATED.findall(line):
             if meaning := _MEANINGS.get(int(digits, 16 if "x" in digits.lower() else 10)):
                 return meaning

@@ -78,6 +78,8 @@ def _only_leads_to(earlier: WeighedLine, later: WeighedLine) -> bool:
         return not earlier.category and names_fault and distance == 0
     if earlier.has(LineRole.ASSERTION):  # A test runner prints the captured output afterwards.
         return later.category is not None or (later.is_known and not later.is_raised)
+    if earlier.is_announced and not earlier.ends_traceback and distance == 0:
+        return names_fault
     if earlier.ends_traceback:
         return later.is_announced and later.category is not None and distance <= LAST_WORDS
     return later.is_known or (later.ends_traceback and not earlier.has(LineRole.RAISED))
