@@ -10,6 +10,10 @@ from ulpgate.triage.weigh import CONTEXT, NEAR, PHASES, TRACE, WeighedLine
 
 MAX_TRACE = 300
 
+_RUNS_WITHIN: dict[Category | None, Category] = {
+    Category.RUNTIME_ERROR: Category.COMPILE,  # An export or a trace runs the model.
+    Category.COMPILE: Category.MODEL_LOAD,  # An importer runs the compiler's passes.
+}
 _FRACTION = re.compile(r"\d\.\d{3}|(?<![\d.])0\.\d\d(?![.\w])|\de-\d|\bnan\b", re.IGNORECASE)
 
 
@@ -58,11 +62,11 @@ def _fault_hinted(cause: WeighedLine) -> Category | None:
 
 
 def _phase_of_trace(before: Sequence[WeighedLine]) -> Category | None:
-    """That of the innermost frame. A model's own frames also run while it is exported or traced."""
+    """That of the innermost frame, unless it ran as a part of another phase."""
     phases = list(_phases(takewhile(lambda line: line.severity or line.has(*TRACE), before)))
-    if phases[:1] == [Category.RUNTIME_ERROR] and Category.COMPILE in phases:
-        return Category.COMPILE
-    return next(iter(phases), None)
+    innermost = next(iter(phases), None)
+    outer = _RUNS_WITHIN.get(innermost)
+    return outer if outer in phases else innermost
 
 
 def _is_same_step(line: WeighedLine, cause: WeighedLine) -> bool:
