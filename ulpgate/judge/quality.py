@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from ulpgate import wording
@@ -33,7 +34,7 @@ class Pairing:
     absent: int
     """How many examples the other has and head lacks."""
 
-    @property
+    @cached_property
     def test(self) -> PairedScores:
         before, after = zip(*self.pairs.values(), strict=True)
         return quality.compare(before, after, self.head.lower_is_better)

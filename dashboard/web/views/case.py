@@ -14,11 +14,11 @@ from dashboard.results.models import Result
 from dashboard.trends import blame
 from dashboard.trends.blame import Blame
 from dashboard.trends.faults import Fault, is_failure
-from dashboard.web import figures, graph_drawing, hardware, live, logs
+from dashboard.web import figures, graph_drawing, hardware, live, logs, score_tables
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
 from ulpgate.judge import deltas
-from ulpgate.messages.evidence import Evidence, OutputDiff
+from ulpgate.messages.evidence import Evidence, OutputDiff, worst_of_each
 from ulpgate.messages.results import CaseResult
 from ulpgate.messages.verdict import Finding, Kind
 
@@ -104,15 +104,16 @@ def _measurements(
     head: CaseResult | None, base: CaseResult | None, findings: list[Finding]
 ) -> dict[str, Any]:
     after, before = ((each and each.evidence) or Evidence() for each in (head, base))
-    on_base = {diff.name: diff for diff in before.outputs}
-    worst_first = sorted(after.outputs, key=lambda diff: (diff.passed, -diff.budget_used))
+    on_base = {diff.label: diff for diff in before.outputs}
+    worst_first = sorted(worst_of_each(after.outputs), key=lambda it: it.severity, reverse=True)
     by_growth = sorted(after.operators, key=lambda each: each.base_seconds - each.head_seconds)
     base_kernels = before.kernels or after.kernels  # If base's are unknown, none has changed.
     kernels = sorted(after.kernels | base_kernels) if after.kernels else []
     return {
         "evidence": after,
-        "outputs": [Output(diff, on_base.get(diff.name)) for diff in worst_first[:MAX_OUTPUTS]],
+        "outputs": [Output(diff, on_base.get(diff.label)) for diff in worst_first[:MAX_OUTPUTS]],
         "more_outputs": len(worst_first[MAX_OUTPUTS:]),
+        "score_tables": score_tables.of(head, base),
         "metrics": [] if after.outputs else deltas.of_case(base, head, findings),
         "samples": figures.samples({"base": before.samples, "head": after.samples}),
         "operators": [
