@@ -13,6 +13,7 @@ from dashboard.projects.models import Token
 from dashboard.results.models import Result, Run
 from tests.support.in_process import settle
 from tests.support.payloads import benchmarks, junit, sha
+from tests.ulpgate.importers import test_lm_eval as lm_eval
 
 BASE, HEAD = sha("base"), sha("head")
 MAIN, PULL = {"branch": "main"}, {"pr": 1, "base": BASE}
@@ -34,6 +35,16 @@ def test_head_is_read_beside_base(gate, before, after, state, kind):
     gate.upload(junit(a=before, b=None), BASE, **MAIN)
     gate.upload(junit(a=after, b=None), HEAD, **PULL)
     assert gate.outcome() == (state, {"unit/a": kind})
+
+
+def test_an_evaluations_samples_are_paired_with_bases(gate):
+    for wrong, commit, place in ((300, BASE, "branch=main"), (310, HEAD, f"pr=1&base={BASE}")):
+        files = [SimpleUploadedFile(*file) for file in lm_eval.run({"a": lm_eval.answers(wrong)})]
+        gate.client.post(f"{gate.api}/uploads?suite=eval&commit={commit}&{place}", {"files": files})
+    settle()
+    (finding,) = gate.verdict()["findings"]
+    assert gate.verdict()["state"] == "blocked"
+    assert "10 got worse and 0 better" in finding["summary"]
 
 
 def test_a_removed_test_is_listed_and_a_vanished_benchmark_blocks(gate):

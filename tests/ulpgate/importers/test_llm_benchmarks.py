@@ -76,3 +76,11 @@ def test_the_time_in_a_vllm_files_name_is_no_part_of_its_cases():
         return {result.case for result in importers.read(files).results}
 
     assert len(cases("20260105-100000") | cases("20260106-113000")) == 2
+
+
+def test_a_load_that_is_printed_above_its_summary_names_that_run(read):
+    summary = "= Serving Benchmark Result =\nOutput token throughput (tok/s): 9\n" + "=" * 50
+    log = "".join(f"Maximum request concurrency: {n}\n{summary}\n" for n in (1, 2, 4))
+    assert [result.case for result in read(log).results] == [
+        f"serve/concurrency={n}" for n in (1, 2, 4)
+    ]

@@ -133,3 +133,8 @@ def test_the_printed_table(read):
     assert "exams/stem/algebra" in [result.case for result in upload.results]
     assert read(LM_EVAL_TABLE * 2).results[-1].case == "prose#2"
     assert judged(read(LM_EVAL_TABLE.replace("perplexity", "odd")))["prose", "odd"][1] == "lower"
+
+
+def test_the_table_of_groups_alone(read):
+    groups = LM_EVAL_TABLE.rpartition("\n\n")[2]
+    assert judged(read(groups)) == {("exams", "acc"): (0.55, "higher")}

@@ -11,19 +11,21 @@ from ulpgate.importers.formats.lm_eval_samples import NO_FILTER
 from ulpgate.importers.raw_results import Item, RawResult
 from ulpgate.importers.uploaded_file import UploadedFile
 
-_HEADER = r"\| ?Tasks? ?\| ?Version ?\|[^\n]{0,200}\bMetric ?\|[^\n]{0,100}\bValue ?\|"
+_COLUMNS = r" ?\| ?Version ?\|[^\n]{0,200}\bMetric ?\|[^\n]{0,100}\bValue ?\|"
+_TASKS, _GROUPS = rf"\| ?Tasks?{_COLUMNS}", rf"\| ?Groups{_COLUMNS}"
 _ARROWS = {"↑": True, "↓": False}
 
 
 def detect(file: UploadedFile) -> bool:
-    return logs.search(_HEADER, file.plain) is not None
+    return any(logs.search(opening, file.plain) for opening in (_TASKS, _GROUPS))
 
 
 def read(file: UploadedFile) -> Iterator[Item]:
     yield "with the files of `--output_path` and `--log_samples`, scores are compared by example"
     lines = logs.lines(file)
+    opening = _TASKS if logs.search(_TASKS, file.plain) else _GROUPS  # The first has both.
     results: list[RawResult] = []
-    for header in (line for line in lines if logs.search(_HEADER, line)):
+    for header in (line for line in lines if logs.search(opening, line)):
         rows = map(_cells, takewhile(lambda line: line.count("|") > 1, lines))
         report = UploadedFile(file.name, _as_json([each.strip() for each in _cells(header)], rows))
         results += (item for item in lm_eval.read(report) if isinstance(item, RawResult))

@@ -24,10 +24,11 @@ _KEYS_OF_A_RUN = (
 )
 _LATENCY_KEY = re.compile(r"(mean|median|p[\d.]{1,8})_(ttft|tpot|itl|e2el)_ms")
 _TITLE = "= Serving Benchmark Result ="
+_CLOSING = "=" * 50
 _PRINTED_AS = {
     "completed": "Successful requests",
     "failed": "Failed requests",
-    "max_concurrency": "Maximum request concurrency",
+    "max_concurrency": "Max(?:imum)? request concurrency",
     "request_rate": r"(?:Request rate configured \(RPS\)|Traffic request rate)",
     "request_throughput": r"Request throughput \(req/s\)",
     "output_throughput": r"(?<!Peak\s)Output token throughput \(tok/s\)",
@@ -79,7 +80,9 @@ def detect_console(file: UploadedFile) -> bool:
 
 
 def read_console(file: UploadedFile) -> Iterator[Item]:
-    summaries = logs.runs(file.plain, _TITLE)
+    # Older versions print the load above the title, so a run starts where the last one ended.
+    parts = (part for part in file.plain.split(_CLOSING) if logs.search(_TITLE, part))
+    summaries = (summary for part in parts for summary in logs.runs(part, _TITLE))
     return logs.numbered(_result(_printed_run(file, summary)) for summary in summaries)
 
 
