@@ -98,7 +98,8 @@ def records(
     rows: list[Record] = []
     try:
         for fields in reader:
-            line, cells = above + reader.line_num, [cell.strip() for cell in fields]
+            line = above + reader.line_num
+            cells = [cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in fields]
             if set(names := [_column(cell) for cell in cells]).issuperset(columns):
                 header = _header(file, line, names)
             elif _is_row(cells, delimiter):

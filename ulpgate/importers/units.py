@@ -1,6 +1,7 @@
 """Brings every time to `s`, every size to `B` and every rate to `/s`."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 _TIMES = {
@@ -49,4 +50,6 @@ def _factor(table: dict[str, float], word: str) -> float | None:
 
 
 def _is(spellings: str, word: str) -> bool:
-    return bool(re.fullmatch(spellings, word, re.IGNORECASE))
+    return bool(
+        re.fullmatch(spellings, unicodedata.normalize("NFKC", word).rstrip("."), re.IGNORECASE)
+    )

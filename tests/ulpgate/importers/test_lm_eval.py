@@ -138,3 +138,14 @@ def test_the_printed_table(read):
 def test_the_table_of_groups_alone(read):
     groups = LM_EVAL_TABLE.rpartition("\n\n")[2]
     assert judged(read(groups)) == {("exams", "acc"): (0.55, "higher")}
+
+
+def test_a_float32_is_written_as_text(read):
+    figures = {"alias": "2024", "acc,none": "0.5", "acc_stderr,none": "N/A"}
+    (result,) = read({"results": {"quiz": figures}}).results
+    assert [(metric.name, metric.value) for metric in result.metrics] == [("acc", 0.5)]
+
+
+def test_a_sample_that_lacks_a_score_it_lists_is_refused(read):
+    with pytest.raises(InputError, match="doc_id 0 lists 'acc'"):
+        read({"doc_id": 0, "doc_hash": "ab", "metrics": ["acc"]})

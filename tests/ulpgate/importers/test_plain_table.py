@@ -46,3 +46,9 @@ def test_a_run_with_no_time_is_an_error(only, value):
 def test_a_bad_row_is_named(read, row, message):
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         read(f"name,value,unit,better\n{row}\n")
+
+
+@pytest.mark.parametrize("unit", ["ms.", "\uff4d\uff53"])
+def test_a_row_as_it_is_typed_or_pasted(only, unit):
+    result = only(f"name,value,unit\nwee\xa0net,4,{unit}\n")
+    assert (result.case, result.metrics[0].value) == ("wee net", 0.004)

@@ -22,7 +22,7 @@ MIN_EFFECT = 0.01
 
 _STAMP = re.compile(r"_(\d{4}-\d\d-\d\dT[\d-]{8}(?:\.\d+)?)")
 _SAMPLES_NAME = re.compile(r"(?:^|-)samples_(.+)")
-_NOT_FIGURES = re.compile(r"^(?:samples|sample_len|bypass)$|_stderr$")
+_NOT_FIGURES = re.compile(r"^(?:alias|name|samples|sample_len|bypass)$|_stderr$")
 _DIRECTIONS = {
     Better.LOWER: re.compile(r"perplexity|bits_per_byte|brier|(?:^|_)(?:ppl|[wct]er)$"),
     Better.HIGHER: re.compile(r"acc|exact|f1|bleu|rouge|chrf|mcc|^em$|^mc\d|^pass[@_]"),
@@ -102,8 +102,9 @@ def _reported(file: UploadedFile) -> Iterator[_Task]:
         task.members = report.group_subtasks.get(name, ())
         for key, value in written.items():
             metric, _, filter_name = key.partition(",")
-            if type(value) in (int, float) and not _NOT_FIGURES.search(metric):
-                task.figures[metric, filter_name or NO_FILTER] = float(str(value))
+            figure = lm_eval_samples.number(value)
+            if figure is not None and not _NOT_FIGURES.search(metric):
+                task.figures[metric, filter_name or NO_FILTER] = figure
         _add_samples(file, task, report.samples.get(name, ()))
         yield task
 

@@ -39,6 +39,8 @@ def columns(
         seen[sample.doc_id, sample.filter] += 1
         if place and sample.filter:
             raise file.fault(f"doc_id {sample.doc_id} comes twice under one filter")
+        if lacking := set(sample.metrics or ()) - set(sample.model_extra or ()):
+            raise file.fault(f"doc_id {sample.doc_id} lists {min(lacking)!r}, and has no such key")
         example = f"{sample.doc_id} {sample.doc_hash[:8]}".strip()
         for metric, value in _metrics(sample).items():
             if term := _term(metric, value):
@@ -57,7 +59,7 @@ def mean(metric: str, column: Column) -> float:
 def _metrics(sample: Sample) -> dict[str, Any]:
     written = sample.model_extra or {}
     if sample.metrics is not None:
-        return {name: written.get(name) for name in sample.metrics}
+        return {name: written[name] for name in sample.metrics}
     others = (name for name in written if not name.endswith("_hash"))
     return {name: written[name] for name in others if name not in _NOT_METRICS}
 
@@ -71,20 +73,20 @@ def _nth_filter(filters: Sequence[str], place: int) -> str:
 def _term(metric: str, value: Any) -> tuple[float, float] | None:
     """What one example adds to a metric's sum, and to the count by which that is divided."""
     match metric, value:
-        case "perplexity", _ if (log_likelihood := _number(value)) is not None:
+        case "perplexity", _ if (log_likelihood := number(value)) is not None:
             return -log_likelihood, 1
         case "word_perplexity" | "byte_perplexity" | "bits_per_byte", [first, second]:
-            log_likelihood, length = _number(first), _number(second)
+            log_likelihood, length = number(first), number(second)
             if log_likelihood is None or length is None:
                 return None
             return -log_likelihood / (math.log(2) if metric == "bits_per_byte" else 1), length
         case _, list() if value and all(isinstance(each, bool) for each in value):
             return sum(value), len(value)  # One for each of IFEval's instructions.
-    number = _number(value)
-    return None if number is None else (number, 1)
+    score = number(value)
+    return None if score is None else (score, 1)
 
 
-def _number(value: Any) -> float | None:
+def number(value: Any) -> float | None:
     """The harness writes NumPy's float32 and bool as strings."""
     if not isinstance(value, int | float | str):
         return None
