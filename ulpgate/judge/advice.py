@@ -15,6 +15,7 @@ COVERAGE = "Report coverage with a suite's results, take the goal out of the pol
 UNCHECKED_COVERAGE = "Supply what the goal needs, take it out of the policy, or waive it."
 MORE_EXAMPLES = "Add examples to the data set on the target branch, or waive it."
 SAME_EXAMPLES = "Score the same examples as base does, or waive it if they changed on purpose."
+STORE_ANSWERS = "Give the model `expected` answers on the target branch, or waive it if it is a fix."
 AS_IT_SAYS = "Do as the finding says, or waive it if the change is meant."
 START_RUNNER = "Start a runner on that queue, and the job will run."
 ANY_RUNNER = "If that hardware is gone, run it again, and any runner may take it."

@@ -146,7 +146,7 @@ def _passed(
 ) -> Iterator[Finding]:
     if base and base.outcome.is_failure:
         if not failures(attempts):
-            yield subject.failure(Kind.FIXED, cause_of(base), "passes now; on base: ")
+            yield _fixed(subject, head_pass(attempts) or attempts[-1], base)
     elif base and (lost := _lost_metrics(attempts, base)):
         summary = f"base has its {wording.listing(lost)}, and head did not report that"
         yield subject.finding(Kind.MISSING, summary, signature="metric gone")
@@ -154,6 +154,15 @@ def _passed(
         yield from _degraded(subject, passes(attempts), base)
         for comparison in head.evidence.comparisons:
             yield from _paired(subject, head, comparison)
+
+
+def _fixed(subject: Subject, head: CaseResult, base: CaseResult) -> Finding:
+    """Head may only have come to share a fault with the reference, which base did not have."""
+    was_wrong = not all(output.passed for output in evidence_of(base).outputs)
+    if was_wrong and evidence_of(head).is_self_check:
+        preface = "now agrees with a reference of its own make, which may be wrong; on base: "
+        return subject.failure(Kind.NO_SIGNAL, cause_of(base), preface, advice=advice.STORE_ANSWERS)
+    return subject.failure(Kind.FIXED, cause_of(base), "passes now; on base: ")
 
 
 def _lost_metrics(attempts: Sequence[CaseResult], base: CaseResult) -> list[str]:

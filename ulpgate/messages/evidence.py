@@ -173,6 +173,8 @@ class Evidence(Message):
     """Whether the runtime ran fewer operators than the graph has. None if it does not tell."""
     kernels: dict[Line, int] = {}
     """How often each operator stands in the graph that the runtime really ran."""
+    is_self_check: bool = False
+    """Whether an unchanged model was judged only by the kernels that also ran it."""
     samples: tuple[float, ...] = ()
     """Every timed inference, in seconds."""
     comparisons: tuple[Comparison, ...] = ()

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -20,12 +20,13 @@ from workers.checks.input_sets import InputSet
 from workers.checks.inspection import Inspection
 from workers.checks.numerics import Arithmetic
 from workers.checks.scoring import EachApart, WithinLimits
+from workers.checks.second_opinion import Settled, settled
 from workers.graph.arrays import Arrays, is_float
 from workers.graph.files import read_graph
-from workers.graph.operators import name_of, quantiser_inputs, random_node
+from workers.graph.operators import all_nodes, draws, name_of, quantiser_inputs, random_node
 from workers.graph.precision import Half, half_precision
 from workers.host.failures import NoSignalError
-from workers.oracles.oracle import KnownAnswers, Oracle
+from workers.oracles.oracle import KnownAnswers
 from workers.oracles.reference import Reference, Rounding
 from workers.runtime.workloads import ForwardPass
 
@@ -66,7 +67,8 @@ def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout
 
     with Reference(subject.reference, batches, reference_timeout(timeout)) as reference:
         _require_repeatable(graph, reference)
-        oracle = _oracle(subject.inputs, graph, reference)
+        answers = _answers(subject.inputs, graph, reference)
+        oracle = KnownAnswers(answers.outputs)
         limits = _Limits(subject, tolerance, graph, reference, oracle.outputs())
         scorer = EachApart([limits.of_set(number) for number in range(len(subject.inputs))])
 
@@ -78,9 +80,11 @@ def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout
         scorer=scorer,
         timeout=timeout,
         reference=subject.reference,
-        notes=notes + _left_out(graph, oracle.outputs()[0]),
+        notes=notes + answers.notes + _left_out(graph, oracle.outputs()[0]),
         reports_fusion=False,
         inspect=subject.inspection,
+        doubt=answers.doubt,
+        is_repeatable=not any(map(draws, all_nodes(graph))),
     )
 
 
@@ -97,16 +101,20 @@ def padding_mask(inputs: Arrays) -> Array | None:
     return None
 
 
-def _oracle(sets: Sequence[InputSet], graph: onnx.GraphProto, reference: Reference) -> Oracle:
-    """Stored answers where there are any, and the reference's for the outputs that they leave."""
+def _answers(sets: Sequence[InputSet], graph: onnx.GraphProto, reference: Reference) -> Settled:
+    """Stored answers where there are any, and computed ones for the outputs that they leave."""
     stored = [each.answers for each in sets if each.answers]
-    if not stored:
-        return reference
     tensors = {value.name for value in graph.output if value.type.HasField("tensor_type")}
-    if all(tensors <= answers.keys() for answers in stored):
-        return KnownAnswers(stored)
-    pairs = zip(reference.outputs(), stored, strict=True)
-    return KnownAnswers([{**computed, **answers} for computed, answers in pairs])
+    if stored and all(tensors <= answers.keys() for answers in stored):
+        return Settled(stored)
+
+    def in_fp32(right: Sequence[Arrays]) -> WithinLimits:
+        limits = {name: _default_limit([each[name] for each in right]) for name in right[0]}
+        return WithinLimits(limits, list(map(padding_mask, reference.batches)))
+
+    computed = settled(reference, stored[0] if stored else (), in_fp32)
+    pairs = zip(computed.outputs, stored or [{}] * len(computed.outputs), strict=True)
+    return replace(computed, outputs=[{**outputs, **answers} for outputs, answers in pairs])
 
 
 def _require_repeatable(graph: onnx.GraphProto, reference: Reference) -> None:

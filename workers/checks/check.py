@@ -39,6 +39,10 @@ class Check:
     """Whether the graph is so small that its count of kernels shows a fusion."""
     inspect: Callable[["Check", Path, CaseResult], CaseResult] | None = None
     """Adds to a result what the model's file shows."""
+    doubt: str = ""
+    """Why nothing but ONNX Runtime vouches for the right answers, if that is so."""
+    is_repeatable: bool = False
+    """Whether a loaded model should give the same answers again, and is to be asked for them."""
 
     def model_in(self, workspace: Workspace) -> Path:
         return workspace.root / self.model

@@ -5,7 +5,7 @@ from typing import Self
 from ulpgate.errors import InputError
 from ulpgate.messages.evidence import Evidence
 from ulpgate.messages.results import CaseResult, Outcome
-from workers.checks import scoring
+from workers.checks import repeats, scoring
 from workers.checks.assignment import Assignment
 from workers.checks.check import Check
 from workers.host.failures import NoSignalError, failed_process, fallback, unusable_file
@@ -18,6 +18,10 @@ from workers.runtime.probe_client import ProbeError
 UPCAST_NOTE = (
     "ONNX Runtime's CPU provider does fp16 arithmetic in fp32, so this checks fp16 storage and "
     "the graph's rewrites. Only a GPU tests fp16 arithmetic."
+)
+SELF_CHECK_NOTE = (
+    "This only sets each of ONNX Runtime's kernels against itself, so a fault in one would not "
+    "show. There is no second opinion ({}). Stored answers would be one."
 )
 
 
@@ -47,6 +51,9 @@ class Checker:
             inference = self.runtime.run(
                 check.model_in(self.workspace), check.workload, check.timeout, describe=True
             )
+            runs = repeats.scored(
+                check, inference.outputs, lambda batches: self.runtime.rerun(batches, check.timeout)
+            )
         except ProbeError as error:
             return failed_process(check.name, error.finished, self.assignment.triage_rules)
         except NoSignalError as error:
@@ -54,13 +61,21 @@ class Checker:
         except InputError as error:
             return self.unreadable(check.name, error)
 
-        diffs = check.score(inference.outputs)
+        diffs, is_own_kernels = runs.worst, self._runs_the_references_kernels(inference)
+        is_exact = not (inference.placement or any(diff.max_error for diff in diffs))
+        is_self_check = bool(check.doubt) and (is_own_kernels or is_exact)
+        notes = [
+            *check.notes,
+            *[UPCAST_NOTE] * (is_own_kernels and inference.has_fp16),
+            *[SELF_CHECK_NOTE.format(check.doubt)] * is_self_check,
+        ]
         evidence = Evidence(
             outputs=diffs,
             fused=inference.fused if check.reports_fusion else None,
             kernels=inference.kernels,
             placement=inference.placement,
-            notes=check.notes + (UPCAST_NOTE,) * self._upcasts(inference),
+            is_self_check=is_self_check,
+            notes=tuple(notes),
         )
         if reason := fell_back(self.assignment.target, inference.placement):
             return CaseResult(
@@ -74,16 +89,17 @@ class Checker:
         is_blank = all(diff.passed and not diff.compared for diff in diffs)
         if is_blank and (not diffs or any(diff.reference_nans for diff in diffs)):
             return NoSignalError("the reference has no finite value to compare").result(check.name)
-        return scoring.result(check.name, evidence, inference.log)
+        return scoring.result(check.name, evidence, inference.log, varies=runs.vary)
 
     def unreadable(self, case: str, error: InputError) -> CaseResult:
         """The result of a case whose files, in this commit, cannot be used."""
         cause = unusable_file(error, self.workspace.root)
         return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause)
 
-    def _upcasts(self, inference: Inference) -> bool:
+    def _runs_the_references_kernels(self, inference: Inference) -> bool:
+        """Whether this is ONNX Runtime's CPU provider."""
         target = self.assignment.target
-        if not inference.has_fp16 or target.runtime in ("openvino", "migraphx"):
+        if target.runtime in ("openvino", "migraphx"):
             return False
         if inference.placement:
             return set(map(short_name, inference.placement)) == {"cpu"}

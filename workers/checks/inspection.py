@@ -47,6 +47,7 @@ class Inspection:
 
         if self.on_base and files.digest() != ModelFiles.of(self.on_base).digest():
             before = read_graph(self.on_base).graph
+            result = _with_evidence(result, is_self_check=False) if result.evidence else result
             if self._is_reference(check) or is_quantised(graph) != is_quantised(before):
                 result = _without_drift(result)
             if changes := list(interface.changes(before, graph)):

@@ -19,6 +19,7 @@ from ulpgate.stats.error_statistics import Array, Pair
 from ulpgate.stats.tolerance import Limit
 from workers.graph.arrays import Arrays
 
+VARIES = "The answer varies between runs. "
 _OVER_BUDGET = digest(["mismatch", "over budget"])
 
 
@@ -88,7 +89,7 @@ def with_fault(
     )
 
 
-def result(case: str, evidence: Evidence, log: str) -> CaseResult:
+def result(case: str, evidence: Evidence, log: str, *, varies: bool = False) -> CaseResult:
     worst = max(evidence.outputs, key=lambda diff: diff.severity)
     metrics = (
         Metric(name="budget_used", value=worst.budget_used, better=Better.LOWER),
@@ -99,13 +100,13 @@ def result(case: str, evidence: Evidence, log: str) -> CaseResult:
         outcome=Outcome.PASSED if worst.passed else Outcome.FAILED,
         # An output with a NaN or another shape has no error that a chart could show.
         metrics=() if worst.problem else metrics,
-        cause=None if worst.passed else _mismatch(worst, evidence.outputs),
+        cause=None if worst.passed else _mismatch(worst, evidence.outputs, varies),
         evidence=evidence,
         log=log,
     )
 
 
-def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff]) -> Cause:
+def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff], varies: bool) -> Cause:
     size = (diff.wrong_special_values or None) if diff.problem else diff.budget_used
     if diff.problem:
         line = f"Output {diff.label} {diff.problem}"
@@ -117,8 +118,8 @@ def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff]) -> Cause:
     signature = digest(["mismatch", diff.problem_kind]) if diff.problem_kind else _OVER_BUDGET
     return Cause(
         category=Category.ACCURACY,
-        line=line,
-        signature=signature,
+        line=VARIES * varies + line,
+        signature=digest(["mismatch", "varies"]) if varies else signature,
         size=size,
         per_case=True,
         parts=tuple(digest(each.label)[:6] for each in outputs if not each.passed),

@@ -17,9 +17,7 @@ from workers.graph.layers import layer_ends
 from workers.graph.operators import is_quantised
 from workers.runtime.probe_client import ProbeError
 
-SHARED_FAULT = (
-    "ONNX Runtime's unoptimised fp32 run is wrong here too, so no inner tensor can be judged."
-)
+SHARED_FAULT = "No reference gives the right outputs here, so no inner tensor can be judged."
 HIDDEN_FAULT = "The error vanishes when inner tensors are exposed, which points to a fusion."
 
 
@@ -46,7 +44,10 @@ class Divergence:
         wrong = self._wrong_outputs(self.head.cutter.whole, self.truth.batch.inputs, outputs)
         ends = layer_ends(self.dag)
         self.truth.fetch([*ends, *self.limits.of_outputs])
-        if self._reference_is_wrong():
+        if self._reference_is_wrong() or not self.truth.values:
+            self.truth.turn_to_standard()
+            self.truth.fetch([*ends, *self.limits.of_outputs])
+        if self._reference_is_wrong() or not self.truth.values:
             self.state.notes.append(SHARED_FAULT)
             return
         ends = [name for name in ends if name in self.truth.values]

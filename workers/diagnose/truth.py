@@ -40,11 +40,16 @@ class GroundTruth:
         self.values: dict[str, Array] = {}
         self.rounding: dict[str, float] = {}
         """The RMS error that rounding to `half` gives each of the values."""
-        self._runtime = reference_runtime()
+        self._runtime, self._oracle = reference_runtime(), Variation()
 
     def close(self) -> None:
         self._runtime.close()
         self._scratch.cleanup()
+
+    def turn_to_standard(self) -> None:
+        """Take all values from the standard's evaluator, where ONNX Runtime's cannot be used."""
+        self._oracle, self.values, self.rounding = Variation(by_standard=0), {}, {}
+        self.names = _tensors(read_graph(self.reference))
 
     def unrolled(self, model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
         """A model whose weights are in `folder`, with the branches and loops of this batch flat."""
@@ -125,7 +130,7 @@ class GroundTruth:
 
     def _infer(self, model: Path | None = None, **variation: Unpack[Variation]) -> Arrays:
         model, inputs, seconds = model or self.reference, self.batch.inputs, self.clock.seconds
-        return self.clock.infer(self._runtime, model, [inputs], seconds, **variation)[0]
+        return self.clock.infer(self._runtime, model, [inputs], seconds, **self._oracle | variation)[0]
 
 
 def _tensors(model: onnx.ModelProto) -> set[str]:

@@ -69,10 +69,13 @@ def sources(own_patterns: Mapping[str, str]) -> dict[str, Source]:
 
 
 def _require_answer(pattern: patterns.Pattern, file: str) -> None:
-    try:
-        answered(pattern.name, pattern.draft(generator_for(0, pattern.name)))
-    except FlawedDraftError as error:
-        raise InputError(f"{file}: pattern {pattern.name} is {error.flaw}: {error}") from error
+    for draft in pattern.draws(generator_for(0, pattern.name)):
+        try:
+            answered(pattern.name, draft)
+            return
+        except FlawedDraftError as error:
+            last = error
+    raise InputError(f"{file}: pattern {pattern.name} is {last.flaw}: {last}") from last
 
 
 def families(chosen: Mapping[str, Source], seed: int) -> Generator[Family, None, None]:

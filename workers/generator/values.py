@@ -79,6 +79,11 @@ def _wide(x: Array, random: Generator) -> Array:
     return random.integers(-bound if x.dtype.kind == "i" else 1, bound, x.shape, x.dtype)
 
 
+def _low_half(x: Array, random: Generator) -> Array:
+    """Only the lower half of the bits, whose top one a narrower instruction takes for a sign."""
+    return random.integers(1, 2 ** (4 * x.itemsize), x.shape, x.dtype)
+
+
 def _extreme(x: Array, random: Generator) -> Array:
     bounds = np.iinfo(x.dtype)
     return _sprinkled(x, random, [bounds.max, bounds.min, bounds.max - 1])
@@ -99,18 +104,22 @@ FLOAT_CLASSES: dict[str, ValueClass] = {
     "offset": lambda x, _: x + (4 if x.itemsize == 2 else 1000),
     "negative": lambda x, _: -np.abs(x) - 1,
     "large": lambda x, _: x * 100,
-    "huge": lambda x, _: x * (2000 if x.itemsize == 2 else 1e12),
+    "huge": lambda x, _: x * {2: 2000, 4: 1e12, 8: 1e60}[x.itemsize],
     "small": lambda x, _: x / 1000,
     "zeros": lambda x, _: np.zeros_like(x),
+    "sparse": lambda x, random: _sprinkled(x, random, [0.0, -0.0]),
+    "equal": lambda x, _: np.full_like(x, 0.75),
     "whole": _whole,
 }
 INTEGER_CLASSES: dict[str, ValueClass] = {
     "large": _large,
     "close": lambda x, _: x + _beyond_floats(x.dtype),
     "wide": _wide,
+    "low_half": _low_half,
     "extreme": _extreme,
+    "sparse": lambda x, random: _sprinkled(x, random, [0]),
 }
-FOR_ALL_OPERANDS = ("ties", "nan", "infinite", "close", "wide", "extreme")
+FOR_ALL_OPERANDS = ("ties", "nan", "infinite", "close", "wide", "low_half", "extreme")
 """The other classes go in the first operand alone."""
 
 

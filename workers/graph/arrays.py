@@ -1,5 +1,6 @@
 """Named arrays, and the .npz files in which they cross between processes."""
 
+import functools
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +23,7 @@ def save_arrays(file: Path | IO[bytes], arrays: Arrays) -> None:
                 np.lib.format.write_array(member, plain, allow_pickle=False)
 
 
+@functools.cache
 def is_float(dtype: np.dtype[np.generic]) -> bool:
     """True also for the types that NumPy does not count as floats, such as bfloat16."""
     return "float" in dtype.name

@@ -37,11 +37,15 @@ def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:
     return {node.input[0] for node in all_nodes(graph) if node.op_type in _QUANTISERS} - weights
 
 
+def draws(node: onnx.NodeProto) -> bool:
+    """Whether it may draw random numbers. A Dropout's third input can put it in training mode."""
+    return node.op_type in _RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
+
+
 def random_node(graph: onnx.GraphProto) -> onnx.NodeProto | None:
-    """The first that may draw with no seed. A Dropout's third input can put it in training mode."""
-    for node in all_nodes(graph):
-        draws = node.op_type in _RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
-        if draws and not any(attribute.name == "seed" for attribute in node.attribute):
+    """The first that may draw with no seed."""
+    for node in filter(draws, all_nodes(graph)):
+        if not any(attribute.name == "seed" for attribute in node.attribute):
             return node
     return None
 

@@ -10,6 +10,7 @@ import numpy as np
 import onnx.inliner
 import onnxruntime
 
+from workers.graph.arrays import Arrays
 from workers.graph.convert import to_proto
 from workers.graph.cutting import expose
 from workers.graph.element_types import floats, fp16_tensors
@@ -19,6 +20,7 @@ from workers.graph.ranges import RANGES, add_ranges
 from workers.graph.rounding import add_overflow, add_rounding, with_bf16
 from workers.graph.staging import is_large
 from workers.graph.widening import widened
+from workers.oracles.standard.whole_models import evaluating
 from workers.oracles.variation import Tensors, Variation
 
 gc.freeze()  # Building a graph triggers collections, which need not scan the libraries.
@@ -36,9 +38,9 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
     }
     model, measured = _varied(proto, path, cast(Variation, options))
 
-    session = _open(model, path)
-    names = [value.name for value in session.get_outputs()]
     wanted = {value.name for value in model.graph.inputs}
+    nudge = options.get("by_standard")
+    answer = _running(model, path) if nudge is None else evaluating(model, nudge)
     if is_large(path):
         del model, proto
         gc.collect()  # An onnx-ir graph has cycles, which would keep the weights in memory.
@@ -51,13 +53,19 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
             for name, array in inputs.items()
             if name in wanted
         }
-        answers = dict(zip(names, session.run(None, feed), strict=True))
+        answers = answer(feed)
         ranges = answers.pop(RANGES, np.empty(0)).reshape(-1, 2)
         for name, extremes in zip(measured, ranges, strict=True):
             answers[RANGES + name] = np.fmax(answers.get(RANGES + name, extremes), extremes)
         return {name: value for name, value in answers.items() if isinstance(value, np.ndarray)}
 
     return run
+
+
+def _running(model: ir.Model, path: Path) -> Callable[[Arrays], dict[str, Any]]:
+    session = _open(model, path)
+    names = [value.name for value in session.get_outputs()]
+    return lambda feed: dict(zip(names, session.run(None, feed), strict=True))
 
 
 def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[ir.Model, list[str]]:

@@ -6,6 +6,7 @@ It also simulates what 16 bits would do to the graph. All is cached by the conte
 import contextlib
 import hashlib
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +26,7 @@ from workers.graph.arrays import Arrays, save_arrays
 from workers.graph.model_files import ModelFiles
 from workers.graph.precision import Half
 from workers.graph.ranges import RANGES
+from workers.host import harness
 from workers.host.atomic import whole_file
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
@@ -38,7 +40,9 @@ METHOD_VERSION = 3
 FEW_ELEMENTS = 64
 # One simulation of a handful of values is itself a matter of luck, so those get several.
 DRAWS = 8
-_RAN = "::ran"
+# The standard's evaluator is plain NumPy.
+OPINION_SECONDS, OPINION_BYTES = 60, 10**9
+_RAN, _WHY_NOT = "::ran", "::why not"
 
 
 class Rounding(NamedTuple):
@@ -58,6 +62,10 @@ class RefusedError(NoSignalError):
     """The reference cannot run this graph or these inputs, and trying again would not help."""
 
 
+class NoOpinionError(Exception):
+    """The standard's evaluator has no answer for a model."""
+
+
 def reference_runtime() -> Runtime:
     """Runs any graph in fp32, unoptimised, out of the reach of any commit."""
     installation = Workspace(Path(__file__).parents[2])
@@ -69,11 +77,8 @@ class Reference:
 
     def __init__(self, model: Path, batches: Sequence[Arrays], timeout: float) -> None:
         self.model, self.batches, self.timeout = model, batches, timeout
-        self._key: list[object] = [
-            METHOD_VERSION,
-            version("onnxruntime"),
-            ModelFiles.of(model).digest(),
-        ]
+        self._files = ModelFiles.of(model)
+        self._key: list[object] = [METHOD_VERSION, version("onnxruntime"), self._files.digest()]
         self._key += [_digests(batch) for batch in batches]
         self._outputs: Sequence[Arrays] | None = None
         self._runtime = reference_runtime()
@@ -90,6 +95,31 @@ class Reference:
 
     def varied(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
         return self._cached(variation, lambda: self._infer(**variation))
+
+    def by_standard(self, nudge: int = 0) -> Sequence[Arrays]:
+        """The outputs by the standard's evaluator, which owes nothing to ONNX Runtime."""
+        if self._files.size > OPINION_BYTES:
+            raise NoOpinionError(f"the model is over {OPINION_BYTES / 1e9:g} GB")
+        found = self._cached(["standard", harness.version(), nudge], lambda: self._evaluate(nudge))
+        if _WHY_NOT in found[0]:
+            raise NoOpinionError(str(found[0][_WHY_NOT]))
+        return found
+
+    def _evaluate(self, nudge: int) -> Sequence[Arrays]:
+        runtime = self._runtime
+        runtime.deadline = time.monotonic() + OPINION_SECONDS
+        try:
+            return runtime.infer(self.model, self.batches, self.timeout, by_standard=nudge).outputs
+        except ProbeError as error:
+            finished = error.finished
+            why = triage(finished.log, finished.exit_code).summary.rpartition("Error: ")[2]
+            if finished.timed_out:
+                why = f"the evaluator takes over {OPINION_SECONDS} s"
+            elif finished.exit_code != 1:  # It may be the machine's fault, so it is not cached.
+                raise NoOpinionError(why) from error
+            return [{_WHY_NOT: np.array(why)}]
+        finally:
+            runtime.deadline = math.inf
 
     def in_true_fp16(self) -> Sequence[Arrays]:
         """The outputs when all that the file keeps in fp16 is rounded, and may overflow."""

@@ -20,3 +20,5 @@ class Variation(TypedDict, total=False):
     """Make these infinite where fp16 cannot hold them."""
     ranges: Tensors
     """Give their ranges too, each as an output whose name is `RANGES` and then the tensor's."""
+    by_standard: int
+    """Use the standard's evaluator in place of ONNX Runtime, with this `nudge`. 0 is exact."""

@@ -48,6 +48,7 @@ class Runtime:
         self.deadline = math.inf
         """When, by `time.monotonic`, even a second try must be over."""
         self._probe: ProbeClient | None = None
+        self._interface = onnx.GraphProto()
 
     def close(self) -> None:
         if self._probe:
@@ -73,6 +74,7 @@ class Runtime:
         InputError if the file is no model.
         """
         graph = read_graph(model).graph
+        self._interface = onnx.GraphProto(input=graph.input, output=graph.output)
         while True:
             was_used = self._probe is not None
             self._probe = self._probe or ProbeClient(self.workspace, self.target, timeout)
@@ -83,6 +85,16 @@ class Runtime:
                 self.close()
                 if not was_used:  # Otherwise an earlier model may be to blame.
                     raise
+
+    def rerun(self, batches: Sequence[Arrays], timeout: float) -> Sequence[Arrays]:
+        """Run the model that has just been run, without loading it again. Raises ProbeError."""
+        assert self._probe
+        self._probe.timeout = timeout
+        try:
+            return ForwardPass(batches).run(LoadedModel(self._probe, self._interface))
+        except ProbeError:
+            self.close()
+            raise
 
     def load(self, model: Path, timeout: float, **settings: object) -> "LoadedModel":
         """Load a model in a fresh probe, to be run on batches that are not all at hand at once."""

@@ -45,7 +45,10 @@ def is_confirmed(example):
 
 def test_every_pattern_has_an_answer_that_a_runtime_confirms():
     found = [each for file in patterns.BUILT_IN for each in patterns.parse(file.read_text(), "")]
-    plain = [answered(each.name, each.draft(generator_for(0, each.name))) for each in found]
+    families = [generation.Family(each.name) for each in found]
+    for pattern, family in zip(found, families, strict=True):
+        assert any(family.offer("plain", each) for each in pattern.draws(generator_for(0, "")))
+    plain = [family.examples[f"{family.name}.plain"] for family in families]
     assert len(plain) > 100
     assert [each.name for each in plain if not is_confirmed(each)] == []
 

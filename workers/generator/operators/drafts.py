@@ -15,19 +15,20 @@ from workers.generator.operators.table.shared import ONE, TWO
 # The classes of values that each type is tried with. "" is the ordinary one.
 CLASSES = {
     "f32": tuple(values.FLOAT_CLASSES),
-    "f16": ("", "nan", "huge"),
-    "f64": ("", "nan", "whole"),
-    "i64": ("", "large", "close", "wide", "extreme"),
-    "i32": ("", "large", "close", "extreme"),
+    "f16": ("", "nan", "huge", "infinite"),
+    "f64": ("", "nan", "whole", "huge"),
+    "i64": ("", "large", "close", "wide", "low_half", "extreme"),
+    "i32": ("sparse", "large", "close", "extreme"),
     "u8": ("",),
     "i8": ("extreme",),
+    "i16": ("extreme",),
     "u32": ("extreme",),
     "u64": ("close",),
     "bool": ("",),
 }
 CLASSES_WHEN_MOVED = {"f16": ("",), "f64": ("nan",), "i64": ("wide",), "u8": ("",), "bool": ("",)}
 # Kernels choose a path by their attributes, so these classes meet other ones than the plainest too.
-WITH_OTHER_ATTRIBUTES = ("ties", "nan", "offset", "negative", "close")
+WITH_OTHER_ATTRIBUTES = ("ties", "nan", "masked", "offset", "negative", "close")
 USUAL_OPSET = 13
 # Their schemas look like those of operators that work element by element.
 NOT_ELEMENTWISE = (

@@ -25,6 +25,7 @@ from workers.generator.values import DType
 
 USUAL_OPSET = 14
 SMALLEST_SIZE = 3
+DRAWS = 6
 MOST_ELEMENTS = 2**20
 BUILT_IN = sorted(Path(__file__).parent.glob("*.onnxtxt"))
 
@@ -36,6 +37,10 @@ class Pattern:
     @property
     def name(self) -> str:
         return str(self.model.graph.name)
+
+    def draws(self, random: Generator) -> Iterator[Draft]:
+        """A few drafts, since one's values may be ill-conditioned by chance."""
+        return (self.draft(random) for _ in range(DRAWS))
 
     def draft(self, random: Generator) -> Draft:
         """With seeded values. Its symbols get different sizes, in alphabetical order."""

@@ -19,8 +19,6 @@ class Variation:
     """A short pattern has fewer variants than this. Of a long one's, the seed chooses."""
 
 
-# Most changes of an axis leave a graph valid only if it is square, so these are tried on both.
-ATTRIBUTES = Variation("attribute", nodes.attributes, 14)
 VARIATIONS = (
     Variation("type", operands.types, 6),
     Variation("square", operands.square, 1),
@@ -31,7 +29,7 @@ VARIATIONS = (
     Variation("per_axis", operands.per_axis, 4),
     Variation("binding", operands.binding, 3),
     Variation("values", operands.classes, 5),
-    ATTRIBUTES,
+    Variation("attribute", nodes.attributes, 14),
     Variation("operator", nodes.siblings, 5),
     Variation("operands", nodes.operand_order, 4),
     Variation("identity", wiring.identities, 6),
@@ -42,6 +40,8 @@ VARIATIONS = (
     Variation("inside", wiring.control_flow, 3),
     Variation("opset", wiring.opsets, 3),
 )
+# Many changes of an axis or an order leave a graph valid only if it is square.
+ON_SQUARE = {"attribute": 14, "constant": 2, "operands": 2, "shape": 2}
 DOUBLE_VARIANTS = 4
 """How many of a pattern's graphs have two things changed."""
 LAST_ONLY = ("as", "inside", "shared", "opset", "identity", "no_op", "slot")
@@ -50,8 +50,8 @@ LAST_ONLY = ("as", "inside", "shared", "opset", "identity", "no_op", "slot")
 
 def drafts_of(pattern: Pattern, seed: int, offer: Offer) -> None:
     random = generator_for(seed, pattern.name)
-    plain = pattern.draft(random)
-    if not offer("plain", plain):
+    plain = next((each for each in pattern.draws(random) if offer("plain", each)), None)
+    if plain is None:
         return
     tensors, kept = tensors_of(plain), dict[str, Draft]()
     for variation in VARIATIONS:
@@ -64,7 +64,9 @@ def drafts_of(pattern: Pattern, seed: int, offer: Offer) -> None:
         def offer_on_square(label: str, draft: Draft) -> bool:
             return label not in kept and offer(f"square+{label}", draft)
 
-        _offer_some(ATTRIBUTES, subject, ATTRIBUTES.most, offer_on_square)
+        for variation in VARIATIONS:
+            if most := ON_SQUARE.get(variation.name):
+                _offer_some(variation, subject, most, offer_on_square)
 
     firsts = [label for label in kept if not label.startswith(LAST_ONLY)]
     for number in random.permutation(len(firsts))[:DOUBLE_VARIANTS]:

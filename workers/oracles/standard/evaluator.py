@@ -67,27 +67,24 @@ class Evaluator:
         )
         """Whether no node rounds."""
 
-    def outputs(self, inputs: Arrays) -> dict[str, Any]:
-        return self._outputs(inputs, None)
-
-    def rounded_outputs(self, inputs: Arrays) -> list[dict[str, Any]]:
-        """What two sound runtimes might give, whose roundings all fall the opposite ways.
+    def outputs(self, inputs: Arrays, nudge: int = 0) -> dict[str, Any]:
+        """With a `nudge` of 1 or -1, what a sound runtime might give in place of the exact ones.
 
         Each node that rounds has its first operand moved too, which shows a cancellation inside it.
         """
-        signs = () if self.is_exact else (1, -1)
-        return [self._outputs(inputs, _Rounding(sign, np.random.default_rng(0))) for sign in signs]
+        rounding = _Rounding(nudge, np.random.default_rng(0)) if nudge else None
+        results = self._run(self.graph, dict(inputs), rounding, forget=True)
+        return dict(zip((value.name for value in self.graph.output), results, strict=True))
+
+    def rounded_outputs(self, inputs: Arrays) -> list[dict[str, Any]]:
+        """Those of two runtimes whose roundings all fall the opposite ways."""
+        return [] if self.is_exact else [self.outputs(inputs, nudge) for nudge in (1, -1)]
 
     def tensors(self, inputs: Arrays) -> dict[str, Any]:
         """Every value of the main graph."""
         values = {name: _widened(array) for name, array in inputs.items()}
         self._run(self.graph, values, None, forget=False)
         return values
-
-    def _outputs(self, inputs: Arrays, rounding: _Rounding | None) -> dict[str, Any]:
-        values = {name: _widened(array) for name, array in inputs.items()}
-        results = self._run(self.graph, values, rounding, forget=True)
-        return dict(zip((value.name for value in self.graph.output), results, strict=True))
 
     def _run(
         self, graph: onnx.GraphProto, values: Values, rounding: _Rounding | None, *, forget: bool
@@ -106,16 +103,16 @@ class Evaluator:
                     if last_use[name] == number and name not in outputs:
                         values.pop(name, None)
         _load(outputs, weights, values)
-        return [values[name] for name in outputs]
+        return [_widened(values[name]) for name in outputs]
 
     def _node(
         self, node: onnx.NodeProto, values: Values, rounding: _Rounding | None
     ) -> Sequence[Any]:
         try:
             if node.domain not in ("", "ai.onnx") or node.op_type in ("Scan", "SequenceMap"):
-                raise NotImplementedError("the evaluator lacks it")
+                raise UnevaluableError(f"the evaluator lacks {node.op_type}")
             call = Call.of(node, self.opset)
-            operands: list[Any] = [values[name] if name else None for name in node.input]
+            operands: list[Any] = [_widened(values[n]) if n else None for n in node.input]
             if call.operator == "If":
                 branch = call["then_branch" if operands[0].item() else "else_branch"]
                 return self._run(branch, ChainMap({}, values), rounding, forget=False)

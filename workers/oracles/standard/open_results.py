@@ -125,6 +125,16 @@ def _clip(call: Call, x: Array, low: Array | None = None, high: Array | None = N
     return "whether an absent bound is finite" * bool(is_unbounded and np.isinf(x).any())
 
 
+def _conv(_: Call, x: Array, w: Array, *__: Array | None) -> str:
+    return "whether padding is multiplied by a weight that is not finite" * bool(_specials([w]))
+
+
+def _split(call: Call, x: Array, sizes: Array | None = None) -> str:
+    if sizes is not None and sizes.sum() != x.shape[call["axis"]]:
+        raise ValueError("the parts do not add up to the axis")
+    return ""
+
+
 def _pad(call: Call, _: Array, pads: Array | None = None, *__: Array | None) -> str:
     crops = min(call["pads"] if pads is None else pads, default=0) < 0
     return "whether Pad crops first" * bool(crops and call["mode"] in ("reflect", "wrap"))
@@ -155,6 +165,7 @@ RULES: dict[str, Callable[..., str]] = {
     "Cast": _cast,
     "CastLike": _cast,
     "Clip": _clip,
+    "Conv": _conv,
     "Div": _division,
     "Dropout": lambda _, x, ratio=None, training=None: "a random value" * bool(training),
     "Mod": _remainder,
@@ -162,5 +173,6 @@ RULES: dict[str, Callable[..., str]] = {
     "QuantizeLinear": lambda _, x, scale, *__: "a scale of zero" * (not scale.all()),
     "ScatterElements": _scatter,
     "ScatterND": _scatter,
+    "Split": _split,
     "TopK": lambda call, *_: "the order of an unsorted TopK" * (call["sorted"] == 0),
 }

@@ -17,6 +17,8 @@ from workers.runtime.probe_client import ProbeClient, ProbeError
 
 RUNS = 2
 """A second run shows a kernel that overwrites its weights, or reads memory that it never set."""
+DIRTY_MEMORY = ("MALLOC_PERTURB_", "165")
+"""glibc then fills what it allocates, so reading unset memory is wrong on every run alike."""
 START_SECONDS = 120
 """Added to a probe's first load, which imports the runtime and starts its device."""
 GRAPHS_PER_PROBE = 1000
@@ -42,7 +44,8 @@ CANARY = _canary()
 
 class Session:
     def __init__(self, workspace: Workspace, target: Target, timeout: float) -> None:
-        self.workspace, self.target, self.timeout = workspace, target, timeout
+        self.workspace = replace(workspace, extra=(DIRTY_MEMORY, *workspace.extra))
+        self.target, self.timeout = target, timeout
         self._folder = TemporaryDirectory(prefix="ulpgate-")
         self._probe: ProbeClient | None = None
         self._earlier: list[Example] = []
@@ -82,6 +85,14 @@ class Session:
             self._replay([*earlier, example])
         return alone
 
+    def more_runs(self, example: Example, count: int) -> list[dict[str, Any]]:
+        """Run the graph that has just been answered again. It gives none if that fails."""
+        try:
+            return self._run(example, count).runs
+        except ProbeError:
+            self.restart()
+            return []
+
     def _replay(self, examples: list[Example]) -> None:
         """Note the crash if the same graphs repeat it. Otherwise it may have been the machine's."""
         self.restart()
@@ -94,7 +105,7 @@ class Session:
                     break
         self.restart()
 
-    def _run(self, example: Example) -> Answers:
+    def _run(self, example: Example, count: int = RUNS) -> Answers:
         self._probe = self._probe or ProbeClient(self.workspace, self.target, self.timeout)
         self._earlier.append(example)
         # An adapter may cache what it compiles by the file's name.
@@ -109,7 +120,7 @@ class Session:
             names = dict(enumerate(example.expected))
             runs = [
                 {key if isinstance(key, str) else names.get(key, ""): x for key, x in run.items()}
-                for run in self._probe.answer(example.inputs, RUNS)
+                for run in self._probe.answer(example.inputs, count)
             ]
             placement = self._probe.describe().get("placement") if on_device else None
             return Answers(runs, placement or {})

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from ulpgate.messages.results import (
     family_of,
 )
 from workers.checks.assignment import Assignment
+from workers.checks.scoring import VARIES
 from workers.generator.examples import Example
 from workers.host.failures import NoSignalError, failed_process
 from workers.host.workspace import Workspace
@@ -39,6 +41,8 @@ REFUSAL = re.compile(
 )
 ONE_PROCESS = "(one process)"
 MOST_TIMEOUTS = 20
+RUNS_OF_A_FAILURE = 8
+"""So many more tell a wrong answer from one that varies."""
 LONGEST_GRAPH_TEXT = 4000
 
 
@@ -104,19 +108,24 @@ class Side:
         return CaseResult(case=ONE_PROCESS, outcome=Outcome.ERROR, cause=cause, log=log)
 
     def _scored(self, example: Example, answers: Answers) -> CaseResult:
-        by_run = [_mismatches(example, run) for run in answers.runs]
+        is_right = not any(_mismatches(example, run) for run in answers.runs)
         on_cpu = fell_back(self.assignment.target, answers.placement)
-        if on_cpu and (not any(by_run) or "no node ran" in on_cpu):
+        if on_cpu and (is_right or "no node ran" in on_cpu):
             return skipped(example.name, f"It {on_cpu}")
-        if not any(by_run):
+        if is_right:
             return CaseResult(case=example.name, outcome=Outcome.PASSED)
-        wrong, run = next(each for each in zip(by_run, answers.runs, strict=True) if each[0])
-        varies = "The answer varies between runs. " * (not all(by_run))
+
+        runs = [*answers.runs, *self._session.more_runs(example, RUNS_OF_A_FAILURE)]
+        by_run = [(_mismatches(example, run), run) for run in runs]
+        wrong, run = max(by_run, key=lambda each: (len(each[0]), _count(each[0])))
+        varies = not all(found for found, _ in by_run) or any(
+            _differ(example, run, other) for other in runs
+        )
         cause = Cause(
             category=Category.ACCURACY,
-            line=f"{varies}Output {wrong[0].output} {wrong[0].words}",
-            signature=digest([family_of(example.name), "wrong"]),
-            size=sum(each.count or 0 for each in wrong) or None,
+            line=f"{VARIES * varies}Output {wrong[0].output} {wrong[0].words}",
+            signature=digest([family_of(example.name), "varies" if varies else "wrong"]),
+            size=_count(wrong) or None,
             gap=max(each.limits or 0 for each in wrong) or None,
             parts=tuple(digest([each.output, each.count is None])[:6] for each in wrong),
             reach=Reach.NONE,
@@ -184,6 +193,16 @@ def _mismatches(example: Example, outputs: dict[str, Any]) -> Sequence[Mismatch]
         for name, expected in example.expected.items()
         for mismatch in mismatches(name, expected, outputs.get(name), example.limits[name])
     ]
+
+
+def _count(wrong: Sequence[Mismatch]) -> int:
+    return sum(each.count or 0 for each in wrong)
+
+
+def _differ(example: Example, first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Whether two runs are further apart than an answer may be from the right one."""
+    given = {name: typed_like(right, first.get(name)) for name, right in example.expected.items()}
+    return bool(_mismatches(replace(example, expected=given), second))
 
 
 def _report(example: Example, outputs: dict[str, Any] | None) -> str:
