@@ -45,7 +45,8 @@ def matrices(suites: Sequence[JudgedSuite], targets: Sequence[str]) -> list[Matr
     """Case by target, for a project with more than one. Cases with findings come first."""
     by_name: dict[str, dict[str, JudgedSuite]] = defaultdict(dict)
     for each in suites:
-        by_name[each.runs.suite][each.runs.target] = each
+        if not each.summary.traits.has_families:  # Those have a page of their own for this.
+            by_name[each.runs.suite][each.runs.target] = each
 
     made = []
     for suite, on in by_name.items():

@@ -28,6 +28,7 @@ of_a_project = [
     path("pull/<int:number>/waive", actions.waive, name="waive"),
     path("commit/<slug:sha>", trial.commit, name="commit"),
     path("trial/<int:trial_id>/suite", suite.suite, name="suite"),
+    path("trial/<int:trial_id>/operators", suite.operators, name="operators"),
     path("trial/<int:trial_id>/case", case.case, name="case"),
     path("run/<int:run_id>/case/<int:case_id>", artifacts.result_page, name="result"),
     path("run/<int:run_id>/case/<int:case_id>/bundle", artifacts.bundle, name="bundle"),

@@ -7,6 +7,8 @@ from ulpgate.messages.verdict import Kind, Verdict
 
 MAX_LOCATED = 16
 """The most causes to locate for one suite on one target."""
+MAX_SMALL_GRAPHS = 48
+"""The same where the graphs are small, and a search takes seconds."""
 _NOT_IN_A_NODE = ("unfused", FILE_SIZE)
 
 
@@ -22,4 +24,8 @@ def to_locate(verdict: Verdict) -> dict[tuple[str, str], list[str]]:
             and finding.signature not in _NOT_IN_A_NODE
         ):
             firsts[finding.suite, finding.target].setdefault(finding.group, finding.name)
-    return {place: list(names.values())[:MAX_LOCATED] for place, names in firsts.items()}
+    small = {each.suite for each in verdict.suites if each.traits.has_families}
+    return {
+        place: list(names.values())[: MAX_SMALL_GRAPHS if place[0] in small else MAX_LOCATED]
+        for place, names in firsts.items()
+    }

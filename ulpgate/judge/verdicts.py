@@ -10,7 +10,7 @@ from ulpgate.judge.attempts import head_attempt
 from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
-from ulpgate.messages.results import BUILD, Cause, Outcome
+from ulpgate.messages.results import BUILD, Cause, Outcome, family_of
 from ulpgate.messages.verdict import Finding, Kind, Progress, State, SuiteSummary, Verdict
 
 WAIVED_GROWTH = 1.25
@@ -187,6 +187,8 @@ def _with_context(
     everywhere: Sequence[SuiteResults],
     exemptions: Sequence[ExemptionTerms],
 ) -> Finding:
+    if suite.settings.traits.has_families and "." in finding.name:
+        finding = finding.model_copy(update={"family": family_of(finding.name)})
     if finding.category and finding.kind in (Kind.BROKEN, Kind.WORSE, Kind.EXISTING):
         elsewhere = (
             head_attempt(other.head.get(finding.name, ()))

@@ -85,6 +85,8 @@ class Finding(Message):
     category: Category | None = None
     party: Party | None = None
     change: Delta | None = None
+    family: str = ""
+    """In a suite of small graphs, the operator or pattern by which it is grouped."""
     hardware_specific: bool = False
     """The same case passed on another target."""
 

@@ -1,10 +1,12 @@
 """Lists the models that a glob or a test-data folder stands for."""
 
+import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from ulpgate.config.models import Model, ModelSource
+from ulpgate.config.models import Model, ModelSource, Tolerance
 from workers.models.stored_arrays import numbered
 
 AnyModel = TypeVar("AnyModel", bound=ModelSource)
@@ -35,6 +37,7 @@ def _members(model: AnyModel, roots: Sequence[Path]) -> Iterator[AnyModel]:
         update: dict[str, object] = {"name": name, "path": path}
         if is_in_a_folder and isinstance(model, Model) and not model.inputs:
             update |= _test_data(PurePosixPath(path).parent, roots)
+            update |= {} if model.tolerance else _own_limit(PurePosixPath(path).parent, roots)
         yield model.model_copy(update=update)
 
 
@@ -50,4 +53,13 @@ def _test_data(folder: PurePosixPath, roots: Sequence[Path]) -> dict[str, object
             paths = tuple(each.relative_to(root).as_posix() for each in sets)
             has_answers = any(any(each.glob("output_*.pb")) for each in sets)
             return {"inputs": paths, "expected": paths if has_answers else ()}
+    return {}
+
+
+def _own_limit(folder: PurePosixPath, roots: Sequence[Path]) -> dict[str, object]:
+    """The `atol` and `rtol` in the data.json of the first checkout that has this folder."""
+    first = next(root / folder for root in roots if (root / folder).is_dir())
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        stated = json.loads((first / "data.json").read_bytes())
+        return {"tolerance": Tolerance(atol=stated["atol"], rtol=stated["rtol"])}
     return {}

@@ -23,6 +23,8 @@ from ulpgate.wording import count, listing
 MAX_BYTES = 60_000
 """Within GitHub's 65,536 characters, however they are counted. The others allow more."""
 
+LINES_PER_CAUSE = 10
+
 _HEADINGS = {
     State.BLOCKED: "❌ Blocked",
     State.PENDING: "⏳ Pending",
@@ -104,17 +106,33 @@ class _Draft:
         for finding in holding:
             by_cause[finding.group].append(finding)
         groups = sorted(by_cause.values(), key=lambda group: (group[0].kind.rank, -len(group)))
-        yield from map(self.cause, groups[: self.detail])
-        if rest := [finding for group in groups[self.detail :] for finding in group]:
+        # Small graphs fail by the dozen, so all but the first group of them get one line each.
+        brief = [group for group in groups[1:] if group[0].family]
+        full = [*groups[:1], *(group for group in groups[1:] if not group[0].family)]
+        lines = LINES_PER_CAUSE * self.detail
+        yield from map(self.cause, full[: self.detail])
+        if brief:
+            yield "\n".join(map(self.line, brief[:lines]))
+        if rest := [each for group in (*full[self.detail :], *brief[lines:]) for each in group]:
             yield f"**And {count(len(rest), 'more finding')}:** {self.cases(rest)}"
+
+    def line(self, group: Sequence[Finding]) -> str:
+        first, others = group[0], len(group) - 1
+        title = f"- **{deltas.word_for(first).capitalize()}:** {self.case(first)}"
+        title += f" and {others:,} more of {code(first.family)}" if others else ""
+        return " ".join([f"{title}: {code(first.summary, 120)}", *self.location(first)])
 
     def cause(self, group: Sequence[Finding]) -> str:
         first = group[0]
         title = f"**{deltas.word_for(first).capitalize()}:** {self.cases(group)}"
-        if (cases := len({each.case for each in group})) > 1 and first.party:
+        cases = len({each.case for each in group})
+        if cases > 1 and first.family:
+            title += f" ({count(cases, 'case')} of {code(first.family)})"
+        elif cases > 1 and first.party:
             title += f" ({count(cases, self.noun(group))}, one cause)"
         summary = code(first.summary, 300) if first.party else prose(first.summary)
-        why = [f"{'Cause' if first.party or len(group) == 1 else 'The first'}: {summary}"]
+        is_one_cause = len(group) == 1 or (first.party and not first.family)
+        why = [f"{'Cause' if is_one_cause else 'The first'}: {summary}"]
         if all(each.hardware_specific for each in group):
             why.append("It passes on other hardware.")
         why += self.location(first)

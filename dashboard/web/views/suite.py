@@ -1,4 +1,4 @@
-"""All of a suite's cases in one trial: searched, filtered, sorted and paged."""
+"""All of a suite's cases in one trial: searched, filtered, sorted and paged, or by operator."""
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404
 from dashboard.gate import verdicts
 from dashboard.projects.models import Project
 from dashboard.results import reading
-from dashboard.web import live, tables
+from dashboard.web import live, operator_table, tables
 from dashboard.web.guard import asked, has_words, page, paginate, project_view
 from dashboard.web.suites import JudgedSuite
-from ulpgate.messages.results import Outcome
+from ulpgate.messages.results import Outcome, family_of
 
 PAGE_SIZE = 100
 SHOWS = {
@@ -39,7 +39,8 @@ def state(request: HttpRequest, project: Project, trial_id: int) -> object:
 def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     found = find(project, trial_id, asked(request, "name"), asked(request, "target"))
     query, show, sort = (asked(request, key) for key in ("q", "show", "sort"))
-    names = _names(found, query, show)
+    names, family = _names(found, query, show), asked(request, "family")
+    names = [name for name in names if family in ("", family_of(name))]
     if sort == "change":
         head, base = reading.attempts(found.runs.head), reading.attempts(found.runs.base)
         findings = {each.finding.name: each.finding for each in found.findings.reverse()}
@@ -55,9 +56,29 @@ def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse
         summary=found.summary,
         rows=found.rows(list(paged)),
         paged=paged,
+        family=family,
         filters={"q": query, "show": show, "sort": sort},
         shows=SHOWS,
         sorts=SORTS,
+    )
+
+
+@project_view()
+@live.follows(state)
+def operators(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
+    trial = get_object_or_404(verdicts.loaded(project.trials.all()), pk=trial_id)
+    name = asked(request, "name")
+    on_targets = [each for each in JudgedSuite.all_of(trial) if each.runs.suite == name]
+    if not (on_targets and on_targets[0].summary.traits.has_families):
+        raise Http404
+    return page(
+        request,
+        project,
+        "operators",
+        trial=trial,
+        suite=name,
+        rates=[operator_table.pass_rate(each) for each in on_targets],
+        rows=operator_table.rows(on_targets),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support.deployment import ULPGATE
+from tests.support.graphs import results as accuracy_results
 from tests.support.graphs import target
 from ulpgate.config.sections import ConformanceSuite, GeneratedSuite
 from ulpgate.messages.results import Category
@@ -207,3 +208,13 @@ def test_a_change_is_judged_by_the_target_branchs_patterns(verdict):
 def test_a_change_that_spoils_a_file_of_patterns_is_blocked(verdict):
     state, found = verdict(mine=PATTERN.replace("Mul", "Mule"))
     assert state == "blocked" and "Mule" in found["generated/(patterns)"]["summary"]
+
+
+@pytest.mark.parametrize(("fault", "outcome"), [("y = y + 1", "passed"), ("y = y + 3", "failed")])
+def test_a_kept_find_is_an_accuracy_case_with_its_own_limit(tmp_path, fault, outcome):
+    keep = [ULPGATE, "generate", "tests/finds", "--seed", "7", "--case", "qdq_add.plain"]
+    subprocess.run(keep, cwd=tmp_path, check=True)
+    (tmp_path / "adapter.py").write_text(adapter(f"y = y.astype(int); {fault}"))
+    assignment = Assignment(target(runtime="adapter:load"), Workspace(tmp_path))
+    (result,) = accuracy_results(assignment, "tests/finds/*")
+    assert result.outcome == outcome and result.case.endswith("qdq_add.plain")
