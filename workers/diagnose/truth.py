@@ -130,7 +130,8 @@ class GroundTruth:
 
     def _infer(self, model: Path | None = None, **variation: Unpack[Variation]) -> Arrays:
         model, inputs, seconds = model or self.reference, self.batch.inputs, self.clock.seconds
-        return self.clock.infer(self._runtime, model, [inputs], seconds, **self._oracle | variation)[0]
+        variation |= self._oracle
+        return self.clock.infer(self._runtime, model, [inputs], seconds, **variation)[0]
 
 
 def _tensors(model: onnx.ModelProto) -> set[str]:

@@ -9,7 +9,6 @@ import pytest
 
 from ulpgate.errors import InputError
 from workers.generator import generation, patterns
-from workers.generator.examples import answered
 from workers.generator.operators import pairs, schemas
 from workers.generator.operators.table import ROWS
 from workers.generator.values import generator_for

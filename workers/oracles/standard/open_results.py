@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from ulpgate.stats.error_statistics import Array
@@ -27,7 +28,7 @@ NEEDS_ORDER = {
 # Whether these multiply a value by a weight of zero, or pass over it, is up to the runtime.
 NEEDS_FINITE = {
     *("Resize", "GridSample", "RoiAlign", "DFT", "Det", "DynamicQuantizeLinear", "Attention"),
-    *("AffineGrid", "STFT", "RNN", "GRU", "LSTM"),
+    *("AffineGrid", "STFT", "RNN", "GRU", "LSTM", "Einsum", "SoftmaxCrossEntropyLoss"),
 }
 MAY_OVERFLOW = {
     *("Add", "Sub", "Mul", "Neg", "Abs", "Sum", "PRelu", "MatMul", "Einsum", "CumSum", "CumProd"),
@@ -125,6 +126,12 @@ def _clip(call: Call, x: Array, low: Array | None = None, high: Array | None = N
     return "whether an absent bound is finite" * bool(is_unbounded and np.isinf(x).any())
 
 
+def _normalisation(call: Call, x: Array, *_: Array | None) -> str:
+    is_in_fp32 = call["stash_type"] == TensorProto.FLOAT
+    overflows = np.square(x[np.isfinite(x)]).max(initial=0) > np.finfo(np.float32).max
+    return "a variance that its `stash_type` cannot hold" * bool(is_in_fp32 and overflows)
+
+
 def _conv(_: Call, x: Array, w: Array, *__: Array | None) -> str:
     return "whether padding is multiplied by a weight that is not finite" * bool(_specials([w]))
 
@@ -168,9 +175,12 @@ RULES: dict[str, Callable[..., str]] = {
     "Conv": _conv,
     "Div": _division,
     "Dropout": lambda _, x, ratio=None, training=None: "a random value" * bool(training),
+    "GroupNormalization": _normalisation,
+    "LayerNormalization": _normalisation,
     "Mod": _remainder,
     "Pad": _pad,
     "QuantizeLinear": lambda _, x, scale, *__: "a scale of zero" * (not scale.all()),
+    "RMSNormalization": _normalisation,
     "ScatterElements": _scatter,
     "ScatterND": _scatter,
     "Split": _split,
