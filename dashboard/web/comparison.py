@@ -97,13 +97,15 @@ class Comparison:
         if not any(suite.head or suite.coverage for suite in self._suites):
             return None
         reason, losses = as_said_of(verdict.reason, "Head"), list(self._losses())
-        if verdict.state is not State.PASSED:
-            title = "Worse than base" if verdict.state is State.BLOCKED else "Undecided"
-            return Banner(verdict.state, title, reason)
+        if verdict.state is State.BLOCKED:
+            return Banner(verdict.state, "Worse than base", reason)
         if not losses:
-            return Banner(verdict.state, "No worse than base", reason)
-        reason = f"No case breaks, but the gate's rules do not settle {wording.listing(losses)}."
-        return Banner("suspect", "Some numbers are worse than base's", reason)
+            title = "No worse than base" if verdict.state is State.PASSED else "Undecided"
+            return Banner(verdict.state, title, reason)
+        has_gaps = any(each.holds and each.kind is not Kind.SUSPECT for each in verdict.findings)
+        unsettled = f"The gate's rules do not settle {wording.listing(losses)}."
+        others = reason if has_gaps else "No case breaks."
+        return Banner("suspect", "Some numbers are worse than base's", f"{unsettled} {others}")
 
     def _losses(self) -> Iterator[str]:
         for suite in self.verdict.suites:

@@ -1,32 +1,14 @@
-"""The small demo, run once for real, and Chromium pointed at it."""
+"""Chromium at a desktop's width and a phone's, pointed at the `site` that a test file starts."""
 
-import json
 import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.deployment import Deployment
-from tests.support.services import wait_for
+expect.set_options(timeout=60_000)
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    site = Deployment(tmp_path_factory.mktemp("demo"))
-    process = site.start("demo", "--small", "--no-trends", f"--port={site.port}")
-    log = site.folder / "log"
-    try:
-        wait_for(lambda: "All is judged" in log.read_text() or process.poll() is not None, 1200)
-        assert process.poll() is None, log.read_text()
-        site.api = "/api/v1/projects/demo-small"
-        account = site.command("user", "add", "maintainer", "--site-admin", "--json")
-        site.password = json.loads(account)["password"]
-        yield site
-    finally:
-        site.close()
 
 
 @pytest.fixture(scope="module")
@@ -37,22 +19,37 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
+@pytest.fixture
+def faults():
+    """Any console error, or any request to another host, fails the test."""
+    found = []
+    yield found
+    assert found == []
+
+
 @pytest.fixture(params=[(1440, "light"), (390, "dark")], ids=["desktop", "phone"])
-def page(request, browser, demo):
-    """Fails the test on any console error, or any request to another host."""
+def page(request, browser, site, faults):
     width, scheme = request.param
     context = browser.new_context(
-        base_url=demo.url, viewport={"width": width, "height": 900}, color_scheme=scheme
+        base_url=site.url, viewport={"width": width, "height": 900}, color_scheme=scheme
     )
-    opened, faults = context.new_page(), []
-    opened.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    opened.on("pageerror", lambda error: faults.append(str(error)))
-    opened.on(
-        "request", lambda sent: sent.url.startswith((demo.url, "blob:")) or faults.append(sent.url)
+    context.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    context.on("weberror", lambda thrown: faults.append(str(thrown.error)))
+    context.on(
+        "request", lambda sent: sent.url.startswith((site.url, "blob:")) or faults.append(sent.url)
     )
-    yield opened
+    yield context.new_page()
     context.close()
-    assert faults == []
+
+
+@pytest.fixture
+def signed_in(page, site):
+    """As the site's admin, whose name is `maintainer`."""
+    page.goto("/accounts/login/")
+    page.get_by_label("Name").fill("maintainer")
+    page.get_by_label("Password").fill(site.password)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
 
 
 @pytest.fixture

@@ -9,19 +9,29 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.deployment import ULPGATE
+from tests.support.deployment import ULPGATE, Deployment
+from tests.support.services import wait_for
 
-expect.set_options(timeout=60_000)
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    site = Deployment(tmp_path_factory.mktemp("demo"))
+    process = site.start("demo", "--small", "--no-trends", f"--port={site.port}")
+    log = site.folder / "log"
+    try:
+        wait_for(lambda: "All is judged" in log.read_text() or process.poll() is not None, 1200)
+        assert process.poll() is None, log.read_text()
+        site.api = "/api/v1/projects/demo-small"
+        account = site.command("user", "add", "maintainer", "--site-admin", "--json")
+        site.password = json.loads(account)["password"]
+        yield site
+    finally:
+        site.close()
 
 
 @pytest.fixture
-def signed_in(page, audit, demo):
-    page.goto("/accounts/login/")
-    audit()
-    page.get_by_label("Name").fill("maintainer")
-    page.get_by_label("Password").fill(demo.password)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
+def site(demo):
+    return demo
 
 
 def kinds(verdict):
@@ -64,8 +74,9 @@ def test_a_second_start_reuses_its_data(demo):
 
 
 def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
-    page.goto("/")
-    audit()
+    for address in ("/accounts/login/", "/"):
+        page.goto(address)
+        audit()
     page.get_by_role("link", name="demo-small").click()
     expect(page.get_by_role("heading", name="main is failing")).to_be_visible()
     for culprit in ("Drop the shift in front of an fp32 softmax", "Check short inputs against"):

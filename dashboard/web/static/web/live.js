@@ -27,7 +27,7 @@ async function refresh(shown) {
   if (response.status === 204) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById(shown.id);
-  if (!fresh) throw new Error("the site answered with another page");
+  if (!fresh?.dataset.live) throw new Error("the site answered with another page");
   if (fresh.querySelector("[data-figure]") && !window.Plotly) return location.reload();
   document.title = page.title;
   patch(shown, fresh);
