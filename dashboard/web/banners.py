@@ -61,17 +61,18 @@ def of_merged(
         return Banner(verdict.state, title, reason)
     if older := _inherited_loss(commit):
         case, found = case_series.id_of(older.case), blame.of_shift(older)
-        reason += f" It still has the regression in {case} that came {found}."
+        what = "failure" if older.kind == Shift.Kind.FAILURE else "regression"
+        reason += f" It still has the {what} in {case} that came {found}."
     if older or any(each.failed for each in verdict.suites):
         return Banner("suspect", "Nothing new is wrong", reason)
     return Banner(verdict.state, title, reason)
 
 
 def _inherited_loss(commit: Commit) -> Shift | None:
-    """The largest regression that came before a commit, and is open."""
+    """An open failure that came before a commit, or else the largest such regression."""
     found = Shift.objects.filter(project=commit.project_id, branch=commit.branch).open()
-    earlier = found.filter(kind=Shift.Kind.STEP, first_bad__position__lt=commit.position or 0)
-    return earlier.order_by(LARGEST_FIRST).first()
+    earlier = found.filter(first_bad__position__lt=commit.position or 0)
+    return earlier.exclude(kind=Shift.Kind.CREEP).order_by("kind", LARGEST_FIRST).first()
 
 
 def as_said_of(reason: str, subject: str) -> str:

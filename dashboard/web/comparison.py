@@ -20,6 +20,9 @@ NOISY, STEADY = 0.1, 0.01
 """The least loss that the headline must own to: in time or memory, and in anything else."""
 COVERAGE_POINTS = 1
 
+Section = tuple[str, str, bool]
+"""A suite, a target, and whether these are its cases with a finding or a loss."""
+
 
 @dataclass(frozen=True)
 class ComparedCase:
@@ -80,15 +83,15 @@ class Comparison:
                 found.append(_with_results(case, suite.base.attempts, suite.head))
         return sorted(found, key=lambda each: each.rank)
 
-    def sections(self, shown: Sequence[ComparedCase]) -> dict[tuple[str, str], list[ComparedCase]]:
-        """These cases by suite and target, with the durations that the judge does not read."""
-        by_suite = defaultdict(list)
+    def sections(self, shown: Sequence[ComparedCase]) -> dict[Section, list[ComparedCase]]:
+        """These cases in their tables, with the durations that the judge does not read."""
+        tables = defaultdict(list)
         for case in shown:
-            by_suite[case.suite, case.target].append(case)
-        for key, cases in by_suite.items():
-            base, head = self._sides[key].read([each.name for each in cases])
+            tables[case.suite, case.target, bool(case.findings or case.losses)].append(case)
+        for (suite, target, _), cases in tables.items():
+            base, head = self._sides[suite, target].read([each.name for each in cases])
             cases[:] = [_with_results(each, base, head) for each in cases]
-        return dict(by_suite)
+        return dict(tables)
 
     @property
     def banner(self) -> Banner | None:

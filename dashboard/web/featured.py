@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from django.db.models import Count
+
+from dashboard.projects import history
 from dashboard.projects.models import Project
-from dashboard.results.models import Case
+from dashboard.results.models import Case, Run
 from dashboard.trends import case_series, metrics
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import LARGEST_FIRST, Shift
@@ -13,33 +16,32 @@ from ulpgate.judge import deltas
 from ulpgate.messages.results import BUDGET_USED
 
 TOPICS = ("Speed", "Error", "Quality", "Memory", "Other")
-MOST_CHARTS, MOST_TRIES = 4, 8
 MOST_SUITES, CASES_OF_A_SUITE, MOST_SHIFTS = 12, 5, 50
 _TOPIC_OF_LOSS = {"slower": "Speed", "lower quality": "Quality", "more memory": "Memory"}
 
 
-def charts(project: Project, branch: str, commits: int) -> list[tuple[str, Chart]]:
+def charts(project: Project, branch: str, commits: int, limit: int) -> list[tuple[str, Chart]]:
     """Each with its topic. Where a topic has none, another topic may have two suites."""
     distinct: dict[tuple[str, int], tuple[Case, Column]] = {}
-    for case, column in _candidates(project, branch):
+    for case, column in _candidates(project, branch, commits):
         distinct.setdefault((_topic(column), case.suite_id), (case, column))
     by_topic = [[key for key in distinct if key[0] == topic] for topic in TOPICS]
     in_turn = [key for turn in zip_longest(*by_topic) for key in turn if key]
 
     found = []
-    for key in in_turn[:MOST_TRIES]:
+    for key in in_turn[: 2 * limit]:
         case, column = distinct[key]
         series = case_series.read([case], branch, commits=commits)
         chart = Chart.of(project, branch, [case], series, column)
         if any(each.kept for each in chart.series):
             found.append((key[0], chart))
-        if len(found) == MOST_CHARTS:
+        if len(found) == limit:
             break
     return sorted(found, key=lambda each: TOPICS.index(each[0]))
 
 
-def _candidates(project: Project, branch: str) -> Iterator[tuple[Case, Column]]:
-    """The metrics with a regression, the largest first, and then each suite's first few."""
+def _candidates(project: Project, branch: str, commits: int) -> Iterator[tuple[Case, Column]]:
+    """The metrics with a regression, the largest first, and then those most often measured."""
     shifts = Shift.objects.filter(project=project, branch=branch, case__retired_at=None).open()
     losses = shifts.exclude(metric="").select_related("case__suite").order_by(LARGEST_FIRST, "pk")
     for shift in losses[:MOST_SHIFTS]:
@@ -47,8 +49,12 @@ def _candidates(project: Project, branch: str) -> Iterator[tuple[Case, Column]]:
         yield from (
             (shift.case, c) for c in columns if (c.name, c.unit) == (shift.metric, shift.unit)
         )
-    for suite in project.suites.order_by("name")[:MOST_SUITES]:
-        for case in suite.cases.filter(retired_at=None).order_by("name")[:CASES_OF_A_SUITE]:
+    recent = history.commits_on(project, branch).values("pk")[:commits]
+    runs = Run.objects.filter(commit__in=recent, trusted=True).values_list("suite")
+    suites = runs.annotate(measured=Count("commit", distinct=True)).order_by("-measured", "suite")
+    for suite, _ in suites[:MOST_SUITES]:
+        cases = Case.objects.filter(suite=suite, retired_at=None).select_related("suite")
+        for case in cases.order_by("name")[:CASES_OF_A_SUITE]:
             yield from ((case, each) for each in metrics.columns(case.metrics) if each.is_watched)
 
 

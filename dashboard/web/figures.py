@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import Any
 
 from ulpgate import wording
@@ -74,7 +75,9 @@ def samples(sides: Mapping[str, Sequence[float]]) -> Figure | None:
     if not every:
         return None
     factor, symbol = wording.scale(min(every), "s")
-    ceiling = 1.3 * sorted(every)[len(every) * 97 // 100]  # A few stalls would flatten the rest.
+    usual = max(median(each) for each in sides.values() if each)
+    # Stalls would flatten the rest.
+    ceiling = min(1.3 * sorted(every)[len(every) * 97 // 100], 3 * usual)
     longest = max(map(len, sides.values()))
     data = [
         {
@@ -110,14 +113,14 @@ def layers(errors: Sequence[LayerError]) -> Figure | None:
             "hovertemplate": "%{text}<br>%{y:.3g}",
         }
         for key, (name, line) in lines.items()
-        if any(values := [getattr(layer, key) for layer in errors])
+        if any(values := [getattr(layer, key) or None for layer in errors])
     ]
     first_wrong = [at for at, layer in enumerate(errors) if layer.wrong][:1]
     layout = {
         "showlegend": True,
         "xaxis": {
             "zeroline": False,
-            "tickangle": -45,
+            "range": [-0.5, len(errors) - 0.5],
             "tickvals": [*range(len(errors))],
             "ticktext": [html.escape(name, quote=False) for name in _layer_names(errors)],
         },

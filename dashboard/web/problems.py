@@ -12,7 +12,8 @@ from dashboard.trends.models import Shift
 from ulpgate import wording
 from ulpgate.judge import deltas
 
-FAULTS, REGRESSIONS = 4, 3
+LINES = 4
+"""As many as let the overview fit one screen. The last is kept for a regression."""
 MOST_SHIFTS = 200
 
 
@@ -30,7 +31,7 @@ class Problem:
 
 
 def failing(health: Health) -> Iterator[Problem]:
-    for first, *others in health.by_cause[:FAULTS]:
+    for first, *others in health.by_cause[: LINES - 1]:
         finding, slug = first.finding, health.project.slug
         url = links.commit(slug, first.trial.head.sha)
         if finding.name:
@@ -41,7 +42,7 @@ def failing(health: Health) -> Iterator[Problem]:
         )
 
 
-def regressions(health: Health) -> Iterator[Problem]:
+def regressions(health: Health, limit: int) -> Iterator[Problem]:
     """The largest first. One that the tip is blocked for is listed with the failures."""
     told = {
         (each.finding.case, each.finding.target) for each in health.faults if not each.is_failure
@@ -50,7 +51,7 @@ def regressions(health: Health) -> Iterator[Problem]:
     for shift in health.regressions[:MOST_SHIFTS]:
         if (case_series.id_of(shift.case), shift.target) not in told:
             groups[shift.first_bad_id, shift.kind, shift.status].append(shift)
-    for first, *others in list(groups.values())[:REGRESSIONS]:
+    for first, *others in list(groups.values())[:limit]:
         case = case_series.id_of(first.case)
         where = {"target": first.target, "metric": first.metric, "branch": first.branch}
         url = links.trend(health.project.slug, case, **where)

@@ -49,7 +49,9 @@ class SuiteSection:
             return f"Not required: {summary.note}"
         if summary.progress is not Progress.DONE:
             return capfirst(summary.note) + (self.activity and f": {self.activity}")
-        passed = f"{summary.passed} {'measured' if summary.traits.is_paired else 'passed'}"
+        has_loss = summary.state is State.BLOCKED and not summary.failed
+        is_measured = summary.traits.is_paired or (has_loss and any(r.diff for r in self.notable))
+        passed = f"{summary.passed} {'measured' if is_measured else 'passed'}"
         others = {"failed": summary.failed, "skipped": summary.skipped}
         counts = [passed, *(f"{count} {word}" for word, count in others.items() if count)]
         return ", ".join(counts) if self.total else ""

@@ -1,7 +1,6 @@
 """One metric of one case or several along a branch, as a Plotly figure."""
 
 import html
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -117,13 +116,15 @@ class Chart:
             for mark in marks
         ]
         # With no band to give a scale, a wobble that filled the chart would look like a change.
-        has_band = any(len(each.kept) >= FEWEST_FOR_BAND for each in self.series)
+        has_band = any(len({v for _, v in each.line}) >= FEWEST_FOR_BAND for each in self.series)
         reach = "normal" if has_band else "tozero"
+        captioned = [] if self.series[1:] else self.series[0].steps[-1:]
         layout = {
             "showlegend": sum(trace.get("showlegend", True) for trace in data) > 1,
             "meta": "commits",  # charts.js drops some of their labels from a narrow chart.
             "hovermode": "closest",
             "shapes": rules,
+            "annotations": [*map(self._caption, captioned)],
             "xaxis": {"zeroline": False, "showgrid": False, **self._x_axis()},
             "yaxis": {"title": {"text": _text(title)}, "rangemode": reach, "type": self._y_type},
             # Marks that have no value of their own lie along the chart's top.
@@ -172,6 +173,12 @@ class Chart:
                     "marker": {"symbol": symbol, "color": tone, "size": 9},
                     "hovertemplate": "%{text}",
                 }
+
+    def _caption(self, step: Mark) -> dict[str, Any]:
+        """Names a step's commit, which has no tick if only bisection has measured it."""
+        text = f"{step.change or step.text} at {self.commits[step.commit][0][:7]}"
+        place = {"x": self._x(step), "y": 0.06, "yref": "paper", "bgcolor": "var(--card)"}
+        return place | {"text": text, "showarrow": False, "font": {"color": "var(--warn)"}}
 
     def _clickable(self, where: Sequence[Point | Mark]) -> Trace:
         texts, addresses = [], []
@@ -231,7 +238,10 @@ class Chart:
             return {"type": "date", "nticks": TICKS + 1}
         points = (point for each in self.series for point in each.points)
         named = sorted({(p.position, p.commit) for p in points if p.commit in self.commits})
-        ticks = named[::-1][:: math.ceil(len(named) / TICKS) or 1]
+        ticks = named[-1:]
+        for position, commit in reversed(named):
+            if ticks[-1][0] - position > (named[-1][0] - named[0][0]) / TICKS:
+                ticks.append((position, commit))
         return {
             "tickvals": [position for position, _ in ticks],
             "ticktext": [self.commits[commit][0][:7] for _, commit in ticks],

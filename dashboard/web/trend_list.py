@@ -53,13 +53,18 @@ class TrendRow:
 
 
 def cases(project: Project, branch: str, suites: dict[str, int], query: str) -> QuerySet[Case]:
-    """The cases with every word of the query. With none, all but the retired and the skipped."""
+    """The cases with every word of the query. With none, all but the retired and the skipped.
+
+    Those with an open failure or regression come first.
+    """
     found = Case.objects.filter(suite__in=suites.values())
     for word in query.split()[:10]:
         found = found.filter(_matching(word, suites))
     if not query.split():
         found = found.filter(retired_at=None).exclude(pk__in=_always_skipped(project, branch))
-    return found.select_related("suite").order_by("suite", "name")
+    shifted = Shift.objects.filter(project=project, branch=branch).open().values("case")
+    ordered = found.alias(has_shift=Q(pk__in=shifted)).order_by("-has_shift", "suite__name", "name")
+    return ordered.select_related("suite")
 
 
 def rows(branch: str, listed: Sequence[Case]) -> Iterator[TrendRow]:

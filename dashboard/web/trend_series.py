@@ -13,6 +13,7 @@ from dashboard.web.hardware import differences, distinguishing
 from ulpgate import wording
 from ulpgate.messages.base import shorten
 from ulpgate.messages.results import Fingerprint
+from ulpgate.messages.verdict import Delta
 from ulpgate.stats import change_points
 
 MOST_POINTS = 300
@@ -28,6 +29,11 @@ class Mark:
     before: float | None = None
     after: float | None = None
     """The two levels, if it marks a step."""
+
+    @property
+    def change(self) -> str:
+        fraction = Delta(metric="", base=self.before, head=self.after).fraction
+        return "" if fraction is None else wording.change(fraction)
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,8 @@ def test_a_reviewer_gets_from_the_projects_to_the_wrong_node(page, audit):
     page.get_by_role("link", name="demo-small").click()
     expect(page.get_by_role("heading", name="main is failing")).to_be_visible()
     for culprit in ("Drop the shift in front of an fp32 softmax", "Check short inputs against"):
-        expect(page.locator("#health").get_by_text(culprit).first).to_be_visible()
+        expect(page.locator("#health").get_by_text(culprit).first).to_be_in_viewport()
+    assert page.evaluate("innerWidth < 900 || document.body.scrollHeight <= innerHeight")
     audit()
 
     page.get_by_role("link", name=re.compile("Raise LayerNorm")).click()

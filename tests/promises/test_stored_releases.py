@@ -49,7 +49,7 @@ def test_verdicts_results_artifacts_and_secrets_all_open(stored):
     pull = stored.http.get("/runtime/pull/1").raise_for_status().text
     for kept in ("a known crash", "1.25 ms", "50.00%"):
         assert kept in pull
-    assert "It would have passed with" in follow(stored, pull, "id=verify").text
+    assert "Outside the limit" in follow(stored, pull, "id=verify").text
     bundle = zipfile.ZipFile(io.BytesIO(follow(stored, pull, "/bundle").content))
     assert bundle.namelist() and bundle.testzip() is None
     crash = follow(stored, pull, "id=smoke").text

@@ -37,6 +37,8 @@ class Output:
 
     @property
     def histogram(self) -> figures.Figure | None:
+        if self.head.problem and not self.head.compared:
+            return None
         sides = {"base": self.base, "head": self.head}
         return figures.histogram({side: diff.histogram for side, diff in sides.items() if diff})
 

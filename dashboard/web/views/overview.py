@@ -13,7 +13,7 @@ from dashboard.web.guard import page, project_view
 from dashboard.web.small_chart import SmallChart
 from ulpgate.wording import count
 
-PULLS = 6
+PULLS, CHARTS = 6, 4
 CHARTED_COMMITS = 50
 _UPLOAD_COMMAND = (
     'curl --fail-with-body -H "Authorization: Bearer $ULPGATE_TOKEN" --data-binary @junit.xml '
@@ -29,11 +29,12 @@ def _state(request: HttpRequest, project: Project) -> object:
 @live.follows(_state)
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
     found = health.of(project)
-    failing, regressions = list(problems.failing(found)), list(problems.regressions(found))
+    failing = list(problems.failing(found))
+    regressions = list(problems.regressions(found, problems.LINES - len(failing)))
     open_regressions = found.regressions.count()
     open_trials = Trial.objects.filter(project=project).open()
     newest = verdicts.loaded(open_trials).defer("plan").order_by("-pull__number")[:PULLS]
-    charts = featured.charts(project, found.branch, CHARTED_COMMITS)
+    charts = featured.charts(project, found.branch, CHARTED_COMMITS, CHARTS)
     look, headline = _banner(found, open_regressions)
     return page(
         request,

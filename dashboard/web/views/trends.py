@@ -22,7 +22,7 @@ from dashboard.web.trend_series import MetricSeries
 from ulpgate.messages.base import storable
 
 PAGE_SIZE = 25
-MOST_CASES = 8
+MOST_CASES, FEATURED = 8, 6
 FEATURED_COMMITS, USUAL_COMMITS = 100, 300
 SPANS = (30, 100, USUAL_COMMITS, 1000)
 AXES = {"": "By commit", "date": "By date"}
@@ -81,7 +81,7 @@ def _listing(request: HttpRequest, project: Project, branch: str) -> HttpRespons
         "trends",
         branch=branch,
         branches=branches(project),
-        featured=featured.charts(project, branch, FEATURED_COMMITS) if is_front else [],
+        featured=featured.charts(project, branch, FEATURED_COMMITS, FEATURED) if is_front else [],
         entries=list(trend_list.rows(branch, list(paged))),
         paged=paged,
         query=query,

@@ -41,7 +41,7 @@ def test_findings_come_first_and_the_rest_is_paged(main, django_assert_max_num_q
     main.store(1, [*many, passed("z")], suite="unit")
     main.store(2, [*many, failed("z")], suite="unit")
     pair = {"base": sha(1), "head": sha(2)}
-    with django_assert_max_num_queries(24):
+    with django_assert_max_num_queries(28):
         first = rows(main.get("compare", **pair))
     assert (len(first), first[0].name) == (100, "z")
     assert len(rows(main.get("compare", **pair, page=2))) == 51
@@ -126,3 +126,10 @@ def test_coverage_is_compared(gate):
         gate.upload(lcov, sha(name), "cov", branch="main")
     page = gate.client.get("/runtime/compare", {"base": sha("a"), "head": sha("b")}).text
     assert "coverage of cov (100.0% to 50.0%)" in page and "50.00%" in page
+
+
+def test_a_loss_that_only_a_second_run_would_settle_is_still_called_worse(main):
+    main.times([1, 10])
+    banner = main.get("compare", base=sha(1), head=sha(2)).context["banner"]
+    assert banner.title == "Some numbers are worse than base's"
+    assert "latency of speed/m (+900%)" in banner.reason and "No answer" not in banner.reason

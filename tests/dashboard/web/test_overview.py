@@ -66,7 +66,7 @@ def test_a_regression_stays_in_sight_and_is_charted_as_a_step(gate):
     assert "main is healthy, but has 1 open regression" in words(page)
     assert f"10.0 ms to 20.0 ms (+100%) Came with {sha('main 8')[:7]}" in words(page)
     assert cells(page)["bench"][7:] == ["passed", "regressed, at fault", *["regressed"] * 3]
-    assert "Speed 20.0 ms bench/m a step of +100% in latency" in words(page)
+    assert "Speed 20.0 ms m latency +100%" in words(page)
     assert "plotly" not in page
     assert "still has the regression in bench/m" in get(gate, f"/runtime/commit/{BASE}")
 
@@ -76,7 +76,7 @@ def test_a_regression_stays_in_sight_and_is_charted_as_a_step(gate):
 
 def test_quality_has_a_chart_of_its_own(gate):
     on_main(gate, *[metric(76.1, gated=True)] * 2, suite="eval")
-    assert "Quality 76.1 eval/m top1" in words(get(gate, "/runtime/"))
+    assert "Quality 76.1 m top1" in words(get(gate, "/runtime/"))
 
 
 def test_a_failed_night_is_on_the_overview_and_on_its_commits_page(new_gate, repo, runner):
@@ -91,3 +91,20 @@ def test_a_failed_night_is_on_the_overview_and_on_its_commits_page(new_gate, rep
     assert cells(get(gate, "/runtime/")) == {"accuracy": ["failed"], "verify": ["passed"]}
     page = get(gate, f"/runtime/commit/{head}")
     assert "Night of" in page and "no such kernel" in get(gate, link(page, r"\d/log"))
+
+
+def test_a_flaky_case_that_failed_last_is_red_in_the_strip_too(gate):
+    on_main(gate, *(junit(a=each) for each in (None, WRONG, None, WRONG, None, None)))
+    gate.upload(junit(a=WRONG), BASE, branch="main")
+    page = get(gate, "/runtime/")
+    assert "main is failing" in page and cells(page)["unit"][-1].startswith("failed")
+
+
+def test_a_commit_that_did_not_run_a_failing_case_is_not_just_passed(gate):
+    on_main(gate, junit(a=None), junit(a=WRONG))
+    gate.project.refresh_from_db()
+    gate.project.required_suites = ["lint"]
+    gate.project.save()
+    gate.upload(junit(b=None), sha("later"), "lint", branch="main", parent=BASE)
+    page = get(gate, f"/runtime/commit/{sha('later')}")
+    assert f"still has the failure in unit/a that came with {BASE[:7]}" in page
