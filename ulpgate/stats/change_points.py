@@ -79,7 +79,7 @@ def creep(values: Values, min_effect: float = 0.02) -> Creep | None:
         parts = [median(part.tolist()) for part in np.array_split(flat[-span:], CREEP_PARTS)]
         total = parts[-1] - parts[0]
         error = series.noise * math.sqrt(2 * CREEP_PARTS / span)
-        if abs(total) >= max(math.log1p(min_effect), CERTAIN * error) and all(
+        if abs(total) > max(math.log1p(min_effect), CERTAIN * error) and all(
             0 < (after - before) / total < 0.5 for before, after in pairwise(parts)
         ):
             total *= CREEP_PARTS / (CREEP_PARTS - 1)  # The parts' middles fall short of the ends.

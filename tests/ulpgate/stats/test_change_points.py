@@ -44,6 +44,11 @@ def test_noise_spikes_and_a_second_mode_are_no_change(seed):
         assert (steps(values), creep(values)) == ([], None)
 
 
+@pytest.mark.parametrize("level", [0, 0.87])
+def test_a_constant_is_no_change_though_any_effect_would_count(level):
+    assert (steps([level] * 40, 0), creep([level] * 40, 0)) == ([], None)
+
+
 def test_a_step_under_the_minimum_effect_is_left_out():
     values = [100] * 30 + [101] * 30
     assert steps(values) == []
