@@ -145,7 +145,7 @@ def rule(x: int | str, colour: str) -> Figure:
 def _layer_names(errors: Sequence[LayerError]) -> list[str]:
     """The names of the nodes that end the layers, without the path that they all start with."""
     paths = [layer.node.split("/") for layer in errors]
-    while all(len(path) > 1 and path[0] == paths[0][0] for path in paths):
+    while paths and all(len(path) > 1 and path[0] == paths[0][0] for path in paths):
         paths = [path[1:] for path in paths]
     names = map("/".join, paths)
     return [name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}" for name in names]
