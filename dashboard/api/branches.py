@@ -1,5 +1,6 @@
 """A tracked branch: its health, its commits, its cases' series, and what has changed on it."""
 
+from collections import defaultdict
 from typing import Literal
 
 from django.http import HttpRequest
@@ -9,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from dashboard.api import findings, subjects
 from dashboard.api.auth import READERS, readable
-from dashboard.api.findings import DeltaOut, FindingOut
+from dashboard.api.findings import BlameOut, DeltaOut, FindingOut
 from dashboard.api.paging import Page, Paging
 from dashboard.api.subjects import CommitOut, Number, Text
 from dashboard.gate import verdicts
@@ -17,8 +18,7 @@ from dashboard.jobs.models import Trial
 from dashboard.projects import history, links
 from dashboard.projects.models import Commit, Project
 from dashboard.results import flakiness
-from dashboard.trends import blame, case_series, health, metrics
-from dashboard.trends.blame import Blame
+from dashboard.trends import blame, case_series, health, metrics, shifts
 from dashboard.trends.faults import Fault
 from dashboard.trends.health import MAX_BLAMED, HealthState
 from dashboard.trends.models import LARGEST_FIRST, Shift
@@ -29,19 +29,8 @@ from ulpgate.messages.verdict import Delta, State
 router = Router(auth=READERS, tags=["branches"])
 
 
-class BlameOut(BaseModel):
-    """It came after `last_good`, and no later than `first_bad`."""
-
-    summary: str = Field(description="Such as “with 1a2b3c4”.")
-    culprit: CommitOut | None = Field(description="None unless only one commit can be at fault.")
-    last_good: str | None
-    first_bad: str
-    bisected: bool
-
-
 class FaultOut(FindingOut):
     commit: str = Field(description="Where it was last seen.")
-    blame: BlameOut | None = Field(description=f"Given for the first {MAX_BLAMED}.")
 
 
 class ChangeOut(BaseModel):
@@ -49,6 +38,7 @@ class ChangeOut(BaseModel):
     target: str
     kind: Shift.Kind
     status: str = Field(description="The pages' word for it, such as `slower` or `fixed`.")
+    summary: str
     is_loss: bool
     delta: DeltaOut | None
     cause: str
@@ -73,6 +63,7 @@ class BranchOut(BaseModel):
 
 class BranchCommitOut(CommitOut):
     state: State | None = Field(None, description="Beside the last commit. None if it has not run.")
+    at_fault: list[str] = Field(description="The cases whose failure or regression came with it.")
 
 
 class PointOut(BaseModel):
@@ -132,13 +123,18 @@ def commits(
     """A tracked branch's commits, newest first."""
     project = readable(request, slug)
     rows = history.commits_on(project, subjects.tracked_branch(project, branch))
-    trials = verdicts.loaded(
-        project.trials.filter(kind=Trial.Kind.COMMIT, head__in=paging.cut(rows))
-    )
+    shown = paging.cut(rows)
+    trials = verdicts.loaded(project.trials.filter(kind=Trial.Kind.COMMIT, head__in=shown))
     states = {trial.head_id: verdicts.summary(trial).state for trial in trials}
+    losses = Shift.objects.filter(first_bad__in=shown).sudden_losses()
+    brought = defaultdict(set)
+    for shift in losses.select_related("case__suite", "last_good", "first_bad"):
+        if culprit := blame.of_shift(shift).culprit:
+            brought[culprit.pk].add(case_series.id_of(shift.case))
 
     def with_state(commit: Commit) -> BranchCommitOut:
-        return BranchCommitOut(**dict(CommitOut.of(commit, project)), state=states.get(commit.pk))
+        more = {"state": states.get(commit.pk), "at_fault": sorted(brought[commit.pk])}
+        return BranchCommitOut(**dict(CommitOut.of(commit, project)) | more)
 
     return paging.page(rows, with_state)
 
@@ -203,7 +199,7 @@ def changes(
 @router.get("/{slug:slug}/flaky")
 def flaky(request: HttpRequest, slug: str, paging: Query[Paging]) -> Page[FlakyOut]:
     """The default branch's flaky cases, those that flip most often first."""
-    ranking = flakiness.ranking(readable(request, slug))
+    ranking = flakiness.listed(readable(request, slug))
     return paging.page(ranking, lambda each: FlakyOut.model_validate(each, from_attributes=True))
 
 
@@ -216,23 +212,23 @@ def _health(project: Project, name: str) -> BranchOut:
         tip=CommitOut.of(found.tip, project) if found.tip else None,
         since=CommitOut.of(found.since, project) if found.since else None,
         testing=found.is_being_tested,
-        faults=_faults(project, found.faults),
-        excused=_faults(project, found.excused),
+        faults=_faults(found.faults),
+        excused=_faults(found.excused),
         regressions=[_change(project, each) for each in found.regressions[:MAX_BLAMED]],
         url=links.absolute(links.overview(project.slug)),
     )
 
 
-def _faults(project: Project, faults: list[Fault]) -> list[FaultOut]:
-    return [_fault(project, each, index < MAX_BLAMED) for index, each in enumerate(faults)]
+def _faults(faults: list[Fault]) -> list[FaultOut]:
+    return [_fault(each, index < MAX_BLAMED) for index, each in enumerate(faults)]
 
 
-def _fault(project: Project, fault: Fault, is_traced: bool) -> FaultOut:
+def _fault(fault: Fault, is_traced: bool) -> FaultOut:
     finding, trial = fault.finding.model_copy(update={"excuse": fault.excuse}), fault.trial
-    if not is_traced:
-        return FaultOut(**dict(FindingOut.of(finding)), commit=trial.head.sha, blame=None)
-    (described,) = findings.describe(trial, [finding], fault.blame.last_good)
-    return FaultOut(**dict(described), commit=trial.head.sha, blame=_blame(project, fault.blame))
+    described = FindingOut.of(finding)
+    if is_traced:
+        (described,) = findings.describe(trial, [finding], {finding: fault.blame})
+    return FaultOut(**dict(described), commit=trial.head.sha)
 
 
 def _change(project: Project, shift: Shift) -> ChangeOut:
@@ -242,21 +238,12 @@ def _change(project: Project, shift: Shift) -> ChangeOut:
         target=shift.target,
         kind=Shift.Kind(shift.kind),
         status=shift.status,
+        summary=shifts.summary(shift),
         is_loss=shift.is_loss,
         delta=DeltaOut.of(delta) if shift.metric else None,
         cause=shift.cause,
-        blame=_blame(project, blame.of_shift(shift)),
+        blame=BlameOut.of(blame.of_shift(shift), project),
         bisecting=shift.search in (Shift.Search.WAITING, Shift.Search.RUNNING),
         fixed_in=shift.fixed_in.sha if shift.fixed_in else None,
         acknowledged_by=shift.acknowledged_by or None,
-    )
-
-
-def _blame(project: Project, found: Blame) -> BlameOut:
-    return BlameOut(
-        summary=str(found),
-        culprit=CommitOut.of(found.culprit, project) if found.culprit else None,
-        last_good=found.last_good.sha if found.last_good else None,
-        first_bad=found.first_bad.sha,
-        bisected=found.is_bisected,
     )

@@ -15,16 +15,16 @@ from dashboard.api.auth import READERS, readable
 from dashboard.api.findings import DeltaOut, FindingOut, Leads
 from dashboard.api.paging import Page, Paging
 from dashboard.api.subjects import Subject, Text
+from dashboard.api.verdicts import SuiteOut
 from dashboard.gate import verdicts
 from dashboard.gate.models import JudgedRuns, StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.results import artifacts, diagnoses, reading
 from dashboard.results.models import Artifact, Result
-from dashboard.trends import comparing
+from dashboard.trends.comparison import ComparedCase, Comparison
 from ulpgate.errors import InputError
 from ulpgate.judge import deltas
-from ulpgate.judge.attempts import Attempts, base_attempt, head_attempt
-from ulpgate.judge.verdicts import judge
+from ulpgate.judge.attempts import head_attempt
 from ulpgate.messages.base import Message, shorten
 from ulpgate.messages.results import Better, Fingerprint, Outcome
 from ulpgate.messages.verdict import Finding, Kind, State
@@ -67,9 +67,11 @@ class ComparisonOut(Page[CaseRowOut]):
     base: str
     head: str
     state: State = Field(description="What the gate would say of head as a change to base.")
+    headline: str = Field(description="It also owns to losses that the gate's rules do not judge.")
     reason: str
     caveats: list[str]
     findings: list[FindingOut]
+    suites: list[SuiteOut]
 
 
 @router.get("/{slug:slug}/cases")
@@ -108,12 +110,15 @@ def case(
     runs = _runs_of_case(trial, id, target)
     (row,) = _rows(trial, runs, [name])
     ((_, leads),) = findings.leads(trial, runs.suite, runs.target, [name])
+    own = _findings(trial, runs, [name])
+    described = findings.describe(trial, own, findings.blames(trial, own))
+    leads.command = described[0].command if described else leads.command
     head = head_attempt(reading.attempts(runs.head, [name]).get(name, ()))
     diagnosis = diagnoses.find(runs.head, name)
     return CaseOut(
         **dict(row),
         **dict(leads),
-        findings=[FindingOut.of(each, leads) for each in _findings(trial, runs, [name])],
+        findings=described,
         attempts=list(_attempts(slug, runs, name)),
         evidence=_as_json(head.evidence if head else None),
         located=_as_json(diagnosis.located if diagnosis else None),
@@ -124,38 +129,27 @@ def case(
 def compare(
     request: HttpRequest, slug: str, base: Text, head: Text, paging: Query[Paging]
 ) -> ComparisonOut:
-    """Any two commits' stored results, judged and set side by side."""
+    """Any two commits' stored results, judged and set side by side, the worst first."""
     project = readable(request, slug)
     before, after = (subjects.commit_named(project, name) for name in (base, head))
-    sides = comparing.sides(before, after)
-    suites = comparing.gather(before, after, sides)
-    if not any(each.head for each in suites):
+    found = Comparison(before, after)
+    if (banner := found.banner) is None:
         raise HttpError(404, f"no suite has results for both {before.short} and {after.short}")
-    verdict = judge(suites)
-    listed = [
-        ((each.suite, each.target), name)
-        for each in suites
-        for name in sorted({*each.base.attempts, *each.head})
-    ]
-    shown = defaultdict(list)
-    for place, name in paging.cut(listed):
-        shown[place].append(name)
-    items = []
-    for (suite, target), names in shown.items():
-        own = [each for each in verdict.findings if (each.suite, each.target) == (suite, target)]
-        on_base, on_head = sides[suite, target].read(names)
-        items += _paired(suite, target, names, on_base, on_head, own)
+    verdict, shown = found.verdict, paging.cut(found.cases)
+    whole = {(c.id, c.target): c for cases in found.sections(shown).values() for c in cases}
     return ComparisonOut(
         base=before.sha,
         head=after.sha,
         state=verdict.state,
-        reason=verdict.reason,
+        headline=banner.title,
+        reason=banner.reason,
         caveats=[
             f"{s.suite}: {text}" for s in verdict.suites for text in (s.note, s.baseline) if text
         ],
         findings=[FindingOut.of(each) for each in verdict.findings],
-        items=items,
-        count=len(listed),
+        suites=[SuiteOut(**each.model_dump()) for each in verdict.suites],
+        items=[_row(whole[each.id, each.target]) for each in shown],
+        count=len(found.cases),
     )
 
 
@@ -209,34 +203,23 @@ def _findings(trial: Trial, runs: JudgedRuns, names: Sequence[str]) -> list[Find
 
 def _rows(trial: Trial, runs: JudgedRuns, names: Sequence[str]) -> list[CaseRowOut]:
     base, head = (reading.attempts(side, names) for side in (runs.base, runs.head))
-    return _paired(runs.suite, runs.target, names, base, head, _findings(trial, runs, names))
-
-
-def _paired(
-    suite: str,
-    target: str,
-    names: Sequence[str],
-    base: Attempts,
-    head: Attempts,
-    found: Sequence[Finding],
-) -> list[CaseRowOut]:
     by_name = defaultdict(list)
-    for finding in found:
+    for finding in _findings(trial, runs, names):
         by_name[finding.name].append(finding)
+    cases = (ComparedCase(runs.suite, runs.target, name, by_name[name]) for name in names)
+    return [_row(each.with_results(base, head)) for each in cases]
 
-    def row(name: str) -> CaseRowOut:
-        before, after = base_attempt(base.get(name, ())), head_attempt(head.get(name, ()))
-        metrics = deltas.of_case(before, after, by_name[name])
-        return CaseRowOut(
-            case=f"{suite}/{name}",
-            target=target,
-            outcome=after.outcome if after else None,
-            base_outcome=before.outcome if before else None,
-            kinds=[each.kind for each in by_name[name]],
-            metrics=[MetricOut.of(each.delta, better=each.better) for each in metrics],
-        )
 
-    return [row(name) for name in names]
+def _row(case: ComparedCase) -> CaseRowOut:
+    metrics = deltas.of_case(case.base, case.head, case.findings)
+    return CaseRowOut(
+        case=case.id,
+        target=case.target,
+        outcome=case.head.outcome if case.head else None,
+        base_outcome=case.base.outcome if case.base else None,
+        kinds=[each.kind for each in case.findings],
+        metrics=[MetricOut.of(each.delta, better=each.better) for each in metrics],
+    )
 
 
 def _attempts(slug: str, runs: JudgedRuns, name: str) -> Iterator[AttemptOut]:

@@ -2,19 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from pydantic import BaseModel, Field
 
+from dashboard.api.subjects import CommitOut
 from dashboard.gate import reproduce, verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
-from dashboard.projects.models import Commit
+from dashboard.projects.models import Project
 from dashboard.results import diagnoses
 from dashboard.results.models import Artifact, Result
+from dashboard.trends.blame import Blame
+from dashboard.trends.faults import Fault
+from dashboard.trends.health import MAX_BLAMED
 from ulpgate.messages.results import Category, Party
 from ulpgate.messages.verdict import Delta, Finding, Kind, State
 
@@ -34,6 +38,26 @@ class DeltaOut(BaseModel):
         numbers = {"base": delta.base, "head": delta.head, "change": delta.fraction}
         finite = {key: finite_or_none(value) for key, value in numbers.items()}
         return cls(metric=delta.metric, unit=delta.unit, **finite, **more)
+
+
+class BlameOut(BaseModel):
+    """It came after `last_good`, and no later than `first_bad`."""
+
+    summary: str = Field(description="Such as “with 1a2b3c4”.")
+    culprit: CommitOut | None = Field(description="None unless only one commit can be at fault.")
+    last_good: str | None
+    first_bad: str
+    bisected: bool
+
+    @classmethod
+    def of(cls, found: Blame, project: Project) -> Self:
+        return cls(
+            summary=str(found),
+            culprit=CommitOut.of(found.culprit, project) if found.culprit else None,
+            last_good=found.last_good.sha if found.last_good else None,
+            first_bad=found.first_bad.sha,
+            bisected=found.is_bisected,
+        )
 
 
 class Leads(BaseModel):
@@ -60,6 +84,9 @@ class FindingOut(Leads):
     party: Party | None = Field(None, description="Which side failed.")
     signature: str = Field("", description="Equal for findings that are known to have one cause.")
     delta: DeltaOut | None = None
+    blame: BlameOut | None = Field(
+        None, description=f"For the first {MAX_BLAMED} faults of a tracked branch's commit."
+    )
 
     @classmethod
     def of(cls, finding: Finding, leads: Leads | None = None) -> Self:
@@ -73,17 +100,24 @@ def finite_or_none(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
+def blames(trial: Trial, findings: Sequence[Finding]) -> dict[Finding, Blame]:
+    """The commits at fault for what blocks a tracked commit, or fails there as it did before."""
+    if trial.is_change or not trial.head.branch:
+        return {}
+    faults = [each for each in findings if each.blocking or each.kind is Kind.EXISTING]
+    return {each: Fault(each, trial).blame for each in faults[:MAX_BLAMED]}
+
+
 def describe(
-    trial: Trial, findings: Sequence[Finding], last_good: Commit | None = None
+    trial: Trial, findings: Sequence[Finding], blamed: Mapping[Finding, Blame]
 ) -> list[FindingOut]:
-    """`last_good` is the base for their commands, if the trial's own may have the fault too."""
     names = defaultdict(set)
     for finding in findings[:MAX_DETAILED]:
         names[finding.suite, finding.target].add(finding.name)
     found = {
         (suite, target, name): each
         for (suite, target), wanted in names.items()
-        for name, each in leads(trial, suite, target, wanted, last_good)
+        for name, each in leads(trial, suite, target, wanted)
     }
     # Of the cases that have one cause, only the first is located.
     located = {}
@@ -96,13 +130,17 @@ def describe(
         own = found.get((finding.suite, finding.target, finding.name))
         if own and not (own.node or own.bundle_url):
             own = own.model_copy(update=located.get((finding.suite, finding.target, finding.group)))
-        return FindingOut.of(finding, own)
+        out = FindingOut.of(finding, own)
+        if blame := blamed.get(finding):
+            out.blame = BlameOut.of(blame, trial.project)
+            out.command = reproduce.command(trial, finding, blame.last_good)
+        return out
 
     return [described(finding) for finding in findings]
 
 
 def leads(
-    trial: Trial, suite: str, target: str, names: Collection[str], last_good: Commit | None = None
+    trial: Trial, suite: str, target: str, names: Collection[str]
 ) -> Iterator[tuple[str, Leads]]:
     """For each of these cases of one suite. An empty name stands for the whole suite."""
     slug = trial.project.slug
@@ -115,7 +153,7 @@ def leads(
     located = set(diagnosed.values_list("case__name", flat=True))
     for name in names:
         subject = Finding(suite=suite, target=target, name=name, kind=Kind.BROKEN, summary="")
-        own = Leads(command=reproduce.command(trial, subject, last_good))
+        own = Leads(command=reproduce.command(trial, subject))
         if name:
             own.url = links.absolute(links.case(slug, trial.pk, subject.case, target))
         if name in logs:

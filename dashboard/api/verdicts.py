@@ -18,7 +18,9 @@ from dashboard.gate import verdicts
 from dashboard.gate.models import Exemption
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Pull
-from ulpgate.messages.verdict import Progress, State
+from dashboard.trends import banners
+from dashboard.trends.blame import Blame
+from ulpgate.messages.verdict import Finding, Progress, State, Verdict
 
 router = Router(auth=READERS, tags=["verdicts"])
 
@@ -121,9 +123,20 @@ def _answer(trial: Trial) -> Mapping[str, Any]:
     # Read first, so that a search that is said to be over has stored all that it found.
     locating = trial.jobs.filter(purpose=Job.Purpose.LOCATE, status__in=Job.UNFINISHED).exists()
     verdict = verdicts.with_findings(trial)
+    blamed = findings.blames(trial, verdict.findings)
     return verdict.public(trial.head.sha, trial.base.sha if trial.base else None) | {
+        "reason": _reason(trial, verdict, blamed),
         "url": subjects.page_of(trial),
-        "findings": findings.describe(trial, verdict.findings),
+        "findings": findings.describe(trial, verdict.findings, blamed),
         "suites": [each.model_dump() for each in verdict.suites],
         "locating": locating,
     }
+
+
+def _reason(trial: Trial, verdict: Verdict, blamed: Mapping[Finding, Blame]) -> str:
+    """A tracked commit may fail through an earlier one's fault, so its reason says whose it is."""
+    if trial.is_change or verdict.state is State.PENDING:
+        return verdict.reason
+    blocking = [(finding.case, blame) for finding, blame in blamed.items() if finding.blocking]
+    banner = banners.of_merged(trial.head, trial, blocking)
+    return banner.reason if banner else verdict.reason

@@ -67,8 +67,8 @@ def backfill(
                 f"that is {len(commits):,} commits, and {MAX_BACKFILL} is the most at a time; "
                 "shorten the range, or take every second or tenth"
             )
-        _check_suites(_policy(project, repository, end.branch), suites)
-        opened = [_backfill_trial(commit, suites) for commit in commits]
+        policy = _checked(_policy(project, repository, end.branch), suites)
+        opened = [_backfill_trial(commit, suites, policy) for commit in commits]
         what = f"{listing(suites) if suites else 'every suite'} on {count(len(opened), 'commit')}"
         project.audit.create(actor=actor, action=f"backfilled {what}, {start.short} to {end.short}")
     return opened
@@ -151,24 +151,27 @@ def _range(start: Commit, end: Commit) -> list[Commit]:
     raise InputError(f"{start.short} comes after {end.short}; name the older commit first")
 
 
-def _check_suites(policy: Config | None, asked: Sequence[str]) -> None:
+def _checked(policy: Config | None, asked: Sequence[str]) -> Config:
+    """The policy, if runners can run all that is asked for under it."""
     suites = policy.suites if policy else {}
     runnable = [name for name, suite in suites.items() if not suite.traits.is_uploaded]
-    if not runnable:
+    if not (policy and runnable):
         raise InputError(_NO_POLICY)
     if unknown := [name for name in asked if name not in runnable]:
         names = ", ".join(runnable)
         raise InputError(f"runners have no suite {shorten(unknown[0], 64)!r}; they run {names}")
+    return policy
 
 
-def _backfill_trial(commit: Commit, suites: Sequence[str]) -> Trial:
+def _backfill_trial(commit: Commit, suites: Sequence[str], policy: Config) -> Trial:
     """A backfill only ever adds suites to those that a commit was already asked to run."""
     known = commit.trials.filter(kind=Trial.Kind.COMMIT, branch=commit.branch).first()
     is_tip = commit == history.commits_on(commit.project, commit.branch).first()
     runs_all = not suites or is_tip or (known and not known.only_suites)
     trial = trials.open_for_commit(commit, commit.branch)
-    trial.is_backfill = True
-    trial.only_suites = [] if runs_all else sorted({*trial.only_suites, *suites})
+    usual = {name for name, suite in policy.suites.items() if not suite.nightly}
+    wanted = {*trial.only_suites, *suites, *(usual if runs_all else ())}
+    trial.is_backfill, trial.only_suites = True, [] if wanted == usual else sorted(wanted)
     trial.save(update_fields=["is_backfill", "only_suites"])
     trials.replan(trial)
     return trial

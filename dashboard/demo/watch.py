@@ -10,12 +10,11 @@ from rich.text import Text
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects.models import Project
-from dashboard.trends import bisection, blame, case_series, scanning
+from dashboard.trends import bisection, blame, case_series, scanning, shifts
 from dashboard.trends.models import Shift
 from ulpgate.cli.console import progress
 from ulpgate.messages.verdict import Progress as SuiteProgress
 from ulpgate.messages.verdict import State
-from ulpgate.wording import percent
 
 _COLOURS = {State.PASSED: "green", State.BLOCKED: "red"}
 
@@ -91,13 +90,11 @@ def _changes(project: Project) -> QuerySet[Shift]:
 
 
 def _change_line(change: Shift) -> Text:
-    what = "fails"
-    if change.metric:
-        what = f"{change.metric.replace('_', ' ')} {percent(change.fraction or 0, signed=True)}"
     blamed = blame.of_shift(change)
     subject = f" “{blamed.culprit.subject}”" if blamed.culprit else ""
     case = case_series.id_of(change.case)
-    return Text.assemble(("main ", "bold"), f"{case} {what}; it came {blamed}{subject}")
+    line = f"{case}: {shifts.summary(change)}; it came {blamed}{subject}"
+    return Text.assemble(("main ", "bold"), line)
 
 
 def _is_final(trial: Trial) -> bool:

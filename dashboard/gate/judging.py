@@ -12,9 +12,12 @@ from dashboard.gate import follow_up, storing, verdicts
 from dashboard.gate.gathering import UNREAD_REPOSITORY, gather
 from dashboard.gate.models import Basis, Exemption
 from dashboard.jobs.models import Trial
+from ulpgate.judge import advice
 from ulpgate.judge import verdicts as rules
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.messages.verdict import Progress, State, Verdict
+from ulpgate.planning.plans import NOT_BACKFILLED
+from ulpgate.wording import listing
 
 
 def judge(trial_id: int) -> None:
@@ -42,6 +45,7 @@ def judge(trial_id: int) -> None:
     if skipped := _unreachable(trial, suites, verdict):
         reachable = [_not_required(each) if each.suite in skipped else each for each in suites]
         verdict = rules.judge(reachable, exemptions, problems)
+    verdict = _unless_run_in_part(verdict)
 
     expiries = [each.until for each in granted if trial.active and trial.is_change]
     if (deadline := trial.started_at + trial.time_limit) > started and _is_waiting(verdict):
@@ -54,6 +58,16 @@ def judge(trial_id: int) -> None:
             if present.filter(Q(present_revision=revision)).exists():
                 follow_up.start(trial, verdict, suites)
             wake(BackgroundStep.POST)
+
+
+def _unless_run_in_part(verdict: Verdict) -> Verdict:
+    """A backfill of some suites does not pass a commit, which may well fail the others."""
+    left_out = {s.suite for s in verdict.suites if s.note == NOT_BACKFILLED and not s.advisory}
+    if verdict.state is not State.PASSED or not left_out:
+        return verdict
+    reason = f"Only a backfill has run this commit, and it left out {listing(sorted(left_out))}."
+    update = {"state": State.UNDECIDED, "reason": reason, "advice": (advice.RUN_COMMIT,)}
+    return verdict.model_copy(update=update)
 
 
 def _is_waiting(verdict: Verdict) -> bool:

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.urls import reverse
-
 from dashboard.notifications.events import CaseNews, CommitNews, Event
 from dashboard.projects import links
 from dashboard.projects.models import Project
-from dashboard.trends import blame, case_series, metrics
+from dashboard.trends import blame, case_series, shifts
 from dashboard.trends.blame import Blame
 from dashboard.trends.faults import Fault
 from dashboard.trends.health import Health
 from dashboard.trends.models import Shift
-from ulpgate import wording
 
 MAX_LISTED = 10
 
@@ -30,24 +27,18 @@ def of_break(project: Project, faults: Sequence[Fault]) -> Event:
     return _blamed(project, "break", "broke", faults[0].blame, cases, len(faults))
 
 
-def of_regression(project: Project, shifts: Sequence[Shift]) -> Event:
+def of_regression(project: Project, losses: Sequence[Shift]) -> Event:
     """For losses that came with one commit."""
 
     def news(shift: Shift) -> CaseNews:
         case = case_series.id_of(shift.case)
-        before, after = (
-            metrics.quantity(value or 0, shift.metric, shift.unit)
-            for value in (shift.before, shift.after)
-        )
-        change = wording.change(shift.fraction or 0)
-        summary = f"{shift.status}: {shift.metric} went from {before} to {after} ({change})"
-        query = {"case": case, "target": shift.target, "metric": shift.metric}
-        url = links.absolute(reverse("trends", args=[project.slug], query=query))
+        path = links.trend(project.slug, case, target=shift.target, metric=shift.metric)
+        summary, url = f"{shift.status}: {shifts.summary(shift)}", links.absolute(path)
         return CaseNews(case=case, target=shift.target, summary=summary, url=url)
 
-    cases = [news(each) for each in shifts[:MAX_LISTED]]
+    cases = [news(each) for each in losses[:MAX_LISTED]]
     return _blamed(
-        project, "regression", "regressed", blame.of_shift(shifts[0]), cases, len(shifts)
+        project, "regression", "regressed", blame.of_shift(losses[0]), cases, len(losses)
     )
 
 

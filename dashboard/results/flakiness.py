@@ -64,6 +64,13 @@ def ranking(project: Project, names: Collection[str] | None = None) -> list[Fail
     return sorted(flaky, key=lambda each: (-each.flips, each.case))
 
 
+def listed(project: Project) -> list[FailureRecord]:
+    """The ranking, without the cases that are retired."""
+    retired = Case.objects.filter(suite__project=project).exclude(retired_at=None)
+    left_out = set(retired.values_list("pk", flat=True))
+    return [each for each in ranking(project) if each.last_failure[1] not in left_out]
+
+
 def records(runs: QuerySet[Run], names: Collection[str] | None = None) -> Iterator[FailureRecord]:
     """A record for each case that failed in these runs, and each cause that it failed with."""
     columns = ("pk", "commit__position", "recipe", "target", "machine__hardware_key", "part")

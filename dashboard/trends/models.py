@@ -40,6 +40,10 @@ class ShiftQuerySet(models.QuerySet["Shift"]):
     def open(self) -> "ShiftQuerySet":
         return self.believed().filter(IS_OPEN)
 
+    def sudden_losses(self) -> "ShiftQuerySet":
+        """The failures and regressions that one commit can be at fault for."""
+        return self.believed().filter(is_loss=True).exclude(kind=Shift.Kind.CREEP)
+
 
 class Shift(models.Model):
     """A regression, improvement or new failure of one case, on one branch, target and hardware."""

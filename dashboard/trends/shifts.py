@@ -1,4 +1,4 @@
-"""Acknowledges the shifts on tracked branches, and reopens them."""
+"""Words the shifts on tracked branches, acknowledges them, and reopens them."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,23 @@ from django.utils import timezone
 
 from dashboard.gate.actions import Actor
 from dashboard.projects.models import Project
-from dashboard.trends import case_series
+from dashboard.trends import case_series, metrics
 from dashboard.trends.models import Shift
 from ulpgate.messages.base import storable
-from ulpgate.wording import listing
+from ulpgate.wording import change, listing
+
+
+def summary(shift: Shift) -> str:
+    """A failure's cause, or such as "latency went from 10.0 ms to 13.0 ms (+30.0%)"."""
+    if not shift.metric:
+        return shift.cause
+    before, after = (
+        metrics.quantity(each or 0, shift.metric, shift.unit)
+        for each in (shift.before, shift.after)
+    )
+    size = "" if shift.fraction is None else f" ({change(shift.fraction)})"
+    verb = "crept" if shift.kind == Shift.Kind.CREEP else "went"
+    return f"{metrics.label(shift.metric)} {verb} from {before} to {after}{size}"
 
 
 @transaction.atomic

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dashboard.projects import links
-from dashboard.trends import blame, case_series, metrics
+from dashboard.trends import blame, case_series, shifts
 from dashboard.trends.blame import Blame
 from dashboard.trends.health import Health
-from dashboard.trends.models import Shift
-from ulpgate import wording
 from ulpgate.judge import deltas
 
 LINES = 4
@@ -55,16 +53,5 @@ def regressions(health: Health, limit: int) -> Iterator[Problem]:
         case = case_series.id_of(first.case)
         where = {"target": first.target, "metric": first.metric, "branch": first.branch}
         url = links.trend(health.project.slug, case, **where)
-        yield Problem(
-            first.status, case, first.target, url, len(others), _size(first), blame.of_shift(first)
-        )
-
-
-def _size(shift: Shift) -> str:
-    before, after = (
-        metrics.quantity(each or 0, shift.metric, shift.unit)
-        for each in (shift.before, shift.after)
-    )
-    change = "" if shift.fraction is None else f" ({wording.change(shift.fraction)})"
-    verb = "crept" if shift.kind == Shift.Kind.CREEP else "went"
-    return f"{metrics.label(shift.metric)} {verb} from {before} to {after}{change}"
+        summary, blamed = shifts.summary(first), blame.of_shift(first)
+        yield Problem(first.status, case, first.target, url, len(others), summary, blamed)

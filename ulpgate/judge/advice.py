@@ -9,6 +9,7 @@ MEND_STOP = (
 RUN_BASE = "Run the suite on base, merge the target branch in, or waive it."
 RUN_BASE_AGAIN = "Run the suite on base once more, or waive it."
 RUN_HEAD = "Run the CI of this commit again if it is still the head, or waive it."
+RUN_COMMIT = "A maintainer can run the commit in full."
 SECOND_RUN = "Run the suite a second time, or waive it."
 UPLOAD = "Run the CI job that uploads it. If it was renamed or removed, waive it."
 COVERAGE = "Report coverage with a suite's results, take the goal out of the policy, or waive it."

@@ -15,6 +15,7 @@ from ulpgate.planning.triggers import Occasion
 
 DEFAULT_TARGET = "default"
 """The target of an upload that names none."""
+NOT_BACKFILLED = "left out of the backfill"
 
 
 class Revision(Message):
@@ -208,7 +209,7 @@ def _work(
         earlier = before.suites[name].paths if before and name in before.suites else ()
         left_out = triggers.left_out(suite, occasion, changed, earlier)
         if occasion.only_suites:
-            left_out = "" if name in occasion.only_suites else "left out of the backfill"
+            left_out = "" if name in occasion.only_suites else left_out or NOT_BACKFILLED
         if suite.traits.is_uploaded:
             yield from _uploads(name, suite, left_out)
             continue

@@ -97,6 +97,16 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         lock.release()
 
 
+@contextlib.contextmanager
+def unheard() -> Iterator[None]:
+    """Keep out of the job's log what a command prints for ulpgate alone."""
+    token = on_output.set(None)
+    try:
+        yield
+    finally:
+        on_output.reset(token)
+
+
 class Tethered(subprocess.Popen[bytes]):
     """A command whose descendants are all killed by `end()`, or when this worker dies."""
 

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
+from dashboard.trends.comparison import Comparison
 from dashboard.web import live
-from dashboard.web.comparison import Comparison
 from dashboard.web.guard import asked, has_words, page, paginate, project_view
 from ulpgate.messages.base import shorten
 

@@ -76,9 +76,7 @@ def _origin(first: Result | None) -> Blame | None:
 
 @project_view()
 def flaky(request: HttpRequest, project: Project) -> HttpResponse:
-    retired = Case.objects.filter(suite__project=project).exclude(retired_at=None)
-    left_out = set(retired.values_list("pk", flat=True))
-    ranking = [each for each in flakiness.ranking(project) if each.last_failure[1] not in left_out]
+    ranking = flakiness.listed(project)
     quarantines = Exemption.objects.filter(project=project, pull=None).in_force()
     until = dict(quarantines.order_by("until").values_list("case", "until"))
     rows = [(each, until.get(each.case)) for each in ranking[:100]]

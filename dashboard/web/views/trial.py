@@ -10,8 +10,9 @@ from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit, Project
+from dashboard.trends import banners
 from dashboard.trends.models import Shift
-from dashboard.web import banners, live, report, waivers
+from dashboard.web import live, report, waivers
 from dashboard.web.guard import as_number, asked, page, project_view
 from dashboard.web.views.changes import detailed
 from ulpgate.messages.verdict import State
@@ -71,7 +72,8 @@ def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponse:
     if trial and trial.is_change:
         banner: banners.Banner | None = banners.of_change(trial)
     else:
-        banner = banners.of_merged(found, trial, context.get("holding", ()), shifts)
+        blamed = [(g.first.case, g.blame) for g in context.get("holding", ()) if g.blame]
+        banner = banners.of_merged(found, trial, blamed)
     return page(
         request,
         project,

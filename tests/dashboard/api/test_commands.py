@@ -1,6 +1,7 @@
 """`ulpgate show` and `ulpgate control`, against the real routes."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,10 +9,19 @@ from dashboard.jobs.models import Job
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import benchmarks, junit
 from tests.support.scenes import BASE, WRONG, on_main, propose
+from ulpgate.cli import gate as gate_command
 from ulpgate.cli import remote
+from ulpgate.cli.show import jobs
 from ulpgate.cli.show.jobs import JobStatus
 from ulpgate.errors import InputError
 from ulpgate.service.protocol import Heartbeat
+
+
+def while_waiting(monkeypatch, module, *steps):
+    """Each pause of one module takes the next step. Other code, such as subprocess, sleeps too."""
+    left = iter(steps)
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: next(left)())
+    monkeypatch.setattr(module, "time", clock)
 
 
 def test_each_subcommand_answers_a_person_and_a_program(located, command, tmp_path):
@@ -62,15 +72,16 @@ def test_a_running_jobs_log_is_followed_to_its_end(located, command, runner, mon
         runner.post(f"jobs/{lease.job}/heartbeat", lease.token, beat)
 
     says(1, "building\n")
-    monkeypatch.setattr(time, "sleep", lambda _: (says(2, "testing\n"), runner.end(lease)))
+    while_waiting(monkeypatch, jobs, lambda: (says(2, "testing\n"), runner.end(lease)))
     assert command(located, "show", "job", lease.job, "--follow").stdout == "building\ntesting\n"
     assert list(JobStatus) == Job.Status.values
 
 
 def test_a_tried_branch_gives_its_verdict(located, command, runner, monkeypatch):
     located.repo.commit({"idea": "1"}, "idea/one")
-    steps = iter([settle, lambda: runner.run([failed("a")], base=[passed("a")])])
-    monkeypatch.setattr(time, "sleep", lambda _: next(steps)())
+    while_waiting(
+        monkeypatch, gate_command, settle, lambda: runner.run([failed("a")], [passed("a")])
+    )
     done = command(located, "control", "run", "idea/one", "--wait", "--json", scope="maintain")
     assert (done.exit_code, done.json["findings"][0]["case"]) == (1, "verify/a")
     assert "as a pull request" in located.project.audit.get(actor__startswith="the token").action

@@ -92,7 +92,9 @@ def test_a_step_is_in_the_series_the_changes_and_the_comparison(gate, clock):
     (change,) = get(gate, "changes")["items"]
     assert (change["status"], change["blame"]["culprit"]["sha"]) == ("slower", sha("main 12"))
     assert get(gate, "branches/main")["regressions"] == [change]
-    (row,) = get(gate, "compare", base=sha("main 0")[:8], head="main")["items"]
+    compared = get(gate, "compare", base=sha("main 0")[:8], head="main")
+    (row,) = compared["items"]
+    assert compared["headline"] != "No worse than base"
     assert row["metrics"][0]["change"] == pytest.approx(1, abs=0.01)
     commits = get(gate, "commits", limit=2, offset=1)
     assert (commits["count"], commits["items"][0]["sha"]) == (24, sha("main 22"))

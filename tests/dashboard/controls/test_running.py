@@ -118,6 +118,32 @@ def test_a_backfill_runs_old_commits_under_todays_policy_behind_other_work(new_g
     assert health.of(gate.project).reason == f"2 cases passed at {tip[:7]}."
 
 
+def test_a_backfill_of_one_suite_does_not_pass_a_commit(new_gate, repo, runner):
+    first = repo.commit({"ulpgate.toml": POLICY + LINT})
+    repo.commit({"a": "1"})
+    gate = new_gate(repo=repo)
+    running.backfill(gate.project, first, first, "max", ["unit"])
+    settle()
+    runner.run([passed("a")])
+    found = verdict(gate, first)
+    assert (found.state, found.reason.endswith("left out lint.")) == ("undecided", True)
+    run(gate, first)
+    for _ in ("unit", "lint"):
+        runner.run([passed("a")])
+    assert verdict(gate, first).state == "passed"
+
+
+def test_a_nightly_suite_is_backfilled_on_a_commit_that_has_run(new_gate, repo, runner):
+    first = repo.commit({"ulpgate.toml": POLICY + LINT + "nightly = true"})
+    gate = new_gate(repo=repo)
+    gate.hook(push(first))
+    runner.run([passed("a")])
+    running.backfill(gate.project, first, first, "max", ["lint"])
+    settle()
+    assert runner.run([passed("b")]).suite == "lint"
+    assert verdict(gate, first).state == "passed"
+
+
 def test_a_backfill_of_one_suite_does_not_call_off_a_commits_others(new_gate, repo):
     first = repo.commit({"ulpgate.toml": POLICY + LINT})
     gate = new_gate(repo=repo)

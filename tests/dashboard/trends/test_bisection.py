@@ -115,6 +115,24 @@ def test_a_new_failure_is_bisected(history, culprit):
     assert "Bisection named this commit" in main.gate.client.get("/runtime/changes").text
 
 
+def test_the_api_blames_the_culprit_and_not_the_commit_that_showed_it(history):
+    main, behave = history(ACCURACY), fails_from(3)
+    main.measure(behave, 0, 8)
+    main.bisect(behave)
+
+    def get(route):
+        return main.gate.client.get(f"{main.gate.api}/{route}").json()
+
+    verdict = get("commits/main/verdict")
+    (finding,) = verdict["findings"]
+    assert verdict["reason"].endswith(f"came with {main.shas[3][:7]}.")
+    assert finding["blame"]["culprit"]["sha"] == main.shas[3]
+    assert f"--base {main.shas[2][:12]}" in finding["command"]
+    assert get("case?commit=main&id=accuracy/m")["command"] == finding["command"]
+    blamed = {each["sha"]: each["at_fault"] for each in get("commits")["items"] if each["at_fault"]}
+    assert blamed == {main.shas[3]: ["accuracy/m"]}
+
+
 def test_commits_that_do_not_build_leave_a_range(history):
     main, behave = history(ACCURACY), fails_from(4, unbuildable={3, 4})
     main.measure(behave, 0, 8)

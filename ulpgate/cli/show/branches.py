@@ -9,7 +9,7 @@ import typer
 from ulpgate import wording
 from ulpgate.cli.console import MAX_ROWS, Exit
 from ulpgate.cli.remote import CaseArgument, Columns, Json, Limit, Site, print_rows
-from ulpgate.cli.show.results import Target, difference
+from ulpgate.cli.show.results import Target
 
 Branch = Annotated[str, typer.Option(metavar="NAME", help="Another than the default branch.")]
 
@@ -24,11 +24,10 @@ def branch(
         health = site.get(f"branches/{quote(name, safe='')}")
     else:
         (health,) = site.get("branches", limit=1)["items"]
-    faults = health["faults"][:MAX_ROWS]
+    problems = health["faults"][:MAX_ROWS] + health["regressions"]
     site.print_lines(
         health,
-        *(f"{each['case']}: {each['summary']}{_came(each['blame'])}" for each in faults),
-        *(f"{each['case']}: {_what(each)}{_came(each['blame'])}" for each in health["regressions"]),
+        *(f"{each['case']}: {each['summary']}{_came(each['blame'])}" for each in problems),
         f"{health['state'].upper()}: {health['reason']}",
         health["url"],
     )
@@ -41,6 +40,7 @@ def commits(site: Site, branch: Branch = "", limit: Limit = 100) -> None:
         "commit": lambda row: row["sha"][:7],
         "state": lambda row: row["state"] or "not run",
         "subject": itemgetter("subject"),
+        "at fault for": lambda row: row["at_fault"] and wording.listing(row["at_fault"]),
     }
     site.print_list(site.pages("commits", limit, branch=branch), columns)
 
@@ -89,7 +89,7 @@ def changes(
     columns: Columns = {
         "case": itemgetter("case"),
         "status": itemgetter("status"),
-        "what": _what,
+        "what": itemgetter("summary"),
         "came": lambda row: row["blame"]["summary"],
     }
     show = "all" if everything else "open"
@@ -100,10 +100,6 @@ def flaky(site: Site, limit: Limit = 100) -> None:
     """List the flaky cases."""
     columns = {key: itemgetter(key) for key in ("case", "target", "attempts", "failures", "flips")}
     site.print_list(site.pages("flaky", limit), columns)
-
-
-def _what(change: Json) -> str:
-    return difference(change["delta"]) if change["delta"] else str(change["cause"])
 
 
 def _came(blame: Json | None) -> str:

@@ -133,7 +133,7 @@ def compare(site: Site, base: Ref, head: Ref, limit: Limit = 100) -> None:
     answer = site.pages("compare", limit, base=base, head=head)
     site.print_list(answer, _CASES)
     if not site.as_json:
-        site.print_lines(answer, *answer["caveats"])
+        site.print_lines(answer, *answer["caveats"], f"{answer['headline']}. {answer['reason']}")
 
 
 def exemptions(site: Site, limit: Limit = 100) -> None:

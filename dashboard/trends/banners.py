@@ -1,4 +1,4 @@
-"""The line at the top of a pull request's or a commit's page, which sums the page up."""
+"""The line that sums up a pull request or a commit, at the top of its page and in the API."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit
 from dashboard.trends import blame, case_series
+from dashboard.trends.blame import Blame
 from dashboard.trends.models import LARGEST_FIRST, Shift
-from dashboard.web.groups import FindingGroup
 from ulpgate.messages.verdict import State
 from ulpgate.wording import listing
 
+MAX_LOSSES = 8
 _MAY_MERGE = {State.PASSED: "this may merge", State.BLOCKED: "this may not merge"}
 
 
@@ -33,22 +34,23 @@ def of_change(trial: Trial) -> Banner:
 
 
 def of_merged(
-    commit: Commit, trial: Trial | None, holding: Sequence[FindingGroup], shifts: Sequence[Shift]
+    commit: Commit, trial: Trial | None, blocking: Sequence[tuple[str, Blame]]
 ) -> Banner | None:
     """For a tracked branch's commit. Its verdict says what it has, and not whose fault that is.
 
-    `shifts` are those that began at or just before it.
+    `blocking` has the cases that block it, each with the commit at fault.
     """
     verdict = verdicts.summary(trial) if trial else None
-    blocking = [(g.first.case, g.blame) for g in holding if g.first.blocking and g.blame]
-    losses = [(case_series.id_of(s.case), blame.of_shift(s)) for s in shifts if s.is_loss]
-    own = list(dict.fromkeys(case for case, b in blocking + losses if b.culprit == commit))
+    brought = Shift.objects.filter(first_bad=commit).sudden_losses().order_by("kind", "pk")
+    losses = brought.select_related("case__suite", "last_good", "first_bad")[:MAX_LOSSES]
+    blamed = [*blocking, *((case_series.id_of(s.case), blame.of_shift(s)) for s in losses)]
+    own = list(dict.fromkeys(case for case, found in blamed if found.culprit == commit))
     if own:
         return Banner(
             "failed", "At fault", f"What went wrong in {listing(own)} came with this commit."
         )
-    if blocking or losses:
-        case, found = min(blocking + losses, key=lambda each: each[1].clears(commit))
+    if blamed:
+        case, found = min(blamed, key=lambda each: each[1].clears(commit))
         reason = f"What is wrong in {case} came {found}."
         if found.clears(commit):
             return Banner("suspect", "Fails, but is not at fault", reason)

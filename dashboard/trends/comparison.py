@@ -1,13 +1,14 @@
-"""Two commits' results for the Compare page: every metric of every case, and a headline."""
+"""Two commits' results side by side: every metric of every case, and a headline."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from dashboard.projects.models import Commit
 from dashboard.trends import comparing, metrics
-from dashboard.web.banners import Banner, as_said_of
+from dashboard.trends.banners import Banner, as_said_of
 from ulpgate import wording
 from ulpgate.judge import deltas
 from ulpgate.judge.attempts import Attempts, base_attempt, head_attempt
@@ -36,6 +37,10 @@ class ComparedCase:
     @property
     def id(self) -> str:
         return f"{self.suite}/{self.name}"
+
+    def with_results(self, base: Attempts, head: Attempts) -> Self:
+        before, after = base.get(self.name, ()), head.get(self.name, ())
+        return replace(self, base=base_attempt(before), head=head_attempt(after))
 
     @cached_property
     def lines(self) -> list[tuple[MetricDelta | None, bool]]:
@@ -80,7 +85,7 @@ class Comparison:
             for name in {*suite.base.attempts, *suite.head}:
                 key = suite.suite, suite.target, name
                 case = ComparedCase(*key, findings.get(key, ()))
-                found.append(_with_results(case, suite.base.attempts, suite.head))
+                found.append(case.with_results(suite.base.attempts, suite.head))
         return sorted(found, key=lambda each: each.rank)
 
     def sections(self, shown: Sequence[ComparedCase]) -> dict[Section, list[ComparedCase]]:
@@ -90,7 +95,7 @@ class Comparison:
             tables[case.suite, case.target, bool(case.findings or case.losses)].append(case)
         for (suite, target, _), cases in tables.items():
             base, head = self._sides[suite, target].read([each.name for each in cases])
-            cases[:] = [_with_results(each, base, head) for each in cases]
+            cases[:] = [each.with_results(base, head) for each in cases]
         return dict(tables)
 
     @property
@@ -121,11 +126,6 @@ class Comparison:
             for delta in (*filter(None, suspects), *(each.delta for each in case.losses)):
                 change = wording.change(delta.fraction or 0)
                 yield f"{metrics.label(delta.metric)} of {case.id} ({change})"
-
-
-def _with_results(case: ComparedCase, base: Attempts, head: Attempts) -> ComparedCase:
-    before, after = base.get(case.name, ()), head.get(case.name, ())
-    return replace(case, base=base_attempt(before), head=head_attempt(after))
 
 
 def _is_unjudged_loss(metric: MetricDelta) -> bool:
