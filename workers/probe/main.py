@@ -44,6 +44,7 @@ def find_adapter(runtime: str) -> Any:
 class Probe:
     def __init__(self) -> None:
         self.model: Any = None
+        self.kept: Any = None
         self.inputs: dict[str, Any] = {}
         self.device_bytes = 0
 
@@ -69,6 +70,8 @@ class Probe:
     def answer(self, inputs: dict[str, Any], count: int) -> dict[str, Any]:
         """Run a small model so many times. Its values, of any type, go in the messages."""
         wire, answers = neighbour("wire"), []
+        if self.kept is None:  # A runtime may let its device go with its last model.
+            self.kept = self.model
         for _ in range(count):
             answer = self.model({name: wire.decode(value) for name, value in inputs.items()})
             named = answer if isinstance(answer, dict) else dict(enumerate(answer))
