@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
-from dashboard.projects import history, links
+from dashboard.projects import history, links, mirror
 from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten, storable
@@ -47,13 +47,23 @@ class Subject(Schema):
 
 
 def commit_named(project: Project, name: str) -> Commit:
-    """By a SHA, the start of one, a tracked branch, or the branch of one open pull request."""
+    """By a SHA, the start of one, or a branch that is tracked, tried or one pull request's."""
     if commit := history.find(project, name):
         return commit
     pulls = project.pulls.filter(status=Pull.Status.OPEN, source_branch=storable(name))
     if name and len(found := pulls.filter(from_fork=False)[:2]) == 1:
         return found[0].head
+    if commit := _tried_branch(project, storable(name)):
+        return commit
     raise HttpError(404, f"nothing is known of {shorten(name, 70)!r}, or it names several commits")
+
+
+def _tried_branch(project: Project, name: str) -> Commit | None:
+    """The branch's tip, as last fetched, if that has been tried as a pull request."""
+    tried = project.commits.filter(trials__is_try=True)
+    if not (tried.exists() and mirror.mirror(project).path.exists()):
+        return None
+    return tried.filter(sha=mirror.mirror(project).tip(name)).first()
 
 
 def tracked_branch(project: Project, name: str) -> str:

@@ -106,7 +106,7 @@ def pull_verdict(request: HttpRequest, slug: str, number: int) -> Mapping[str, A
 def commit_verdict(request: HttpRequest, slug: str, sha: str) -> Mapping[str, Any]:
     """The verdict on a commit. If several pull requests have it as their head, the worst.
 
-    `sha` may be the start of one, a tracked branch, or an open pull request's branch.
+    `sha` may be the start of one, or a branch that is tracked, tried or an open pull request's.
     """
     return _answer(subjects.trial_of_commit(readable(request, slug), sha))
 

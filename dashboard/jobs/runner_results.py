@@ -19,12 +19,14 @@ def store_chunk(job: Job, chunk: ResultChunk) -> None:
         raise InputError(f"this job was not asked for results on {chunk.side}")
     suite, _ = trial.project.suites.get_or_create(name=job.suite)
     is_merged = bool(commit.branch) if chunk.side == "base" else not trial.is_change
+    # A suite that the change itself adds is the change's work, on whichever commit it runs.
+    is_proposed = trial.is_change and trial.plan and job.suite in trial.plan.added
     defaults = {
         "recipe": job.recipe,
         "machine": ingest.machine(chunk.fingerprint),
         "runner": job.runner.name if job.runner else "",
         "harness": job.harness,
-        "trusted": is_merged and not trial.is_bisect_step,
+        "trusted": is_merged and not (trial.is_bisect_step or is_proposed),
     }
     with transaction.atomic():
         ingest.lock(suite)

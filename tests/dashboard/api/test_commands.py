@@ -84,6 +84,9 @@ def test_a_tried_branch_gives_its_verdict(located, command, runner, monkeypatch)
     )
     done = command(located, "control", "run", "idea/one", "--wait", "--json", scope="maintain")
     assert (done.exit_code, done.json["findings"][0]["case"]) == (1, "verify/a")
+    assert command(located, "show", "verdict", "--commit=idea/one").exit_code == 1
+    for name in ("idea", "%00", "-x", "a" * 5000):
+        assert located.client.get(f"{located.api}/commits/{name}/verdict").status_code == 404
     assert "as a pull request" in located.project.audit.get(actor__startswith="the token").action
 
 

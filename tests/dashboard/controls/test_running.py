@@ -6,6 +6,7 @@ from dashboard.controls import running
 from dashboard.gate import actions, verdicts
 from dashboard.jobs import logs, reconfiguring
 from dashboard.jobs.models import Job
+from dashboard.results.models import Run
 from dashboard.trends import case_series, health
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import push
@@ -63,6 +64,15 @@ def test_a_branch_is_tried_as_a_pull_request_under_mains_policy(gate, runner):
     fix = gate.repo.commit({"a": "1"}, "idea")
     run(gate, "idea")
     assert gate.project.trials.get(active=True).head.sha == fix
+
+
+def test_a_suite_that_a_branch_adds_leaves_nothing_in_mains_history(gate, runner):
+    gate.repo.commit({"ulpgate.toml": POLICY + "[suites.verify]"}, "idea")
+    run(gate, "idea")
+    for _ in ("unit", "verify"):
+        runner.run([passed("a")])
+    assert verdict(gate, "idea").state == "passed"
+    assert list(Run.objects.filter(trusted=True).values_list("suite__name", flat=True)) == ["unit"]
 
 
 def test_a_commit_that_a_merge_brought_in_is_not_its_own_base(gate, runner):
