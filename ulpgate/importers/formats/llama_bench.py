@@ -106,7 +106,8 @@ def _row(test: LlamaTest) -> _Row:
         if (value := written.get(key)) is not None
     }
     settings["file"] = logs.model_name(settings.get("file", ""))
-    return _Row(" ".join(test.model_type.split()), name, settings, test.avg_ts, test.build_commit)
+    model = test.model_type.replace("\N{NO-BREAK SPACE}", " ")
+    return _Row(model, name, settings, test.avg_ts, test.build_commit)
 
 
 def detect_markdown(file: UploadedFile) -> bool:
