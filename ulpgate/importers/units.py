@@ -50,6 +50,5 @@ def _factor(table: dict[str, float], word: str) -> float | None:
 
 
 def _is(spellings: str, word: str) -> bool:
-    return bool(
-        re.fullmatch(spellings, unicodedata.normalize("NFKC", word).rstrip("."), re.IGNORECASE)
-    )
+    plain = unicodedata.normalize("NFKC", word).rstrip(".")
+    return bool(re.fullmatch(spellings, plain, re.IGNORECASE))
