@@ -54,5 +54,5 @@ def _as_json(header: list[str], rows: Iterator[list[str]]) -> str:
             task, metric = path[-1][1], row["Metric"]
             results[task][f"{metric},{row.get('Filter') or NO_FILTER}"] = logs.value(found)
             directions[task][metric] = _ARROWS.get(cells[header.index("Metric") + 1].strip())
-    tasks = {name: {} for name in members} | results
+    tasks = {name: results[name] for name in [*members, *results]}
     return json.dumps({"results": tasks, "higher_is_better": directions, "group_subtasks": members})
