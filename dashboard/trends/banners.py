@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import Exists, OuterRef
+
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit
+from dashboard.results.models import Result
 from dashboard.trends import blame, case_series
 from dashboard.trends.blame import Blame
 from dashboard.trends.models import LARGEST_FIRST, Shift
+from ulpgate.messages.results import Outcome
 from ulpgate.messages.verdict import State
 from ulpgate.wording import listing
 
@@ -74,7 +78,12 @@ def _inherited_loss(commit: Commit) -> Shift | None:
     """An open failure that came before a commit, or else the largest such regression."""
     found = Shift.objects.filter(project=commit.project_id, branch=commit.branch).open()
     earlier = found.filter(first_bad__position__lt=commit.position or 0)
-    return earlier.exclude(kind=Shift.Kind.CREEP).order_by("kind", LARGEST_FIRST).first()
+    # A failure that this commit mends stays open until the next scan.
+    runs = commit.runs.filter(trusted=True)
+    passes = Result.objects.filter(run__in=runs, outcome=Outcome.PASSED, case=OuterRef("case"))
+    is_mended = Exists(passes.filter(run__target=OuterRef("target")))
+    earlier = earlier.exclude(is_mended, kind=Shift.Kind.FAILURE)
+    return earlier.sudden_losses().order_by("kind", LARGEST_FIRST).first()
 
 
 def as_said_of(reason: str, subject: str) -> str:

@@ -11,7 +11,7 @@ from tests.support.payloads import benchmarks, junit
 from tests.support.scenes import BASE, WRONG, on_main, propose
 from ulpgate.cli import gate as gate_command
 from ulpgate.cli import remote
-from ulpgate.cli.show import jobs
+from ulpgate.cli.show import jobs, results
 from ulpgate.cli.show.jobs import JobStatus
 from ulpgate.errors import InputError
 from ulpgate.service.protocol import Heartbeat
@@ -116,3 +116,8 @@ def test_no_other_token_can_use_a_control(gate, command, scope):
     for words in ("run main", "backfill a b", "cancel 1", "withdraw 1 --reason=r", "retire u/a"):
         with pytest.raises(InputError, match="scope is `maintain`"):
             command(gate, "control", *words.split(), scope=scope)
+
+
+def test_a_figure_that_head_lacks_is_not_shown_as_its_own():
+    delta = {"metric": "latency", "unit": "s", "base": 0.01, "head": None, "change": None}
+    assert results.difference(delta) == "latency 10.0 ms → none"

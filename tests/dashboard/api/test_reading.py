@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 
+from dashboard.trends.models import Shift
 from tests.support.in_process import settle
 from tests.support.payloads import benchmarks, junit, pull_request, sha
 from tests.support.scenes import BASE, HEAD, PULL, WRONG, metric, on_main
@@ -67,6 +68,14 @@ def test_a_branchs_health_names_the_commit_at_fault(gate):
     assert health["since"]["sha"] == sha("main 1")
     assert get(gate, "branches")["items"] == [health]
     assert "does not track" in get(gate, "branches/release/1", 404)["detail"]
+
+
+def test_a_fix_is_not_said_to_have_the_failure_before_the_next_scan(gate, clock):
+    on_main(gate, junit(a=None), junit(a=WRONG), junit(a=None))
+    clock.ahead += timedelta(minutes=1)
+    settle()
+    assert Shift.objects.update(fixed_in=None) == 1
+    assert get(gate, "commits/main/verdict")["reason"].endswith("1 fixed.")
 
 
 def test_a_branch_may_have_slashes_and_a_sha_may_be_short(gate):

@@ -30,6 +30,8 @@ def difference(delta: Json) -> str:
     """Such as "latency 10.0 ms → 13.0 ms (+30.0%)"."""
     sides = (delta[side] for side in ("base", "head") if delta[side] is not None)
     values = " → ".join(wording.quantity(value, delta["unit"]) for value in sides)
+    if delta["head"] is None:  # Or base's value would be taken for head's.
+        values += " → none"
     change = "" if delta["change"] is None else f" ({wording.change(delta['change'])})"
     return f"{delta['metric']} {values}{change}"
 
