@@ -68,12 +68,15 @@ def main(folder):
             main_export(model, folder / name, task=task, do_validation=False)
     if not (folder / "resnet18").exists():
         export_resnet(folder / "resnet18/model.onnx")
+    if not (folder / "t5_fp16").exists():  # PyTorch keeps T5's norms and positions in fp32.
+        model, task = EXPORTS["t5"]
+        main_export(model, folder / "t5_fp16", task=task, dtype="fp16", do_validation=False)
     for name in ("resnet18/model", "smollm2/model", "whisper/encoder_model", "t5/encoder_model"):
         onnx.save(in_fp16(folder / f"{name}.onnx"), folder / f"{name}_fp16.onnx")
-    for name in ("whisper", "t5"):  # The converter breaks a decoder that is merged already.
-        halves = (folder / name / f"decoder{kind}_model.onnx" for kind in ("", "_with_past"))
-        merged = folder / name / "decoder_model_merged_fp16.onnx"
-        merge_decoders(*map(in_fp16, halves), save_path=merged, strict=False)
+    # The converter breaks a decoder that is merged already.
+    halves = (folder / f"whisper/decoder{kind}_model.onnx" for kind in ("", "_with_past"))
+    merged = folder / "whisper/decoder_model_merged_fp16.onnx"
+    merge_decoders(*map(in_fp16, halves), save_path=merged, strict=False)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Healthy real models in fp32 and fp16, and the overflow and repair of SmolLM2.
+"""Real models in fp32 and fp16, and the overflow and repair of SmolLM2.
 
 Usage: python benchmarks/fp16.py EXPORTS [healthy] [repair]
 EXPORTS is a folder that benchmarks/exports.py has filled.
@@ -18,13 +18,13 @@ from tokenizers import Tokenizer
 from ulpgate.paths import FIXTURES
 from workers.models.inputs import seeded_inputs
 
-HEALTHY = (
-    "resnet18/model",
-    "whisper/encoder_model",
-    "whisper/decoder_model_merged",
-    "t5/encoder_model",
-    "t5/decoder_model_merged",
-)
+TWINS = {
+    "resnet18/model": ["resnet18/model_fp16"],
+    "whisper/encoder_model": ["whisper/encoder_model_fp16"],
+    "whisper/decoder_model_merged": ["whisper/decoder_model_merged_fp16"],
+    "t5/encoder_model": ["t5_fp16/encoder_model", "t5/encoder_model_fp16"],
+    "t5/decoder_model_merged": ["t5_fp16/decoder_model_merged"],
+}
 
 
 def ulpgate(*words):
@@ -47,11 +47,11 @@ def show(name, record, cost):
 
 
 def healthy(exports):
-    for name in HEALTHY:
+    for name, twins in TWINS.items():
         fp32 = exports / f"{name}.onnx"
         show(name, *ulpgate("compare", fp32))
-        fp16 = exports / f"{name}_fp16.onnx"
-        show(f"{name}_fp16", *ulpgate("compare", fp16, "--reference", fp32))
+        for twin in twins:
+            show(twin, *ulpgate("compare", exports / f"{twin}.onnx", "--reference", fp32))
 
 
 def repair(exports):

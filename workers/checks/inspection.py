@@ -22,6 +22,7 @@ from workers.graph.files import read_graph
 from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised, name_of, random_node
 from workers.graph.precision import half_precision
+from workers.host.failures import NoSignalError
 from workers.oracles.reference import Reference, RefusedError
 
 MOST_LISTED = 200
@@ -45,7 +46,8 @@ class Inspection:
         if not all(diff.passed for diff in evidence_of(result).outputs):
             result = _with_notes(result, *_why_it_may_differ(graph, check))
 
-        if self.on_base and files.digest() != ModelFiles.of(self.on_base).digest():
+        is_unchanged = self.on_base and files.digest() == ModelFiles.of(self.on_base).digest()
+        if self.on_base and not is_unchanged:
             before = read_graph(self.on_base).graph
             result = _with_evidence(result, is_self_check=False) if result.evidence else result
             if self._is_reference(check) or is_quantised(graph) != is_quantised(before):
@@ -53,9 +55,15 @@ class Inspection:
             if changes := list(interface.changes(before, graph)):
                 line = f"The interface changed: {wording.listing(changes)}"
                 return scoring.with_fault(result, line, changes, is_the_cause=True)
-        if result.outcome is not Outcome.ERROR and half_precision(graph) == "fp16":
+        if result.outcome is Outcome.ERROR or half_precision(graph) != "fp16":
+            return result
+        try:
             return _with_overflows(result, check, file, graph)
-        return result
+        except RefusedError as error:
+            doubt = f"It may overflow on a GPU, and its ranges are not known, as {error}"
+            if is_unchanged or result.outcome is not Outcome.PASSED:
+                return _with_notes(result, doubt)
+            return NoSignalError(doubt, log=error.log).result(result.case)
 
     def _is_reference(self, check: Check) -> bool:
         assert self.on_base and check.reference
@@ -88,10 +96,7 @@ def _with_overflows(
             exact = [{**right, **it} for right, it in zip(wanted, own.outputs(), strict=True)]
             return all(diff.passed for diff in check.scorer.score(exact, outputs))
 
-        try:
-            overflows, kept = harmful_overflows(own, graph, is_right)
-        except RefusedError as error:
-            return _with_notes(result, f"Its ranges are not known, as {error}")
+        overflows, kept = harmful_overflows(own, graph, is_right)
     if not overflows:
         return result
     result = _with_evidence(

@@ -102,6 +102,7 @@ def _open(model: ir.Model, path: Path) -> Any:
     settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     settings.log_severity_level = 3
     settings.enable_mem_pattern = False
+    settings.enable_mem_reuse = False  # It trusts declared shapes, which merged decoders get wrong.
     for key, value in {
         "session.model_external_initializers_file_folder_path": str(path.parent),
         "session.disable_prepacking": "1",  # It would copy every weight, for a single run.

@@ -91,3 +91,11 @@ def test_a_reference_is_cached_by_the_content_of_its_weights(tmp_path):
     weights.write_bytes(b"short")
     with pytest.raises(InputError, match="weights is cut short"):
         outputs(copy, timeout=60)
+
+
+def test_a_name_that_two_unequal_dimensions_share_does_no_harm(tmp_path):
+    graph = """(float[n] past, float[n] x) => (float[n] y) {
+        a = Neg(past)  b = ReduceSum(a)  c = Mul(x, b)  y = Identity(c) }"""
+    feed = {"past": np.ones(2, np.float32), "x": np.ones(3, np.float32)}
+    with Reference(write(tmp_path / "m.onnx", graph), [feed], 60) as reference:
+        assert reference.outputs()[0]["y"].tolist() == [-2, -2, -2]

@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.graphs import judged, write
 from ulpgate.config.sections import AccuracySuite
+from workers.oracles.reference import Reference, RefusedError
 
 NORM = """large = Mul(%(x)s, scale)  square = Mul(large, large)
     mean = ReduceMean<axes = [-1]>(square)  safe = Add(mean, epsilon)  root = Sqrt(safe)
@@ -61,6 +62,19 @@ def test_an_overflow_that_changes_no_output_passes(change):
     for side in change.workspaces:
         norm(side.root / "m.onnx", 512, text)
     assert verdict_on(change)[1].outcome == "passed"
+
+
+@pytest.mark.parametrize(("scale", "state"), [(16, "passed"), (512, "undecided")])
+def test_a_changed_file_whose_ranges_cannot_be_read_does_not_pass(
+    change, monkeypatch, scale, state
+):
+    def refuse(*_):
+        raise RefusedError("the reference could not run m.onnx")
+
+    monkeypatch.setattr(Reference, "ranges", refuse)
+    norm(change.base.root / "m.onnx", 16)
+    norm(change.head.root / "m.onnx", scale)
+    assert verdict_on(change)[0].state == state
 
 
 def repair(folder, *words):
