@@ -40,15 +40,21 @@ def _floats_in_bodies(model: ir.Model) -> set[str]:
     return {name for name, _ in is_float if (name, False) not in is_float}
 
 
-def fp16_tensors(original: onnx.GraphProto, all_floats: Collection[str]) -> set[str]:
-    """The floats that a graph held in fp16 before it was widened.
+def fp16_weights(graph: onnx.GraphProto) -> set[str]:
+    weights = (weight for each in graphs_in(graph) for weight in each.initializer)
+    return {weight.name for weight in weights if weight.data_type == TensorProto.FLOAT16}
+
+
+def fp16_tensors(
+    original: onnx.GraphProto, weights: Collection[str], all_floats: Collection[str]
+) -> set[str]:
+    """The floats that a graph with these fp16 weights held in fp16 before it was widened.
 
     A result has the type that its node names, or else that of the node's first float input.
     """
-    found: set[str] = set()
+    found = set(weights)
 
     def visit(graph: onnx.GraphProto) -> None:
-        found.update(w.name for w in graph.initializer if w.data_type == TensorProto.FLOAT16)
         found.update(
             v.name for v in graph.input if v.type.tensor_type.elem_type == TensorProto.FLOAT16
         )

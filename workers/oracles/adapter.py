@@ -13,7 +13,7 @@ import onnxruntime
 from workers.graph.arrays import Arrays
 from workers.graph.convert import to_proto
 from workers.graph.cutting import expose
-from workers.graph.element_types import floats, fp16_tensors
+from workers.graph.element_types import floats, fp16_tensors, fp16_weights
 from workers.graph.library import ir
 from workers.graph.precision import HALVES
 from workers.graph.ranges import RANGES, add_ranges
@@ -70,6 +70,7 @@ def _running(model: ir.Model, path: Path) -> Callable[[Arrays], dict[str, Any]]:
 
 def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[ir.Model, list[str]]:
     """The widened model, and the tensors whose ranges it gives."""
+    weights = fp16_weights(proto.graph)  # Widening renames them, in the proto too.
     model = widened(proto, path.parent)
     if tensors := variation.get("tensors"):
         expose(model, tensors)
@@ -79,7 +80,7 @@ def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[i
 
     def chosen(which: Tensors) -> Collection[str]:
         if which == "fp16":
-            return fp16_tensors(proto.graph, all_floats())
+            return fp16_tensors(proto.graph, weights, all_floats())
         return all_floats() if which == "floats" else set(which)
 
     if half := variation.get("rounding"):

@@ -34,7 +34,7 @@ from workers.oracles.variation import Tensors, Variation
 from workers.runtime.inference import Runtime
 from workers.runtime.probe_client import ProbeError
 
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 """Raise it with any change to how a reference is computed, so that no cached one is used."""
 
 FEW_ELEMENTS = 64

@@ -37,7 +37,11 @@ def verdict_on(change):
     return verdict, results["m"]
 
 
-@pytest.mark.parametrize("text", [PLAIN, IN_A_BRANCH, IN_A_LOOP], ids=["plain", "If", "Loop"])
+@pytest.mark.parametrize(
+    "text",
+    [PLAIN, PLAIN.replace("x, scale", "scale, x"), IN_A_BRANCH, IN_A_LOOP],
+    ids=["plain", "weight first", "If", "Loop"],
+)
 def test_an_overflow_that_the_change_brings_blocks(change, text):
     norm(change.base.root / "m.onnx", 16, text)
     norm(change.head.root / "m.onnx", 512, text)
@@ -94,10 +98,12 @@ X = np.random.default_rng(0).normal(size=(4, 32)).astype(np.float16)
 RIGHT = np.tanh(X / np.sqrt(np.square(X.astype(float)).mean(-1, keepdims=True)))
 
 
+@pytest.mark.parametrize("is_external", [False, True])
 @pytest.mark.parametrize("text", [PLAIN, IN_A_BRANCH], ids=["plain", "If"])
-def test_repair_keeps_few_nodes_in_fp32_and_makes_it_right(tmp_path, text):
+def test_repair_keeps_few_nodes_in_fp32_and_makes_it_right(tmp_path, text, is_external):
     path = norm(tmp_path / "m.onnx", 512, text)
-    onnx.save(onnx.load(path), path, save_as_external_data=True, location="w", size_threshold=0)
+    model = onnx.load(path)
+    onnx.save(model, path, save_as_external_data=is_external, location="w", size_threshold=0)
     done = repair(tmp_path, "--json")
     kept = [name.removeprefix("make_") for name in json.loads(done.stdout)["kept_in_fp32"]]
     assert kept == ["square", "mean", "safe", "root"]
