@@ -111,9 +111,9 @@ class Comparison:
             title = "No worse than base" if verdict.state is State.PASSED else "Undecided"
             return Banner(verdict.state, title, reason)
         has_gaps = any(each.holds and each.kind is not Kind.SUSPECT for each in verdict.findings)
-        unsettled = f"The gate's rules do not settle {wording.listing(losses)}."
         others = reason if has_gaps else "No case breaks."
-        return Banner("suspect", "Some numbers are worse than base's", f"{unsettled} {others}")
+        reason = f"Head is worse in {wording.listing(losses)}. {others}"
+        return Banner("suspect", "Some numbers are worse than base's", reason)
 
     def _losses(self) -> Iterator[str]:
         for suite in self.verdict.suites:

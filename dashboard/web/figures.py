@@ -120,6 +120,7 @@ def layers(errors: Sequence[LayerError]) -> Figure | None:
         "showlegend": True,
         "xaxis": {
             "zeroline": False,
+            "tickangle": -45,
             "range": [-0.5, len(errors) - 0.5],
             "tickvals": [*range(len(errors))],
             "ticktext": [html.escape(name, quote=False) for name in _layer_names(errors)],

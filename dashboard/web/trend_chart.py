@@ -177,7 +177,8 @@ class Chart:
     def _caption(self, step: Mark) -> dict[str, Any]:
         """Names a step's commit, which has no tick if only bisection has measured it."""
         text = f"{step.change or step.text} at {self.commits[step.commit][0][:7]}"
-        place = {"x": self._x(step), "y": 0.06, "yref": "paper", "bgcolor": "var(--card)"}
+        away_from_line = "right" if (step.after or 0) < (step.before or 0) else "left"
+        place = {"x": self._x(step), "y": 0.06, "yref": "paper", "xanchor": away_from_line}
         return place | {"text": text, "showarrow": False, "font": {"color": "var(--warn)"}}
 
     def _clickable(self, where: Sequence[Point | Mark]) -> Trace:

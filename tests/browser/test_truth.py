@@ -119,13 +119,15 @@ def test_a_waiver_covers_what_was_shown_when_it_was_begun(page, project, audit):
 
 
 def test_news_leave_scroll_focus_and_selection_alone(page, project):
+    project.upload(junit(a=None), sha("earlier"), **PULL)
     project.upload(junit(a=WRONG), HEAD, part="1/2", **PULL)
     project.becomes("blocked")
     page.goto(f"{project.home}pull/1")
-    table = page.locator("#suite-1 .scroll").first
+    table = page.locator("#pushes .scroll")
     table.focus()
     page.locator(".cause").evaluate("cause => getSelection().selectAllChildren(cause)")
     left = table.evaluate("table => (table.scrollLeft = 200, table.scrollLeft)")
+    assert left or page.viewport_size["width"] > 400
 
     project.upload(junit(b=OTHER), HEAD, part="2/2", **PULL)
     expect(page.locator(".cause")).to_have_count(2)
@@ -168,7 +170,8 @@ def test_compare_owns_to_a_loss(page, project, audit):
     project.on_main(metric(26.5, "rate", "/s"), metric(10.6, "rate", "/s"), suite="bench")
     page.goto(f"{project.home}compare?base={sha(0)[:7]}&head=main")
     expect(heading(page, "worse than base")).not_to_contain_text("No worse")
-    expect(page.get_by_role("row", name="−60.0%")).to_be_visible()
+    diff = page.get_by_role("cell", name="−60.0%", exact=True).bounding_box()
+    assert diff["x"] + diff["width"] < page.viewport_size["width"]
     expect(page.get_by_role("link", name="Compare", exact=True)).to_be_in_viewport(ratio=1)
     audit()
 

@@ -26,7 +26,7 @@ function draw(element) {
       plot_bgcolor: "rgba(0,0,0,0)",
       colorway: ["--head", "--series-2", "--series-3", "--series-4"].map(token),
       margin: { t: 28, r: 12, b: 36, l: 48 },
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
       hoverlabel: { bgcolor: token("--card"), bordercolor: token("--line"), font: { color: token("--text") } },
       xaxis: axis,
       yaxis: axis,
