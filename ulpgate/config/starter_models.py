@@ -60,7 +60,11 @@ def suites(found: FoundModels) -> str:
     for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
         own_name = f'name = "{name[:60]}-{number}", ' if names.count(name) > 1 else ""
         entries[path] = f"{own_name}path = {quoted(path)}"
-        listed.append(f"    {{ {entries[path]} }}," if own_name else f"    {quoted(path)},")
+        # The accuracy suite would block every new quantisation, even a better one.
+        if not (found.labelled_data and path in found.twins):
+            listed.append(f"    {{ {entries[path]} }}," if own_name else f"    {quoted(path)},")
+    if not listed:
+        return "\n".join(_quality(found, entries)).lstrip()
     lines = [
         "# Compares every output with that of base's copy of the file, run in fp32.",
         '# Inputs are seeded; for your own, write { path = "a.onnx", inputs = "a.npz" }.',
@@ -129,7 +133,7 @@ def _twin(quantised: str, floats: Sequence[str]) -> str | None:
 def _has_labels(file: Path) -> bool:
     if file.suffix == ".npz":
         with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
-            return "labels.npy" in archive.namelist()
+            return not {"labels.npy", "label.npy"}.isdisjoint(archive.namelist())
     return False
 
 

@@ -146,6 +146,10 @@ class Repository:
     def ignores(self, path: str | Path) -> bool:
         return bool(self._maybe("check-ignore", "--", str(path)))
 
+    def lfs_filter(self) -> str | None:
+        """The command that turns pointers into files, if Git LFS is set up."""
+        return self._maybe("config", "filter.lfs.process")
+
     def lfs_files(self, sha: str, folder: str) -> list[str]:
         search = ("grep", "-lzI", "--fixed-strings", LFS_POINTER.decode(), sha, "--", folder or ".")
         return [each.partition(":")[2] for each in (self._maybe(*search) or "").split("\0")[:-1]]
@@ -214,7 +218,9 @@ class Repository:
     def check_out(self, sha: str, folder: Path, origin: str) -> None:
         """Make a clean checkout with its submodules, in place of whatever the folder held."""
         folders.remove(folder)
-        self.git("clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
+        # A clone would lack a Git LFS that is set up for this repository alone.
+        lfs = [f"--config=filter.lfs.process={it}"] if (it := self.lfs_filter()) else []
+        self.git("clone", "--quiet", "--shared", "--no-checkout", *lfs, ".", str(folder))
         checkout = Repository(folder)
         # Relative submodule URLs and LFS files are found through the real origin.
         checkout.git("remote", "set-url", "--", "origin", origin)

@@ -21,7 +21,7 @@ from workers.checks.inspection import Inspection
 from workers.checks.numerics import Arithmetic
 from workers.checks.scoring import EachApart, WithinLimits
 from workers.checks.second_opinion import Settled, settled
-from workers.graph.arrays import Arrays, is_float
+from workers.graph.arrays import FLATTENED, Arrays, is_float
 from workers.graph.files import read_graph
 from workers.graph.operators import all_nodes, draws, name_of, quantiser_inputs, random_node
 from workers.graph.precision import Half, half_precision
@@ -104,8 +104,7 @@ def padding_mask(inputs: Arrays) -> Array | None:
 def _answers(sets: Sequence[InputSet], graph: onnx.GraphProto, reference: Reference) -> Settled:
     """Stored answers where there are any, and computed ones for the outputs that they leave."""
     stored = [each.answers for each in sets if each.answers]
-    tensors = {value.name for value in graph.output if value.type.HasField("tensor_type")}
-    if stored and all(tensors <= answers.keys() for answers in stored):
+    if stored and all(value.name in answers for value in graph.output for answers in stored):
         return Settled(stored)
 
     def in_fp32(right: Sequence[Arrays]) -> WithinLimits:
@@ -183,14 +182,14 @@ class _Limits:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)
+    return pattern in (name, name.removesuffix(FLATTENED)) or fnmatchcase(name, pattern)
 
 
 def _left_out(reference: onnx.GraphProto, expected: Arrays) -> tuple[str, ...]:
     return tuple(
-        f"Output {value.name} is not a tensor of numbers, and was not compared."
+        f"Output {value.name} holds no numbers, and was not compared."
         for value in reference.output
-        if value.name not in expected
+        if expected.keys().isdisjoint([value.name, value.name + FLATTENED])
     )
 
 

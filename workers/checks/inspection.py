@@ -21,7 +21,7 @@ from workers.graph.arrays import Arrays
 from workers.graph.files import read_graph
 from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised, name_of, random_node
-from workers.graph.precision import half_precision
+from workers.graph.precision import halves_in
 from workers.host.failures import NoSignalError
 from workers.oracles.reference import Reference, RefusedError
 
@@ -55,7 +55,7 @@ class Inspection:
             if changes := list(interface.changes(before, graph)):
                 line = f"The interface changed: {wording.listing(changes)}"
                 return scoring.with_fault(result, line, changes, is_the_cause=True)
-        if result.outcome is Outcome.ERROR or half_precision(graph) != "fp16":
+        if result.outcome is Outcome.ERROR or "fp16" not in halves_in(graph):
             return result
         try:
             return _with_overflows(result, check, file, graph)

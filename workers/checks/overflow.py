@@ -5,8 +5,9 @@ graph, widened.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import onnx
 
@@ -15,7 +16,7 @@ from workers.graph.arrays import Arrays
 from workers.graph.mixed_precision import nodes_around
 from workers.graph.operators import all_nodes, name_of
 from workers.graph.precision import LARGEST
-from workers.oracles.reference import Range, Reference
+from workers.oracles.reference import Range, Reference, RefusedError, ranges_in
 
 HEADROOM = 2
 """A repair keeps tensors in fp32 that come within this factor of the limit, for other inputs."""
@@ -29,8 +30,10 @@ class Ranges:
 
     @classmethod
     def of(cls, own: Reference) -> "Ranges":
-        batches = own.ranges("fp16")
+        return cls.over(own.ranges("fp16"))
 
+    @classmethod
+    def over(cls, batches: Sequence[dict[str, Range]]) -> "Ranges":
         def widest(name: str) -> Range:
             finite = [value for each in batches for value in each[name] if math.isfinite(value)]
             return Range(min(finite, default=0), max(finite, default=0))
@@ -45,6 +48,25 @@ class Ranges:
         above = [name for name, (_, most) in self.by_tensor.items() if most > limit]
         either = [name for name, it in self.by_tensor.items() if max(-it.least, it.most) > limit]
         return [*filter(None, [above, either * (either != above)])]
+
+
+def overflowing_batches(model: Path, batches: Iterable[Arrays], timeout: float) -> list[Arrays]:
+    """Of a stream, each batch in which a tensor overflows that none before did.
+
+    A batch whose ranges cannot be read ends the list, so that the check of it meets that too.
+    """
+    found, seen, answer = [], set[str](), None
+    with Reference(model, [], timeout) as own:
+        for batch in batches:
+            try:
+                answer = answer or own.loaded(ranges="fp16")
+                suspects = Ranges.over([ranges_in(answer(batch))]).suspects()
+            except RefusedError:
+                return [*found, batch]
+            if suspects and not seen.issuperset(suspects[-1]):
+                seen.update(suspects[-1])
+                found.append(batch)
+    return found
 
 
 def harmful_overflows(

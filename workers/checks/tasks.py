@@ -20,6 +20,8 @@ INTACT = 0.9
 WORST_LOSS = 100.0
 """In nats a token. It stands for a NaN, since a score must be finite."""
 ABOVE_CHANCE = 1.1
+COUNTS, IS_NAN = "counts", "is_nan"
+"""Scores that a task may give: whether an example counts, and whether it has a new NaN."""
 
 
 class UnscorableError(Exception):
@@ -69,7 +71,7 @@ class Classification(Task):
     judged = {"top1": Rule()}
 
     def score(self, examples: Examples, outputs: Arrays, reference: Arrays) -> Arrays:
-        given, right = self._logits(outputs, reference)
+        given, right = map(_without_pooled_axes, self._logits(outputs, reference))
         answers, usual = _classes(given), _classes(right)
         labels = examples.columns.get(LABELS, usual)
         classes = right.shape[-1] if is_float(right.dtype) else math.inf
@@ -86,6 +88,8 @@ class Classification(Task):
             "flips": _mean(answers != usual, counted),
             "answer": answers if answers.ndim == 1 else np.full(len(answers), np.nan),
             "chance": np.full(len(answers), 1 / classes),
+            COUNTS: _mean(counted, counted),
+            IS_NAN: _mean((answers < 0) & (usual >= 0) & is_float(given.dtype), counted) > 0,
         }
 
     def metrics(self, scores: Arrays) -> list[Metric]:
@@ -96,6 +100,8 @@ class Classification(Task):
         return "" if math.isnan(scores["answer"]) else f"answered {scores['answer']:.0f}"
 
     def doubt(self, of_reference: Arrays) -> str:
+        if not of_reference["top1"].size:
+            return "no example has a class; check the labels"
         if (top1 := of_reference["top1"].mean()) > ABOVE_CHANCE * of_reference["chance"].mean():
             return ""
         return f"it gets {wording.percent(top1)} right, as guessing would; check the labels"
@@ -111,9 +117,10 @@ class Embedding(Task):
         floats = [name for name, array in reference.items() if is_float(array.dtype)]
         names = [self.output or ""] if self.output or not floats else floats
         pairs = [_pair(name, outputs, reference) for name in names]
-        cosines = [_cosine(*(_pooled(each, examples) for each in pair)) for pair in pairs]
-        worst = np.min(cosines, axis=0)
-        return {"mean_cosine": worst, "share_intact": worst >= INTACT}
+        pooled = [(_pooled(given, examples), _pooled(right, examples)) for given, right in pairs]
+        worst = np.min([_cosine(*pair) for pair in pooled], axis=0)
+        is_nan = [(~np.isfinite(given) & np.isfinite(right)).any(1) for given, right in pooled]
+        return {"mean_cosine": worst, "share_intact": worst >= INTACT, IS_NAN: np.any(is_nan, 0)}
 
     def metrics(self, scores: Arrays) -> list[Metric]:
         cosines = scores["mean_cosine"]
@@ -143,6 +150,7 @@ class LanguageModelling(Task):
             "log_perplexity": _mean(np.fmin(losses, WORST_LOSS), counted),
             "kl": _mean(np.fmin(divergence, WORST_LOSS), counted),
             "flips": _mean(own.argmax(-1) != usual.argmax(-1), counted),
+            IS_NAN: _mean(np.isnan(losses) & ~np.isnan(usual[..., 0]), counted) > 0,
         }
 
     def metrics(self, scores: Arrays) -> list[Metric]:
@@ -172,6 +180,11 @@ def _pair(name: str, outputs: Arrays, reference: Arrays) -> tuple[Array, Array]:
     if given.shape != right.shape:
         raise UnscorableError(f"{name} has shape {list(given.shape)}, not {list(right.shape)}")
     return given, right
+
+
+def _without_pooled_axes(output: Array) -> Array:
+    """A convolutional classifier may leave its logits as an image of one pixel."""
+    return output.reshape(output.shape[:2]) if output.shape[2:] == (1, 1) else output
 
 
 def _classes(output: Array) -> Array:

@@ -5,9 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-import onnx
 import typer
-from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from ulpgate.cli.console import AsJson, Exit, output, print_json, printable, progress
 from ulpgate.config.models import Tolerance
@@ -20,8 +18,9 @@ from workers.cli.one_file import Inputs, subject_of
 from workers.diagnose.repair import BeyondRepairError, Repair
 from workers.graph.files import read_graph
 from workers.graph.model_files import ModelFiles
+from workers.graph.narrowing import save_in_fp16
 from workers.graph.operators import all_nodes
-from workers.graph.precision import half_precision
+from workers.graph.precision import halves_in
 
 MOST_LISTED = 12
 
@@ -36,7 +35,10 @@ def repair(
 ) -> None:
     """Write the model with few nodes kept in fp32, so that it is right on a GPU."""
     files = ModelFiles.of(model)
-    _require_room(files, out)
+    halves = halves_in(read_graph(model).graph)
+    if halves == ["bf16"]:
+        raise InputError(f"{model} is bf16, which has the range of fp32 and needs no repair")
+    _require_room(files, out, is_converted=not halves)
     with TemporaryDirectory(prefix="ulpgate-repair-") as folder:
         with activity("computing the reference") as announce:
             budget = Tolerance(budget=BUDGETS["fp32"])
@@ -44,10 +46,12 @@ def repair(
             check = prepare(subject, Arithmetic, SHORTEST_REFERENCE_TIMEOUT)
             announce("reading each tensor's range")
             (scratch := Path(folder, "staged")).mkdir()
-            search = Repair(_in_fp16(files, Path(folder), out), check, scratch)
+            fp16 = model if halves else save_in_fp16(files, Path(folder), _weights_of(out).name)
+            search = Repair(fp16, check, scratch)
             announce("trying it under true fp16")
             try:
                 repaired = search.search()
+                search.require_runnable(repaired)
             except BeyondRepairError as error:
                 progress.print(printable(f"{model} cannot be repaired: {error}"), soft_wrap=True)
                 raise typer.Exit(Exit.FAILED) from None
@@ -68,26 +72,22 @@ def repair(
         output.print(printable(line), soft_wrap=True)
 
 
-def _require_room(files: ModelFiles, out: Path) -> None:
+def _require_room(files: ModelFiles, out: Path, *, is_converted: bool) -> None:
     if not out.parent.is_dir() or out.is_dir():
         raise InputError(f"--out {out}: name a file in a folder that exists")
     if out.exists() and any(map(out.samefile, (files.graph, *files.weights))):
         raise InputError(f"--out {out}: that is the model itself; name another file")
-    for weights in files.weights:
+    if (
+        is_converted
+        and (new := _weights_of(out)).exists()
+        and any(map(new.samefile, files.weights))
+    ):
+        raise InputError(f"--out {out}: its weights would overwrite the model's; name another file")
+    for weights in () if is_converted else files.weights:
         beside = out.parent / weights.relative_to(files.graph.parent)
         if beside.exists() and not filecmp.cmp(beside, weights):
             raise InputError(f"--out {out}: the model's weights would overwrite {beside}")
 
 
-def _in_fp16(files: ModelFiles, folder: Path, out: Path) -> Path:
-    half = half_precision(read_graph(files.graph).graph)
-    if half == "fp16":
-        return files.graph
-    if half:
-        raise InputError(f"{files.graph} is bf16, which has the range of fp32 and needs no repair")
-    narrow = convert_float_to_float16(
-        onnx.load(files.graph), keep_io_types=True, disable_shape_infer=bool(files.weights)
-    )
-    path, weights = folder / "fp16.onnx", f"{out.name}.data"
-    onnx.save(narrow, path, save_as_external_data=bool(files.weights), location=weights)
-    return path
+def _weights_of(converted: Path) -> Path:
+    return converted.with_name(f"{converted.name}.data")

@@ -10,6 +10,7 @@ from ulpgate.cli import verdicts
 from ulpgate.cli.console import MAX_ROWS, AsJson, output, printable, progress
 from ulpgate.config import ulpgate_toml
 from ulpgate.errors import InputError
+from ulpgate.messages.results import Outcome
 from ulpgate.planning.git import Repository
 from ulpgate.wording import quantity
 from workers.cli.activity import activity
@@ -64,17 +65,21 @@ def run(
         finding |= leads
     answer["cases"] = list(report.cases())
     if not as_json:
-        _print_figures(answer["cases"])
+        _print_figures(answer["cases"], answer["findings"])
     raise typer.Exit(verdicts.show(answer, as_json))
 
 
-def _print_figures(cases: list[dict[str, Any]]) -> None:
+def _print_figures(cases: list[dict[str, Any]], findings: list[dict[str, Any]]) -> None:
     """Each case's first figures, after base's. A large suite's would bury the verdict."""
     sizes = Counter(case["case"].partition("/")[0] for case in cases)
     shown = [case for case in cases if sizes[case["case"].partition("/")[0]] <= MAX_ROWS]
+    held = {(it["case"], it["target"]): it["kind"] for it in findings if it["blocking"]}
     for case in shown:
+        outcome = case["outcome"]
+        if outcome == Outcome.PASSED:  # It may have run well, and scored worse than base.
+            outcome = held.get((case["case"], case["target"]), outcome)
         figures = "; ".join(map(_figure, case["metrics"][:FIGURES_A_CASE]))
-        line = f"{case['outcome']:<10}{case['case']} on {case['target']}: {figures}"
+        line = f"{outcome:<10}{case['case']} on {case['target']}: {figures}"
         output.print(printable(line), style="dim", soft_wrap=True)
 
 

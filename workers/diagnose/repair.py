@@ -1,5 +1,7 @@
 """Finds few nodes to keep in fp32, so that an fp16 model is right under true fp16 arithmetic."""
 
+import contextlib
+import filecmp
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -8,8 +10,10 @@ from pathlib import Path
 
 import onnx
 
+from ulpgate.config.sections import Target
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.evidence import OutputDiff
+from ulpgate.triage import triage
 from workers.checks.check import Check
 from workers.checks.overflow import HEADROOM, Ranges
 from workers.diagnose.shrink import thin_out
@@ -17,7 +21,10 @@ from workers.graph.files import read_graph, weight_files
 from workers.graph.mixed_precision import kept_in_fp32, nodes_around
 from workers.graph.precision import LARGEST
 from workers.graph.staging import MOVED_WEIGHTS, stage, with_weights_inside
+from workers.host.workspace import Workspace
 from workers.oracles.reference import Reference
+from workers.runtime.inference import Runtime
+from workers.runtime.probe_client import ProbeError
 
 SEARCH_SECONDS = 90
 
@@ -70,15 +77,26 @@ class Repair:
         thin_out(range(len(nodes)), suffices)
         return best
 
+    def require_runnable(self, repaired: Repaired) -> None:
+        """The search runs each model widened, which hides a node whose types do not fit."""
+        model, batches = self._written(repaired.model), self.check.workload.inputs[:1]
+        with contextlib.closing(Runtime(Workspace(self.folder), Target())) as runtime:
+            try:
+                runtime.infer(model, batches, self.check.timeout)
+            except ProbeError as error:
+                why = triage(error.finished.log, error.finished.exit_code).summary
+                raise BeyondRepairError(f"ONNX Runtime refuses it in fp16: {why}") from error
+
     def save(self, repaired: Repaired, path: Path) -> None:
         """Its weights go where the original had them: inside it, or in files of the same names."""
         path.write_bytes(
             with_weights_inside(repaired.model, self.folder, MOVED_WEIGHTS).SerializeToString()
         )
         for name in self.weight_files:
-            if not (path.parent / name).exists():
-                (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.folder / name, path.parent / name)
+            weights, beside = self.folder / name, path.parent / name
+            if not (beside.exists() and filecmp.cmp(weights, beside, shallow=False)):
+                beside.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(weights, beside)
 
     def _likely(self) -> Iterator[list[str]]:
         overflowing = self.ranges.suspects()
@@ -94,8 +112,11 @@ class Repair:
         return Repaired(model, kept, self.check.score(outputs))
 
     def _reference(self, model: onnx.ModelProto) -> Reference:
+        return Reference(self._written(model), self.check.workload.inputs, self.check.timeout)
+
+    def _written(self, model: onnx.ModelProto) -> Path:
         (path := self.folder / "ulpgate-tried.onnx").write_bytes(model.SerializeToString())
-        return Reference(path, self.check.workload.inputs, self.check.timeout)
+        return path
 
 
 def _is_right(tried: Repaired) -> bool:

@@ -88,6 +88,9 @@ def run(case: dict[str, Any]) -> bool:
     for name, limit in case["limits"].items():
         expected, compared = read("expected.npz")[name], read("compared.npz")[name]
         right, words = False, "is absent"
+        if name not in named and name.removesuffix("[]") in named:  # A sequence, a map or text.
+            flattened = importlib.import_module("ulpgate_probe.main").flattened
+            named[name] = flattened(named[name.removesuffix("[]")])
         if named.get(name) is not None:
             right, words = judge(np.asarray(named[name]), expected, compared, limit)
         print(f"{'passed' if right else 'FAILED'}: {name!a}: {words}")

@@ -11,6 +11,8 @@ import numpy as np
 from ulpgate.stats.error_statistics import Array
 
 Arrays = Mapping[str, Array]
+FLATTENED = "[]"
+"""Ends the name of an output that is a sequence, a map or text, and comes as a row of numbers."""
 
 
 def save_arrays(file: Path | IO[bytes], arrays: Arrays) -> None:

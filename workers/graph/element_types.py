@@ -1,7 +1,7 @@
 """Finds which of a graph's tensors are floats, and which of those it keeps in fp16."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import onnx
 from onnx import TensorProto
@@ -12,12 +12,20 @@ from workers.graph.files import graphs_in
 from workers.graph.library import ir
 from workers.graph.precision import TYPE_ATTRIBUTES
 
+FloatResults = Mapping[tuple[str, str], Sequence[bool]]
+"""By an operator's domain and name: whether each of its results is a float."""
 
-def floats(model: ir.Model, floats_of: Callable[[ir.Model], Iterable[str]]) -> set[str]:
+
+def floats(
+    model: ir.Model,
+    floats_of: Callable[[ir.Model], Iterable[str]],
+    own_operators: Callable[[], FloatResults],
+) -> set[str]:
     """The fp32 tensors. `floats_of` names those of a model's inputs and outputs that are.
 
     Every tensor is made an output for a moment, since only the runtime knows the types of its own
-    operators. That cannot reach inside a branch or a loop, where ONNX's inference must do.
+    operators. That cannot reach inside a branch or a loop, where ONNX's inference must do, once it
+    is told what `own_operators` give.
     """
     graph, outputs = model.graph, list(model.graph.outputs)
     inner = [v for node in graph for v in node.outputs if v.name and not v.is_graph_output()]
@@ -26,15 +34,27 @@ def floats(model: ir.Model, floats_of: Callable[[ir.Model], Iterable[str]]) -> s
     graph.outputs[:] = outputs
     weights = (item for each in model.graphs() for item in each.initializers.tensor_items())
     found |= {name for name, tensor in weights if tensor.dtype is ir.DataType.FLOAT}
-    return found | _floats_in_bodies(model) if any(True for _ in graph.subgraphs()) else found
+    has_bodies = any(True for _ in graph.subgraphs())
+    return found | _floats_in_bodies(model, own_operators()) if has_bodies else found
 
 
-def _floats_in_bodies(model: ir.Model) -> set[str]:
+def _floats_in_bodies(model: ir.Model, own_operators: FloatResults) -> set[str]:
     proto = to_proto(model)
+    for graph in graphs_in(proto.graph):
+        typed = {value.name for value in graph.output if value.HasField("type")}
+        for node in graph.node:
+            results = zip(
+                node.output, own_operators.get((node.domain, node.op_type), ()), strict=False
+            )
+            graph.value_info.extend(
+                onnx.helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+                for name, is_float in results
+                if name and is_float and name not in typed
+            )
     with contextlib.suppress(InferenceError, onnx.checker.ValidationError, ValueError):
         proto = infer_shapes(proto)
     _, *inner = graphs_in(proto.graph)
-    values = [value for body in inner for value in (*body.value_info, *body.output)]
+    values = [value for body in inner for value in (*body.input, *body.value_info, *body.output)]
     is_float = {(v.name, v.type.tensor_type.elem_type == TensorProto.FLOAT) for v in values}
     # Two branches may each have a tensor of one name.
     return {name for name, _ in is_float if (name, False) not in is_float}
@@ -72,7 +92,8 @@ def fp16_tensors(
             if each.name in TYPE_ATTRIBUTES or each.HasField("t"):
                 return int(each.t.data_type or each.i) == TensorProto.FLOAT16
         inputs = node.input[1:] if node.op_type == "CastLike" else node.input
-        return next((name for name in inputs if name in all_floats or name in found), "") in found
+        first = next((name for name in inputs if name in all_floats), None)
+        return first in found if first else not found.isdisjoint(inputs)  # As for a sequence.
 
     known = -1
     while known < len(found):  # Converters leave their Casts out of order.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
+import onnx.inliner
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from ulpgate.errors import FileError
@@ -21,13 +22,12 @@ def check_file(path: Path) -> None:
     if not start:
         raise FileError(path, f"{path} is empty")
     if start == LFS_POINTER:
-        raise FileError(
-            path, f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`"
-        )
+        advice = "run `git lfs install` and `git lfs pull`"
+        raise FileError(path, f"{path} is a Git LFS pointer, not the file itself; {advice}")
 
 
 def read_graph(path: Path) -> onnx.ModelProto:
-    """The model, without the weights that it keeps in other files."""
+    """The model with its local functions inlined, without the weights that other files keep."""
     check_file(path)
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
@@ -38,7 +38,10 @@ def read_graph(path: Path) -> onnx.ModelProto:
     # protobuf hands back bytes for a string that is not UTF-8.
     if not all(isinstance(name, str) for name in _names(model)):
         raise FileError(path, f"{path} is corrupt: a name in it is not text")
-    return model
+    try:
+        return onnx.inliner.inline_local_functions(model) if model.functions else model
+    except (onnx.checker.ValidationError, RuntimeError, ValueError) as error:
+        raise FileError(path, f"{path} has a function that is not valid ONNX: {error}") from error
 
 
 def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

@@ -35,7 +35,8 @@ def kept_in_fp32(
 
     def is_kept(node: ir.Node) -> bool:
         name = node.name or next((value.name for value in node.outputs if value.name), "")
-        return name in nodes and not any(True for _ in bodies(node))
+        only_holds = "Sequence" in node.op_type or "Optional" in node.op_type
+        return name in nodes and not (only_holds or any(True for _ in bodies(node)))
 
     kept = {node for node in model.graph.all_nodes() if is_kept(node)}
     for graph in list(model.graphs()):

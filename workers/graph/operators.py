@@ -28,7 +28,8 @@ def name_of(node: onnx.NodeProto) -> str:
 
 
 def is_quantised(graph: onnx.GraphProto) -> bool:
-    return any(node.op_type in _QUANTISERS | _READ_QUANTISED for node in all_nodes(graph))
+    operators = {node.op_type for node in all_nodes(graph)}
+    return any(it in _QUANTISERS | _READ_QUANTISED or it.startswith("QLinear") for it in operators)
 
 
 def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:

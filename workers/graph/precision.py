@@ -17,10 +17,14 @@ TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 
 def half_precision(graph: onnx.GraphProto) -> Half | None:
     """The coarsest 16-bit float in a graph, if it has any."""
+    return next(iter(halves_in(graph)), None)
+
+
+def halves_in(graph: onnx.GraphProto) -> list[Half]:
     used = set()
     for each in graphs_in(graph):
         used |= {tensor.data_type for tensor in each.initializer}
         used |= {element_type(value).tensor_type.elem_type for value in (*each.input, *each.output)}
         for attribute in (attribute for node in each.node for attribute in node.attribute):
             used.add(attribute.i if attribute.name in TYPE_ATTRIBUTES else attribute.t.data_type)
-    return next((half for half, element in ELEMENT_TYPES.items() if element in used), None)
+    return [half for half, element in ELEMENT_TYPES.items() if element in used]

@@ -154,7 +154,9 @@ class Builder:
 
     def _place(self, kind: str, name: str) -> Path:
         (paths.cache() / kind).mkdir(parents=True, exist_ok=True)
-        return paths.cache() / kind / f"{digest(self.origin)[:8]}-{name}"
+        # What was checked out before Git LFS was set up holds pointers, and must not be reused.
+        source = digest([self.origin, self.repository.lfs_filter()])
+        return paths.cache() / kind / f"{source[:8]}-{name}"
 
 
 def _run(workspace: Workspace, step: str, script: str) -> None:

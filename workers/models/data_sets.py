@@ -4,9 +4,10 @@ import contextlib
 import csv
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,6 +25,7 @@ from workers.models.stored_arrays import opened_npz
 
 LABELS, TEXT = "labels", "text"
 _TEXT_FILES = (".txt", ".jsonl", ".csv", ".tsv")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ def _rows(npz: Path, size: int) -> Iterator[Arrays]:
             name.removesuffix(".npy"): _StoredArray(stack.enter_context(archive.open(name)))
             for name in archive.namelist()
         }
+        if "label" in arrays and LABELS not in arrays:
+            arrays[LABELS] = arrays.pop("label")
         counts = {name: array.rows for name, array in arrays.items()}
         if len(set(counts.values())) > 1:
             raise FileError(npz, f"{npz} needs a row an example in each array, and has {counts}")
@@ -159,17 +163,22 @@ def _records(file: Path) -> Iterator[tuple[str, int | None]]:
     check_file(file)
     with file.open("rb") as raw:
         encoding = encoding_of(raw.read(1024))
-    number = 0
+    number, is_labelled = 0, set()
     try:
         with file.open(encoding=encoding, newline="") as lines:
             for number, record in enumerate(_parsed(lines, file.suffix.lower()), 1):  # noqa: B007
                 if text := _text_and_label(record):
+                    is_labelled.add(text[1] is not None)
+                    if len(is_labelled) > 1:
+                        raise ValueError("some examples have a `label` and some do not")
                     yield text
     except UnicodeDecodeError:
         raise FileError(file, f"{file} is not UTF-8; save it as that") from None
     except json.JSONDecodeError as error:
         raise FileError(file, f"{file}, example {number + 1}: not JSON: {error.msg}") from None
-    except (ValueError, csv.Error) as error:
+    except csv.Error as error:
+        raise FileError(file, f"{file}, example {number + 1}: {error}; check its quotes") from None
+    except ValueError as error:
         raise FileError(file, f"{file}, example {number}: {error}") from None
 
 
@@ -178,9 +187,19 @@ def _parsed(lines: IO[str], suffix: str) -> Iterator[Any]:
         return ({TEXT: line.strip()} for line in lines)
     if suffix == ".jsonl":
         return (json.loads(line) for line in lines if line.strip())
-    if suffix == ".tsv":
-        return csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-    return csv.DictReader(lines)
+    heading = next((line for line in lines if line.strip()), "")
+    delimiter = max("\t,;" if suffix == ".tsv" else ",;\t", key=heading.count)
+    if delimiter != "\t":
+        return csv.DictReader(chain([heading], lines), delimiter=delimiter, strict=True)
+    # Data sets leave a text's own quotes as they are, and spreadsheets put the whole in quotes.
+    unquoted = (
+        "\t".join(map(_unquoted, it.rstrip("\r\n").split("\t"))) for it in chain([heading], lines)
+    )
+    return csv.DictReader(unquoted, delimiter="\t", quoting=csv.QUOTE_NONE)
+
+
+def _unquoted(field: str) -> str:
+    return found[1].replace('""', '"') if (found := _QUOTED.fullmatch(field)) else field
 
 
 def _text_and_label(record: Any) -> tuple[str, int | None] | None:
@@ -194,8 +213,10 @@ def _text_and_label(record: Any) -> tuple[str, int | None] | None:
         return None
     if not isinstance(text := fields.get(TEXT), str) or not text.strip():
         raise ValueError(f"it has no `text`; its fields are {', '.join(fields)}")
-    if "label" not in fields:
+    if fields.keys().isdisjoint(["label", LABELS]):
         return text, None
-    if not str(label := fields["label"]).strip().isdecimal():
-        raise ValueError(f"its label is {label!r}, and should be the number of a class")
-    return text, int(label)
+    label: Any = fields.get("label", fields.get(LABELS))
+    with contextlib.suppress(ValueError, TypeError):
+        if float(label).is_integer():
+            return text, int(float(label))
+    raise ValueError(f"its label is {label!r}, and should be the number of a class")

@@ -13,9 +13,9 @@ AnyModel = TypeVar("AnyModel", bound=ModelSource)
 
 
 def expanded(models: Sequence[AnyModel], roots: Sequence[Path]) -> list[AnyModel]:
-    """One model for each file that any of these checkouts has. The first's test data counts.
+    """One model for each file that any of these checkouts has. Head's comes last.
 
-    A path that matches nothing stays as it is, to fail as an absent file does.
+    The first's test data counts. A path that matches nothing stays, to fail as an absent file does.
     """
     return [each for model in models for each in list(_members(model, roots)) or [model]]
 
@@ -30,21 +30,25 @@ def _members(model: AnyModel, roots: Sequence[Path]) -> Iterator[AnyModel]:
         for file in _files(match)
     }
     for path, is_in_a_folder in sorted(found.items()):
+        folder = PurePosixPath(path).parent
         below = PurePosixPath(model.name, PurePosixPath(path).relative_to(model.place))
         name = str(below).removesuffix(".onnx")
-        if is_in_a_folder:
+        if is_in_a_folder and f"{folder}.onnx" not in found:  # Or both would have one name.
             name = name.removesuffix("/model")
         update: dict[str, object] = {"name": name, "path": path}
         if is_in_a_folder and isinstance(model, Model) and not model.inputs:
-            update |= _test_data(PurePosixPath(path).parent, roots)
-            update |= {} if model.tolerance else _own_limit(PurePosixPath(path).parent, roots)
+            # Only a model that the change adds may come with answers of the change's own.
+            merged = roots[:-1] if any((root / path).exists() for root in roots[:-1]) else roots
+            update |= _test_data(folder, merged)
+            update |= {} if model.tolerance else _own_limit(folder, merged)
         yield model.model_copy(update=update)
 
 
 def _files(match: Path) -> list[Path]:
     if not match.is_dir():
         return [match] if match.suffix == ".onnx" else []
-    return list(match.glob("model.onnx")) or list(match.glob("*.onnx"))
+    has_test_data = (match / "model.onnx").exists() and any(match.glob("test_data_set*"))
+    return [match / "model.onnx"] if has_test_data else list(match.glob("*.onnx"))
 
 
 def _test_data(folder: PurePosixPath, roots: Sequence[Path]) -> dict[str, object]:

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import onnx.inliner
+import onnx
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 from workers.graph.arrays import Arrays
 from workers.graph.convert import to_proto
 from workers.graph.cutting import expose
 from workers.graph.element_types import floats, fp16_tensors, fp16_weights
+from workers.graph.files import read_graph
 from workers.graph.library import ir
 from workers.graph.precision import HALVES
 from workers.graph.ranges import RANGES, add_ranges
@@ -29,8 +31,8 @@ gc.freeze()  # Building a graph triggers collections, which need not scan the li
 def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]], dict[str, Any]]:
     """The options are those of `Variation`."""
     path = Path(model_path)
-    proto = onnx.load(path, format="protobuf", load_external_data=False)
-    proto = onnx.inliner.inline_local_functions(proto) if proto.functions else proto
+    proto = read_graph(path)
+    outputs = {value.name for value in proto.graph.output}
     narrow_inputs = {
         value.name: onnx.helper.tensor_dtype_to_np_dtype(element)
         for value in proto.graph.input
@@ -57,7 +59,7 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
         ranges = answers.pop(RANGES, np.empty(0)).reshape(-1, 2)
         for name, extremes in zip(measured, ranges, strict=True):
             answers[RANGES + name] = np.fmax(answers.get(RANGES + name, extremes), extremes)
-        return {name: value for name, value in answers.items() if isinstance(value, np.ndarray)}
+        return {n: it for n, it in answers.items() if n in outputs or isinstance(it, np.ndarray)}
 
     return run
 
@@ -76,7 +78,9 @@ def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[i
         expose(model, tensors)
     if variation.get("rounding") == "bf16":
         model = with_bf16(model)
-    all_floats = functools.cache(lambda: floats(model, lambda each: _floats(each, path)))
+    all_floats = functools.cache(
+        lambda: floats(model, lambda it: _floats(it, path), _float_results)
+    )
 
     def chosen(which: Tensors) -> Collection[str]:
         if which == "fp16":
@@ -96,6 +100,16 @@ def _floats(model: ir.Model, path: Path) -> list[str]:
     session = _open(model, path)
     values = (*session.get_inputs(), *session.get_outputs())
     return [value.name for value in values if value.type == "tensor(float)"]
+
+
+def _float_results() -> dict[tuple[str, str], list[bool]]:
+    """For each operator that only ONNX Runtime has, which of its results can only be floats."""
+    kinds = {f"tensor({name})" for name in ("float", "float16", "bfloat16", "double")}
+    return {
+        (schema.domain, schema.name): [set(result.types) <= kinds for result in schema.outputs]
+        for schema in get_all_operator_schema()
+        if not onnx.defs.has(schema.name, schema.domain)
+    }
 
 
 def _open(model: ir.Model, path: Path) -> Any:

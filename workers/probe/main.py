@@ -17,6 +17,8 @@ import sys
 import threading
 import time
 import traceback
+import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +57,10 @@ class Probe:
         self.model = adapter(model, options)
         return {"seconds": time.perf_counter() - start}
 
-    def run(self, inputs: str, outputs: str | None) -> dict[str, Any]:
+    def run(
+        self, inputs: str, outputs: str | None, flatten: Collection[str | int] = ()
+    ) -> dict[str, Any]:
+        """`flatten` has the names and positions of outputs that are no tensors of numbers."""
         with np.load(inputs) as arrays:
             self.inputs = dict(arrays)
         start = time.perf_counter()
@@ -64,7 +69,8 @@ class Probe:
         self._sample_device()
         named = isinstance(answer, dict)
         if outputs:
-            np.savez(outputs, *(answer.values() if named else answer))
+            values = answer.items() if named else enumerate(answer)
+            np.savez(outputs, *(flattened(it) if key in flatten else it for key, it in values))
         return {"seconds": seconds, "names": list(answer) if named else None}
 
     def answer(self, inputs: dict[str, Any], count: int) -> dict[str, Any]:
@@ -99,6 +105,18 @@ class Probe:
     def _sample_device(self) -> None:
         """Runtimes pool device memory, so what one holds after a run is what the run needed."""
         self.device_bytes = max(self.device_bytes, neighbour("device_memory").in_use())
+
+
+def flattened(value: Any) -> Any:
+    """All the numbers in a sequence or a map, in order. A string stands as its checksum."""
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, list):
+        return np.concatenate([flattened(each) for each in value] or [np.empty(0, np.float32)])
+    numbers = np.ravel(value)
+    if numbers.dtype.kind in "OSU":
+        return np.array([zlib.crc32(str(each).encode()) for each in numbers], np.int64)
+    return numbers
 
 
 def peak_host_memory() -> int:

@@ -15,7 +15,7 @@ import onnx
 
 from ulpgate.config.sections import Target
 from ulpgate.stats.error_statistics import Array
-from workers.graph.arrays import Arrays, is_float, save_arrays
+from workers.graph.arrays import FLATTENED, Arrays, is_float, save_arrays
 from workers.graph.files import read_graph
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
@@ -168,14 +168,21 @@ def _run(probe: ProbeClient, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
     with TemporaryDirectory(prefix="ulpgate-") as folder:
         sent, received = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
         save_arrays(sent, inputs)
-        names = probe.run(sent, received).names or [value.name for value in graph.output]
+        flat = {value.name: n for n, value in enumerate(graph.output) if _needs_flattening(value)}
+        ran = probe.run(sent, received, [*flat, *flat.values()])
+        names = ran.names or [value.name for value in graph.output]
         types = _types(graph.output)
         with np.load(received) as stored:
             found = {
-                name: _numbers(stored, key, types.get(name))
+                name + FLATTENED * (name in flat): _numbers(stored, key, types.get(name))
                 for name, key in zip(names, stored.files, strict=False)
             }
     return {name: array for name, array in found.items() if array is not None}
+
+
+def _needs_flattening(value: onnx.ValueInfoProto) -> bool:
+    is_text = value.type.tensor_type.elem_type == onnx.TensorProto.STRING
+    return is_text or value.type.WhichOneof("value") in ("sequence_type", "map_type")
 
 
 def _numbers(stored: Any, key: str, declared: np.dtype[np.generic] | None) -> Array | None:

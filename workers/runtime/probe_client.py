@@ -5,7 +5,7 @@ import json
 import os
 import select
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple, Self, TypedDict, cast
@@ -94,9 +94,12 @@ class ProbeClient:
         reply = self.ask("load", runtime=self.target.runtime, model=str(model), options=options)
         return float(reply["seconds"])
 
-    def run(self, inputs: Path, outputs: Path | None = None) -> Ran:
+    def run(
+        self, inputs: Path, outputs: Path | None = None, flatten: Sequence[str | int] = ()
+    ) -> Ran:
         """One inference. Its arrays go both ways as .npz files."""
-        return Ran(**self.ask("run", inputs=str(inputs), outputs=outputs and str(outputs)))
+        files = {"inputs": str(inputs), "outputs": outputs and str(outputs)}
+        return Ran(**self.ask("run", **files, flatten=flatten))
 
     def answer(self, inputs: Mapping[str, Any], count: int) -> list[dict[str | int, Any]]:
         """The outputs of so many inferences, by name or by position. For small values only."""

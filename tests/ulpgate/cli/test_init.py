@@ -100,6 +100,7 @@ def test_a_quantised_model_gets_a_quality_suite_against_its_twin(repo, tmp_path,
         [(it.path, it.reference, it.data) for it in suites["quality"].models] if has_data else []
     )
     assert found == [("m/net_small.onnx", "m/net.onnx", "d.npz")] * has_data
+    assert ("m/net_small.onnx" in [it.path for it in suites["accuracy"].models]) is not has_data
 
 
 def test_folders_of_test_data_become_one_glob(repo):

@@ -1,5 +1,7 @@
 """Set-ups and builds are reused, but never when they could be stale."""
 
+import shutil
+
 import pytest
 
 from ulpgate.config.sections import Environment
@@ -65,6 +67,18 @@ def test_a_git_that_is_killed_has_not_said_that_a_file_is_absent(repo, tmp_path,
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(GitError, match="signal 9"):
         Repository(repo.path).lfs_files(sha, "")
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+def test_git_lfs_counts_once_it_is_set_up_even_for_one_repository(repo, build, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    sha = repo.commit({".gitattributes": "*.bin filter=lfs", "w.bin": "weights"})
+    repo.git("lfs", "uninstall", "--local", "--skip-repo")
+    assert (build(sha).root / "w.bin").read_text().startswith("version https://git-lfs")
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    assert (build(sha).root / "w.bin").read_text() == "weights"
 
 
 def test_a_failed_build_leaves_nothing_for_the_next_try(repo, build):

@@ -7,10 +7,11 @@ import sys
 import numpy as np
 import onnx
 import onnx.reference
+import onnxruntime
 import pytest
 
 from tests.support.graphs import judged, write
-from ulpgate.config.sections import AccuracySuite
+from ulpgate.config.sections import AccuracySuite, QualitySuite
 from workers.oracles.reference import Reference, RefusedError
 
 NORM = """large = Mul(%(x)s, scale)  square = Mul(large, large)
@@ -50,6 +51,62 @@ def test_an_overflow_that_the_change_brings_blocks(change, text):
     assert all(diff.passed for diff in result.evidence.outputs)
     assert result.evidence.overflows[0].node.removeprefix("make_") == "square"
     assert "`ulpgate repair` keeps" in verdict.findings[0].summary
+
+
+def in_a_function(model):
+    graph, opsets = model.graph, list(model.opset_import)
+    inputs = ["x", "scale", "epsilon"]
+    model.functions.append(
+        onnx.helper.make_function("own", "Norm", inputs, ["y"], graph.node, opsets)
+    )
+    graph.ClearField("node")
+    graph.node.append(onnx.helper.make_node("Norm", inputs, ["y"], domain="own"))
+    model.opset_import.add(domain="own", version=1)
+
+
+def after_a_contrib_operator(model):
+    body = model.graph.node[0].attribute[0].g
+    body.node[0].input[0] = "active"
+    body.node.insert(
+        0, onnx.helper.make_node("FastGelu", ["x"], ["active"], domain="com.microsoft")
+    )
+    model.opset_import.add(domain="com.microsoft", version=1)
+
+
+def beside_bf16(model):
+    model.graph.initializer.append(onnx.helper.make_tensor("unused", 16, [1], [1]))
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [(PLAIN, in_a_function), (IN_A_BRANCH, after_a_contrib_operator), (PLAIN, beside_bf16)],
+    ids=["function", "contrib", "bf16"],
+)
+def test_an_overflow_is_found_wherever_it_is(change, text, edit):
+    model = onnx.load(path := norm(change.head.root / "m.onnx", 512, text))
+    edit(model)
+    onnx.save(model, path)
+    verdict, result = verdict_on(change)
+    assert (verdict.state, "square" in result.evidence.overflows[0].node) == ("blocked", True)
+
+
+def test_fp32_that_an_fp16_comparison_chooses_does_not_overflow(change):
+    text = f"""{HEAD} {{ is_up = Greater(x, epsilon)  wide = Cast<to = 1>(x)
+        large = Mul(wide, million)  chosen = Where(is_up, large, wide)
+        small = Div(chosen, million)  y = Cast<to = 10>(small) }}"""
+    write(change.head.root / "m.onnx", text, epsilon=np.float16(0), million=np.float32(1e6))
+    assert verdict_on(change)[0].state == "passed"
+
+
+def test_the_quality_suite_finds_an_overflow_late_in_its_data(change):
+    x = np.random.default_rng(0).normal(size=(60, 32)).astype(np.float32)
+    x[50] *= 100
+    np.savez(change.base.root / "d.npz", x=x)
+    for side, scale in zip(change.workspaces, (0.5, 16), strict=True):
+        norm(side.root / "m.onnx", scale, PLAIN.replace(", bool[1] flag", ""))
+    suite = QualitySuite(models=[{"path": "m.onnx", "data": "d.npz", "task": "embedding"}])
+    verdict, results = judged(change, suite)
+    assert (verdict.state, results["m"].evidence.overflows[0].node) == ("blocked", "make_square")
 
 
 def test_one_that_base_has_too_is_listed_and_excuses_nothing_else(change):
@@ -117,6 +174,34 @@ def test_repair_converts_an_fp32_model(tmp_path):
     norm(tmp_path / "m.onnx", 512, PLAIN.replace("float16", "float"), dtype=np.float32)
     assert "with 4 of" in repair(tmp_path).stdout
     assert np.abs(in_numpy(tmp_path / "out/fixed.onnx", X.astype(np.float32)) - RIGHT).max() < 0.003
+
+
+def test_repair_of_fp32_with_a_weight_file_runs_and_replaces_older_weights(tmp_path):
+    text = """(float[batch, 32] x) => (float[batch, 32] y) { two = Constant<value_float = 2.0>()
+        product = MatMul(x, w)  most = Max(product, two)  y = Tanh(most) }"""
+    path = write(tmp_path / "m.onnx", text, w=3 * np.eye(32, dtype=np.float32))
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="w")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/fixed.onnx.data").write_bytes(bytes(2048))
+    assert repair(tmp_path).returncode == 0
+    session = onnxruntime.InferenceSession(tmp_path / "out/fixed.onnx")
+    (y,) = session.run(None, {"x": X.astype(np.float32)})
+    assert np.abs(y - np.tanh(np.maximum(3 * X, 2))).max() < 0.003
+
+
+def test_repair_writes_nothing_that_onnx_runtime_refuses(tmp_path):
+    text = """(float[batch, 32] x) => (float[batch, 32] y) {
+        normal, mean = LayerNormalization(x, gain)  y = Add(normal, mean) }"""
+    write(tmp_path / "m.onnx", text, gain=np.ones(32, np.float32))
+    done = repair(tmp_path)
+    assert (done.returncode, (tmp_path / "out/fixed.onnx").exists()) == (1, False)
+    assert "ONNX Runtime refuses it" in done.stderr
+
+
+def test_repair_reaches_the_values_that_a_loop_carries(tmp_path):
+    norm(tmp_path / "m.onnx", 16384, IN_A_LOOP)
+    assert repair(tmp_path).returncode == 0
+    onnx.checker.check_model(tmp_path / "out/fixed.onnx", full_check=True)
 
 
 def test_repair_leaves_a_healthy_model_alone(tmp_path):

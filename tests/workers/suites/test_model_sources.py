@@ -10,6 +10,7 @@ import pytest
 from tests.support.graphs import judged, network, write
 from ulpgate.config.sections import AccuracySuite
 from workers.models import hub
+from workers.models.groups import expanded
 
 X = np.float32([1, -2, 3, -4])
 DIFFERENCE = "(float[4] a, float[4] b) => (float[4] y) { y = Sub(a, b) }"
@@ -47,6 +48,20 @@ def test_a_change_cannot_bring_its_own_test_data(change):
     zoo_model(change.head.root / "zoo", 4 * X)
     write(change.head.root / "zoo/model.onnx", DIFFERENCE.replace("Sub", "Add"))
     assert verdict_on(change, "zoo/")[:2] == ("blocked", {"zoo": "broken"})
+
+
+def test_a_change_cannot_give_test_data_to_a_model_that_had_none(change):
+    zoo_model(change.base.root / "zoo")
+    zoo_model(change.head.root / "zoo", 4 * X)
+    write(change.head.root / "zoo/model.onnx", DIFFERENCE.replace("Sub", "Add"))
+    assert verdict_on(change, "zoo/")[:2] == ("blocked", {"zoo": "broken"})
+
+
+def test_every_file_of_a_glob_has_a_case_of_its_own(tmp_path):
+    for name in ("a.onnx", "a/model.onnx", "a/model_fp16.onnx"):
+        network(tmp_path / "zoo" / name)
+    found = expanded(AccuracySuite(models=["zoo/*"]).models, [tmp_path])
+    assert [model.name for model in found] == ["zoo/a", "zoo/a/model", "zoo/a/model_fp16"]
 
 
 def test_a_glob_sees_a_model_that_is_added_and_one_that_is_gone(change):

@@ -8,6 +8,9 @@ from tokenizers import Tokenizer
 from tests.support.graphs import judged, write
 from tests.support.quantised import classifier, data, int8
 from ulpgate.config.sections import QualitySuite
+from workers.graph.files import read_graph
+from workers.graph.signature import Signature
+from workers.models.data_sets import DataSet
 
 MODEL = {"path": "m.onnx", "reference": "fp32.onnx", "data": "d.npz", "task": "classification"}
 
@@ -104,6 +107,28 @@ def test_a_model_that_answers_nan_blocks(change):
     assert verdict_on(change)[0].state == "blocked"
 
 
+@pytest.mark.parametrize("task", ["classification", "embedding"])
+def test_one_answer_of_nan_blocks(change, task):
+    text = """(float[batch, 32] x) => (float[batch, 32, 1, 1] logits) {
+        room = Sub(most, x)  root = Sqrt(room)  nothing = Sub(root, root)  same = Add(x, nothing)
+        logits = Unsqueeze(same, axes) }"""
+    x = np.load(change.base.root / "d.npz")["x"]
+    np.savez(change.base.root / "d.npz", x=x, labels=x.argmax(1))
+    for side, most in zip(change.workspaces, (x.max(), np.sort(x, None)[-2]), strict=True):
+        write(side.root / "m.onnx", text, most=most, axes=np.array([2, 3]))
+    verdict, result = verdict_on(change, task=task, reference=None)
+    assert (verdict.state, "NaN to 1 example," in result.cause.line) == ("blocked", True)
+
+
+def test_an_example_with_a_negative_label_is_passed_over(change):
+    def save(path, x, labels):
+        np.savez(path, x=x, label=np.where(np.arange(len(x)) < 300, -1, labels))
+
+    data(change.base.root / "d.npz", save=save)
+    (scores,) = verdict_on(replace(change, base=None))[1].evidence.scores
+    assert (scores.ids[0], len(scores.values), np.mean(scores.reference)) == ("300", 100, 0.9)
+
+
 SCORER = """def closeness(outputs, reference, examples):
     assert len(examples["labels"]) == len(outputs["logits"])
     return %s"""
@@ -173,7 +198,9 @@ def test_text_is_read_from_each_kind_of_file(change, language, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("d.csv", b"text;label\none;1", "example 1: it has no `text`; its fields are text;label"),
+        ("d.csv", b"line,label\none,1", "example 1: it has no `text`; its fields are line, label"),
+        ("d.csv", b'text\n"one\ntwo', "check its quotes"),
+        ("d.jsonl", b'{"text": "one", "label": 1}\n{"text": "two"}', "example 2: some examples"),
         ("d.csv", b"text,label\none,good", "its label is 'good'"),
         ("d.jsonl", b'{"text": "one"}\n{"text"', "example 2: not JSON"),
         ("d.txt", b"caf\xe9", "is not UTF-8"),
@@ -183,3 +210,22 @@ def test_text_that_cannot_be_read_is_named(change, language, name, content, word
     language(3)
     (change.base.root / name).write_bytes(content)
     assert words in verdict_on(change, data=name, task="embedding")[1].cause.line
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("d.csv", 'text;label\n"one ""two""";1.0\nthree;-1'),
+        ("d.csv", '\nlabels,text\n1,"one ""two"""\n-1,three'),
+        ("d.tsv", 'text\tlabel\r\none "two"\t1\r\nthree\t-1'),
+        ("d.tsv", '"text"\t"label"\n"one ""two"""\t"1"\n"three"\t"-1"'),
+        ("d.jsonl", '{"text": "one \\"two\\"", "label": 1.0}\n{"text": "three", "label": -1}'),
+    ],
+)
+def test_texts_and_labels_as_people_save_them(change, language, name, content):
+    root = change.base.root
+    (root / name).write_bytes(content.encode())
+    signature = Signature(read_graph(root / "m.onnx"))
+    (examples,) = DataSet(root / name, signature, lambda: root / "tokenizer.json", 8).batches(4)
+    assert examples.columns["text"].tolist() == ['one "two"', "three"]
+    assert examples.columns["labels"].tolist() == [1, -1]

@@ -1,10 +1,18 @@
 """What the accuracy suite sees beyond one output on one input."""
 
+import io
+import subprocess
+import sys
+import zipfile
+
 import numpy as np
+import onnx
 import pytest
 
 from tests.support.graphs import judged, network, write
 from ulpgate.config.sections import AccuracySuite
+from workers.diagnose import locate
+from workers.suites import accuracy
 
 PLAIN = "(float[batch, sequence, 4] x) => (float[batch, sequence, 4] y) { y = Relu(x) }"
 WRONG_WHEN = """(float[batch, sequence, 4] x) => (float[batch, sequence, 4] y) {
@@ -157,3 +165,23 @@ def test_a_pinned_reference_keeps_small_changes_from_adding_up(change):
         "blocked",
         "passed",
     ]
+
+
+@pytest.mark.parametrize(("operator", "state"), [("Softmax", "passed"), ("Sigmoid", "blocked")])
+def test_outputs_that_are_sequences_maps_or_text_are_compared(change, tmp_path, operator, state):
+    text = """<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 1]> graph (float[3, 2] x)
+        => (float[3, 2] y, seq(float[N, 2]) rows, seq(map(int64, float)) odds, string[3, 2] words)
+        { y = Relu(x)  p = %s(x)  sizes = Constant<value_ints = [1, 2]>()
+        rows = SplitToSequence(p, sizes)  odds = ai.onnx.ml.ZipMap<classlabels_int64s = [7, 3]>(p)
+        whole = Round(p)  words = Cast<to = 8>(whole) }"""
+    for side, each in zip(change.workspaces, ("Softmax", operator), strict=True):
+        onnx.save(onnx.parser.parse_model(text % each), side.root / "m.onnx")
+    verdict, results = judged(change, AccuracySuite(models=["m.onnx"]))
+    wrong = {diff.name for diff in results["m"].evidence.outputs if not diff.passed}
+    assert verdict.state == state
+    assert wrong == ({"rows[]", "odds[]", "words[]"} if state == "blocked" else set())
+    if wrong:
+        (check,) = accuracy.checks(AccuracySuite(models=["m.onnx"]), change)
+        zipfile.ZipFile(io.BytesIO(locate(check, change, results["m"])[1])).extractall(tmp_path)
+        ran = subprocess.run([sys.executable, tmp_path / "reproduce.py"], capture_output=True)
+        assert (ran.stdout.count(b"FAILED: "), b"absent" in ran.stdout) == (3, False)

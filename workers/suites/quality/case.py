@@ -2,9 +2,9 @@
 
 import contextlib
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ulpgate.config.models import HubFile, QualityModel, Tolerance
@@ -18,11 +18,13 @@ from workers.checks.check import Check
 from workers.checks.input_sets import InputSet
 from workers.checks.inspection import Inspection
 from workers.checks.numerics import Arithmetic
+from workers.checks.overflow import overflowing_batches
 from workers.checks.own_scorer import own_scorer
 from workers.checks.sources import Source
 from workers.checks.tasks import Task, UnscorableError
 from workers.graph.arrays import Arrays
 from workers.graph.files import read_graph
+from workers.graph.precision import halves_in
 from workers.graph.signature import Signature
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
@@ -50,11 +52,22 @@ class QualityCase:
     @cached_property
     def check(self) -> Check:
         """The first few examples, on which the file is inspected and a fault is located."""
+        return self._check_on([next(self.data.batches(CHECKED_EXAMPLES)).feed])
+
+    def _check_of(self, size: int, file: Path) -> Check:
+        """An fp16 file is also inspected on the examples, anywhere in the data, that overflow."""
+        if "fp16" not in halves_in(read_graph(file).graph):
+            return self.check
+        feeds = (examples.feed for examples in self.data.batches(size))
+        found = overflowing_batches(file, feeds, reference_timeout(self.timeout))
+        return self._check_on([*self.check.workload.inputs, *found]) if found else self.check
+
+    def _check_on(self, feeds: Sequence[Arrays]) -> Check:
         subject = ModelUnderTest(
             name=self.model.name,
             model=self.source.file,
             reference=self.source.reference,
-            inputs=[InputSet([next(self.data.batches(CHECKED_EXAMPLES)).feed])],
+            inputs=[InputSet([feed], str(number or "")) for number, feed in enumerate(feeds)],
             half=None,
             tolerance=CHECKED_WITHIN,
             inspection=Inspection(self.source.readable_on_base),
@@ -91,7 +104,8 @@ class QualityCase:
                     break
         if not all(side.failure for side in sides) and (doubt := task.doubt(of_reference.scores)):
             raise NoSignalError(f"the reference cannot show a loss: {doubt}")
-        return {side.workspace: side.result(self.model, of_reference) for side in sides}
+        check_of = partial(self._check_of, task.batch_size)
+        return {side.workspace: side.result(self.model, of_reference, check_of) for side in sides}
 
     def _answered(self, size: int, stack: ExitStack) -> Iterator[tuple[Examples, Arrays]]:
         reference = Reference(self.source.reference, [], reference_timeout(self.timeout))

@@ -1,7 +1,8 @@
 """One commit's part in a quality case: its runtime, its scores, and how it failed."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Self
 
 from ulpgate import wording
@@ -13,8 +14,8 @@ from ulpgate.messages.results import CaseResult, Category, Cause, Outcome
 from ulpgate.stats import quality
 from workers.checks.assignment import Assignment
 from workers.checks.check import Check
-from workers.checks.tasks import Task, UnscorableError
-from workers.graph.arrays import Arrays
+from workers.checks.tasks import IS_NAN, Task, UnscorableError
+from workers.graph.arrays import FLATTENED, Arrays
 from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
 from workers.host.workspace import Workspace
 from workers.models.data_sets import Examples
@@ -25,8 +26,14 @@ from workers.suites.quality.tally import Tally
 
 
 def first_rows(outputs: Arrays, count: int) -> Arrays:
-    """The outputs without the rows that only filled a batch."""
-    return {name: array[:count] for name, array in outputs.items() if array.ndim}
+    """The outputs that have rows, without those that only filled a batch."""
+    return {n: it[:count] for n, it in outputs.items() if it.ndim and not n.endswith(FLATTENED)}
+
+
+def _fault(kind: str, line: str, size: float) -> Cause:
+    return Cause(
+        category=Category.ACCURACY, line=line, signature=digest(kind), size=size, per_case=True
+    )
 
 
 class Side:
@@ -60,11 +67,16 @@ class Side:
                 outputs = first_rows(self._model(examples.feed), examples.count)
                 self.tally.add(examples, outputs, right, of_reference)
 
-    def result(self, model: QualityModel, reference: Tally) -> CaseResult:
-        assert self.check.inspect
+    def result(
+        self, model: QualityModel, reference: Tally, check_of: Callable[[Path], Check]
+    ) -> CaseResult:
+        """`check_of` gives the examples on which a file is inspected."""
         result = self.failure or self._scored(model, reference)
-        is_unread = result.cause and result.cause.untested
-        return result if is_unread else self.check.inspect(self.check, self.file, result)
+        if result.cause and result.cause.untested:
+            return result
+        check = self.check if self.failure else check_of(self.file)
+        assert check.inspect
+        return check.inspect(check, self.file, result)
 
     def _scored(self, model: QualityModel, reference: Tally) -> CaseResult:
         task, scores = self.tally.task, self.tally.as_evidence(reference, model.min_effect)
@@ -77,18 +89,15 @@ class Side:
             f"{wording.number(max(test.detectable, main.min_effect))} in {name}."
         )
         cause = None
-        if model.floor and kept < model.floor:
+        if nans := int(sum(self.tally.scores.get(IS_NAN, ()))):
+            line = f"It answers NaN to {wording.count(nans, 'example')}, unlike the reference"
+            cause = _fault("answers NaN", line, nans)
+        elif model.floor and kept < model.floor:
             line = (
                 f"Its {name} is {wording.number(test.after)}, which keeps {wording.percent(kept)} "
                 f"of the reference's score; the floor is {wording.percent(model.floor)}"
             )
-            cause = Cause(
-                category=Category.ACCURACY,
-                line=line,
-                signature=digest("below the floor"),
-                size=1 - kept,
-                per_case=True,
-            )
+            cause = _fault("below the floor", line, 1 - kept)
         return CaseResult(
             case=self.check.name,
             outcome=Outcome.FAILED if cause else Outcome.PASSED,

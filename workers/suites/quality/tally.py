@@ -8,7 +8,8 @@ import numpy as np
 
 from ulpgate.messages.base import shorten
 from ulpgate.messages.evidence import Scores
-from workers.checks.tasks import Task
+from ulpgate.stats.error_statistics import Array
+from workers.checks.tasks import COUNTS, Task
 from workers.graph.arrays import Arrays
 from workers.models.data_sets import TEXT, Examples
 
@@ -24,7 +25,13 @@ class Tally:
 
     @property
     def scores(self) -> Arrays:
-        return {name: np.array(column) for name, column in self._columns.items()}
+        """Of the examples that count."""
+        counted = self._counted
+        return {name: np.array(column)[counted] for name, column in self._columns.items()}
+
+    @property
+    def _counted(self) -> Array:
+        return np.flatnonzero(self._columns.get(COUNTS, np.ones(self.count)))
 
     def add(
         self, examples: Examples, outputs: Arrays, right: Arrays, of_reference: Arrays | None = None
@@ -41,11 +48,13 @@ class Tally:
     def as_evidence(self, reference: "Tally", min_effect: float | None) -> tuple[Scores, ...]:
         """`min_effect` is in hundredths, as ulpgate.toml has it."""
         own, usual = self.scores, reference.scores
+        ids = tuple(map(str, self._counted)) if len(self._counted) < self.count else ()
         remarks = {str(number): words for _, number, words in self._remarks}
         return tuple(
             Scores(
                 metric=name,
                 values=own[name].round(DECIMALS).tolist(),
+                ids=ids,
                 reference=usual[name].round(DECIMALS).tolist(),
                 lower_is_better=rule.lower_is_better,
                 min_effect=rule.min_effect if min_effect is None else min_effect / 100,
