@@ -70,6 +70,8 @@ def compare(
         check = prepare(subject, lambda: arithmetic(assignment), timeout)
         announce(f"running {model.name} on {provider}")
         on_base = _run(check, base, assignment) if base else None
+        if on_base and on_base.cause and on_base.cause.untested:
+            raise InputError(f"--base-python {base_python}: {on_base.cause.summary}")
         comparison = Comparison(_run(check, head, assignment), on_base)
     if comparison.needs_locating:
         progress.print("Looking for the first wrong node…", style="dim")

@@ -78,7 +78,8 @@ def _print_figures(cases: list[dict[str, Any]], findings: list[dict[str, Any]]) 
         outcome = case["outcome"]
         if outcome == Outcome.PASSED:  # It may have run well, and scored worse than base.
             outcome = held.get((case["case"], case["target"]), outcome)
-        figures = "; ".join(map(_figure, case["metrics"][:FIGURES_A_CASE]))
+        measured = [metric for metric in case["metrics"] if metric["head"] is not None]
+        figures = "; ".join(map(_figure, measured[:FIGURES_A_CASE]))
         line = f"{outcome:<10}{case['case']} on {case['target']}: {figures}"
         output.print(printable(line), style="dim", soft_wrap=True)
 
