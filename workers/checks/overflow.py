@@ -55,7 +55,7 @@ def overflowing_batches(model: Path, batches: Iterable[Arrays], timeout: float) 
 
     A batch whose ranges cannot be read ends the list, so that the check of it meets that too.
     """
-    found, seen, answer = [], set[str](), None
+    found, seen, answer = list[Arrays](), set[str](), None
     with Reference(model, [], timeout) as own:
         for batch in batches:
             try:
