@@ -1,5 +1,6 @@
 """Chooses the few charts that sum up a branch: one each of speed, error, quality and memory."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -41,18 +42,18 @@ def charts(project: Project, branch: str, commits: int, limit: int) -> list[tupl
 
 
 def _candidates(project: Project, branch: str, commits: int) -> Iterator[tuple[Case, Column]]:
-    """The metrics with a regression, the largest first, and then those most often measured."""
+    """The metrics with a regression, and then any. Of either, the most measured suite's first."""
+    recent = history.commits_on(project, branch).values("pk")[:commits]
+    runs = Run.objects.filter(commit__in=recent, trusted=True).values_list("suite")
+    measured = Counter(dict(runs.annotate(Count("commit", distinct=True)).order_by("suite")))
     shifts = Shift.objects.filter(project=project, branch=branch, case__retired_at=None).open()
     losses = shifts.exclude(metric="").select_related("case__suite").order_by(LARGEST_FIRST, "pk")
-    for shift in losses[:MOST_SHIFTS]:
+    for shift in sorted(losses[:MOST_SHIFTS], key=lambda each: -measured[each.case.suite_id]):
         columns = metrics.columns(shift.case.metrics)
         yield from (
             (shift.case, c) for c in columns if (c.name, c.unit) == (shift.metric, shift.unit)
         )
-    recent = history.commits_on(project, branch).values("pk")[:commits]
-    runs = Run.objects.filter(commit__in=recent, trusted=True).values_list("suite")
-    suites = runs.annotate(measured=Count("commit", distinct=True)).order_by("-measured", "suite")
-    for suite, _ in suites[:MOST_SUITES]:
+    for suite, _ in measured.most_common(MOST_SUITES):
         cases = Case.objects.filter(suite=suite, retired_at=None).select_related("suite")
         for case in cases.order_by("name")[:CASES_OF_A_SUITE]:
             yield from ((case, each) for each in metrics.columns(case.metrics) if each.is_watched)

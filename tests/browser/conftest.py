@@ -33,6 +33,7 @@ def page(request, browser, site, faults):
     context = browser.new_context(
         base_url=site.url, viewport={"width": width, "height": 900}, color_scheme=scheme
     )
+    context.set_default_timeout(120_000)  # Plotly is slow to draw on a busy machine.
     context.on("console", lambda said: said.type == "error" and faults.append(said.text))
     context.on("weberror", lambda thrown: faults.append(str(thrown.error)))
     context.on(

@@ -108,3 +108,11 @@ def test_a_commit_that_did_not_run_a_failing_case_is_not_just_passed(gate):
     gate.upload(junit(b=None), sha("later"), "lint", branch="main", parent=BASE)
     page = get(gate, f"/runtime/commit/{sha('later')}")
     assert f"still has the failure in unit/a that came with {BASE[:7]}" in page
+
+
+def test_of_two_regressions_the_longer_history_is_charted_first(main):
+    main.times([1] * 8 + [3] * 4, case="short", suite="rare", start=13)
+    main.times([1] * 20 + [2] * 4, case="long", suite="often")
+    settle()
+    charts = main.get("").context["charts"]
+    assert [each.chart.cases[0].name for each in charts] == ["long", "short"]
