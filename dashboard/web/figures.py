@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from ulpgate import wording
-from ulpgate.messages.evidence import ErrorMap, Histogram
+from ulpgate.messages.evidence import ErrorMap, Histogram, StepError
 from ulpgate.messages.located import LayerError
 
 Figure = dict[str, Any]
@@ -68,6 +68,29 @@ def error_map(regions: ErrorMap) -> Figure | None:
         },
     }
     return {"data": [trace], "layout": layout}
+
+
+def steps(sides: Mapping[str, Sequence[StepError]]) -> Figure | None:
+    data = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": side,
+            "y": [step.rms_error for step in each],
+            "line": {"color": f"var(--{side})"},
+            "marker": {"symbol": ["circle" if step.passed else "x" for step in each], "size": 8},
+            "hovertemplate": "step %{x}: %{y:.3g}",
+        }
+        for side, each in sides.items()
+        if each
+    ]
+    count = max(map(len, sides.values()), default=0)
+    layout = {
+        "showlegend": True,
+        "xaxis": {"title": {"text": "step (0 is the prefill)"}, **_whole_ticks(count)},
+        "yaxis": {"title": {"text": "RMS error"}, "rangemode": "tozero", "exponentformat": "power"},
+    }
+    return {"data": data, "layout": layout} if data else None
 
 
 def samples(sides: Mapping[str, Sequence[float]]) -> Figure | None:

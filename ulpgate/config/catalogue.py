@@ -37,10 +37,13 @@ class Variant:
     precision: Precision
     opset: Literal[13, 17]
     """At 13, which has no such operator, LayerNorm is written out."""
+    has_cache: bool = False
+    """The decode suite builds a decoder so, with Optimum's names for its inputs and outputs."""
 
     @property
     def name(self) -> str:
-        return f"{self.checkpoint.name}_{self.precision}" + "_opset13" * (self.opset == 13)
+        endings = "_opset13" * (self.opset == 13) + "_cached" * self.has_cache
+        return f"{self.checkpoint.name}_{self.precision}{endings}"
 
 
 CHECKPOINTS = (

@@ -222,5 +222,28 @@ class QualityModel(ModelSource):
         return self
 
 
+class DecodeModel(ModelSource):
+    """A decoder with a KV cache."""
+
+    encoder: RepositoryPath | None = None
+    """The file that feeds it, from the same place. The default is `encoder_model` beside it."""
+    tokenizer: File | None = None
+    """A tokenizer.json. The default is the one beside the model, if there is one."""
+    tolerance: Tolerance = Tolerance()
+
+    @property
+    def policy_files(self) -> tuple[str, ...]:
+        own = (self.tokenizer,) if isinstance(self.tokenizer, str) else ()
+        return (*super().policy_files, *own)
+
+    @model_validator(mode="after")
+    def _is_a_decoder(self) -> Self:
+        if self.source is None and known_model(self.name).checkpoint.architecture != "gpt2":
+            raise ValueError(f"{self.name} is no decoder")
+        if self.source is None and (self.encoder or self.tokenizer):
+            raise ValueError("`encoder` and `tokenizer` go with a `path` or a `hub`")
+        return self
+
+
 def _before_wildcards(path: str) -> str:
     return "/".join(takewhile(lambda part: not glob.has_magic(part), path.split("/")))

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from ulpgate.config.fields import Identifier, RepositoryPath, Section
-from ulpgate.config.models import Model, ModelSource, QualityModel, Shape, Tolerance
+from ulpgate.config.models import DecodeModel, Model, ModelSource, QualityModel, Shape, Tolerance
 from ulpgate.messages.results import Category
 from ulpgate.messages.suite_kinds import OfAKind
 
@@ -133,15 +133,30 @@ class QualitySuite(InspectingSuite):
     models: tuple[QualityModel, ...] = Field(min_length=1)
 
 
-class PerformanceSuite(ModelSuite):
-    kind: Literal["performance"] = "performance"
-    models: tuple[Model, ...] = Field(min_length=1)
-    batch: tuple[PositiveInt, ...] = Field((1,), min_length=1)
-    sequence: tuple[PositiveInt, ...] = Field((128,), min_length=1)
+class TimedSuite(ModelSuite):
+    """Base and head are timed side by side."""
+
     seconds: PositiveFloat = 20
     """How long one case may be sampled. It stops sooner when the answer is clear."""
     min_effect: Annotated[float, Field(gt=0, le=100)] = 2
     """The smallest loss of speed, in percent, that is worth blocking a merge."""
+
+
+class PerformanceSuite(TimedSuite):
+    kind: Literal["performance"] = "performance"
+    models: tuple[Model, ...] = Field(min_length=1)
+    batch: tuple[PositiveInt, ...] = Field((1,), min_length=1)
+    sequence: tuple[PositiveInt, ...] = Field((128,), min_length=1)
+
+
+class DecodeSuite(TimedSuite):
+    kind: Literal["decode"] = "decode"
+    models: tuple[DecodeModel, ...] = Field(min_length=1)
+    prompt: Annotated[int, Field(ge=2)] = 32
+    """How many tokens are prefilled before the steps are checked."""
+    steps: Annotated[int, Field(ge=2, le=256)] = 16
+    contexts: tuple[Annotated[int, Field(ge=2)], ...] = (32, 256)
+    """The lengths of prompt at which speed is measured. With none, it is not."""
 
 
 class VerifySuite(Schedule):
@@ -203,6 +218,7 @@ class UploadSuite(ReportedSuite):
 Suite = Annotated[
     AccuracySuite
     | QualitySuite
+    | DecodeSuite
     | VerifySuite
     | GeneratedSuite
     | ConformanceSuite

@@ -1,15 +1,16 @@
 """A metric's difference between base and head, and the word for it, the same on every surface."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ulpgate.judge.attempts import evidence_of
 from ulpgate.judge.benchmarks import is_timing
 from ulpgate.messages.evidence import Comparison
-from ulpgate.messages.results import BUDGET_USED, Better, CaseResult, Metric
+from ulpgate.messages.results import BUDGET_USED, PER_TOKEN, TOKEN_RATE, Better, CaseResult, Metric
 from ulpgate.messages.verdict import Delta, Finding, Kind
 
+_TIME_OF = {"rate": "latency", TOKEN_RATE: PER_TOKEN}
 _MEMORY = re.compile(r"memory|(?<![a-z])(mem|rss|ram|vram|heap)(?![a-z])", re.IGNORECASE)
 _QUALITY = re.compile(
     r"accuracy|perplexity|agreement|precision|recall"
@@ -58,21 +59,24 @@ def of_case(
         finding, pairing, own = judged.get(metric.name), pairings.get(metric.name), None
         if pairing:
             delta = delta.model_copy(update={"base": pairing.base, "head": pairing.head})
-        elif head and (rate := _paired_rate(metric, head, pairings.get("latency"))):
-            delta, finding = rate, judged.get("latency")
+        elif head and (rate := _paired_rate(metric, head, pairings)):
+            delta, finding = rate, judged.get(_TIME_OF[metric.name])
         elif finding and finding.change and finding.change.unit == metric.unit:
             delta, own = finding.change, None if was == finding.change.base else was
         found.append(MetricDelta(delta, metric.better, metric.gated, pairing, finding, own))
     return found
 
 
-def _paired_rate(metric: Metric, head: CaseResult, pairing: Comparison | None) -> Delta | None:
-    """The rate is the batch size over the latency, so it follows the latency's paired estimate."""
-    rate, latency = head.metric("rate"), head.metric("latency")
-    if not (metric.name == "rate" and rate and latency and pairing and pairing.base):
+def _paired_rate(
+    metric: Metric, head: CaseResult, pairings: Mapping[str, Comparison]
+) -> Delta | None:
+    """A rate is a count over a time, so it follows that time's paired estimate."""
+    name = _TIME_OF.get(metric.name, "")
+    rate, time, pairing = head.metric(metric.name), head.metric(name), pairings.get(name)
+    if not (rate and time and pairing and pairing.base):
         return None
-    batch = rate.value * latency.value
-    return Delta(metric="rate", unit="/s", base=batch / pairing.base, head=batch / pairing.head)
+    count = rate.value * time.value
+    return Delta(metric=rate.name, unit="/s", base=count / pairing.base, head=count / pairing.head)
 
 
 def word(metric: str, unit: str, is_loss: bool) -> str:

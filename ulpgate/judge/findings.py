@@ -18,11 +18,21 @@ from ulpgate.judge.baseline import Excuse, drift
 from ulpgate.judge.subject import Subject
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.messages.evidence import Comparison
-from ulpgate.messages.results import BUDGET_USED, BUILD, FILE_SIZE, RUN_CASE, CaseResult, Outcome
+from ulpgate.messages.results import (
+    BUDGET_USED,
+    BUILD,
+    FILE_SIZE,
+    FIRST_TOKEN,
+    PER_TOKEN,
+    RUN_CASE,
+    CaseResult,
+    Outcome,
+)
 from ulpgate.messages.verdict import Delta, Finding, Kind, State
 from ulpgate.stats.history import GROSS
 
 SHOWN_GROWTH, SHOWN_BYTES = 1.5, 10_000
+_OTHER_PHASE = {PER_TOKEN: (FIRST_TOKEN, "prefill is"), FIRST_TOKEN: (PER_TOKEN, "the steps are")}
 
 
 def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
@@ -197,14 +207,12 @@ def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Itera
     else:
         return
     metric = head.metric(comparison.metric)
-    change, low, high = (
-        wording.percent(ratio - 1, signed=True)
-        for ratio in (comparison.ratio, comparison.low, comparison.high)
-    )
+    change = wording.percent(comparison.ratio - 1, signed=True)
+    summary = f"{comparison.metric.replace('_', ' ')} {change} ({_interval(comparison)})"
     waits = kind is Kind.SUSPECT and comparison.low > GROSS
     yield subject.finding(
         kind,
-        f"{comparison.metric.replace('_', ' ')} {change} (between {low} and {high})",
+        summary + _other_phase(comparison, evidence_of(head).comparisons),
         signature=comparison.metric,
         size=comparison.ratio - 1,
         change=Delta(
@@ -215,3 +223,19 @@ def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Itera
         ),
         **({"holds": State.PENDING, "advice": advice.SECOND_RUN} if waits else {}),
     )
+
+
+def _interval(comparison: Comparison) -> str:
+    ends = (wording.percent(it - 1, signed=True) for it in (comparison.low, comparison.high))
+    return f"between {' and '.join(ends)}"
+
+
+def _other_phase(moved: Comparison, every: Sequence[Comparison]) -> str:
+    """Words for a decoder's prefill if only its steps moved, and the other way round."""
+    metric, words = _OTHER_PHASE.get(moved.metric, ("", ""))
+    other = next((each for each in every if each.metric == metric), None)
+    if not other or other.confirmed or other.suspect or other.improved:
+        return ""
+    if other.low <= moved.ratio <= other.high:
+        return f"; {words} too noisy to tell"
+    return f"; {words} unchanged ({_interval(other)})"

@@ -42,6 +42,21 @@ class ErrorMap(Message):
     """None where nothing was compared, as in padding."""
 
 
+class StepError(Message):
+    """Of a decoder's logits at one step."""
+
+    rms_error: float | None
+    """None for a NaN or an infinity."""
+    passed: bool
+
+
+class Generated(Message):
+    """What a decoder writes when it chooses its own tokens. It is shown, and never judged."""
+
+    prompt: Line
+    text: Line
+
+
 class OutputDiff(Message):
     """How one output differs from its reference."""
 
@@ -80,6 +95,8 @@ class OutputDiff(Message):
     histogram: Histogram = Histogram()
     error_map: ErrorMap = ErrorMap()
     worst: tuple[Element, ...] = ()
+    steps: tuple[StepError, ...] = ()
+    """A decoder's prefill, and then each step."""
 
     @property
     def label(self) -> str:
@@ -163,6 +180,7 @@ class OperatorTime(Message):
 class Evidence(Message):
     outputs: tuple[OutputDiff, ...] = ()
     scores: tuple[Scores, ...] = ()
+    generated: Generated | None = None
     overflows: tuple[Overflow, ...] = ()
     """In the graph's order, where they would make an output wrong."""
     to_keep_in_fp32: tuple[Line, ...] = ()

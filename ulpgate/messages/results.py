@@ -17,6 +17,7 @@ SUMMARY = "(summary)"
 PASS_RATE = "pass_rate"
 BUDGET_USED = "budget_used"
 FILE_SIZE = "file_size"
+FIRST_TOKEN, PER_TOKEN, TOKEN_RATE = "time_to_first_token", "time_per_token", "tokens_per_second"
 DURATION = "duration"
 _TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
 

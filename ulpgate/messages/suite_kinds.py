@@ -25,6 +25,7 @@ class Traits:
 TRAITS = {
     "accuracy": Traits(has_checks=True, checks_models=True),
     "quality": Traits(has_checks=True),
+    "decode": Traits(is_paired=True, has_checks=True),
     "verify": Traits(has_checks=True, has_trends=False),
     "generated": Traits(has_checks=True, has_families=True, has_trends=False),
     "conformance": Traits(has_checks=True, has_families=True, has_trends=False),

@@ -39,6 +39,10 @@ class Check:
     """Whether the graph is so small that its count of kernels shows a fusion."""
     inspect: Callable[["Check", Path, CaseResult], CaseResult] | None = None
     """Adds to a result what the model's file shows."""
+    explain: Callable[[CaseResult, Sequence[Arrays]], CaseResult] | None = None
+    """Adds to a result what the outputs show besides their errors."""
+    exposes_layers: bool = False
+    """Whether its outputs include inner tensors, so that the first wrong one says where."""
     doubt: str = ""
     """Why nothing but ONNX Runtime vouches for the right answers, if that is so."""
     is_repeatable: bool = False

@@ -89,7 +89,8 @@ class Checker:
         is_blank = all(diff.passed and not diff.compared for diff in diffs)
         if is_blank and (not diffs or any(diff.reference_nans for diff in diffs)):
             return NoSignalError("the reference has no finite value to compare").result(check.name)
-        return scoring.result(check.name, evidence, inference.log, varies=runs.vary)
+        result = scoring.result(check.name, evidence, inference.log, varies=runs.vary)
+        return check.explain(result, inference.outputs) if check.explain else result
 
     def unreadable(self, case: str, error: InputError) -> CaseResult:
         """The result of a case whose files, in this commit, cannot be used."""

@@ -63,10 +63,14 @@ class EachApart:
             end = start + len(part.masks)
             diffs += part.score(expected[start:end], actual[start:end])
             start = end
-        # Only each output's worst set is drawn, so the others need not be stored in detail.
-        drawn = {diff.label for diff in worst_of_each(diffs)}
-        plain = {"histogram": Histogram(), "error_map": ErrorMap(), "worst": ()}
-        return tuple(it if it.label in drawn else it.model_copy(update=plain) for it in diffs)
+        return drawn_sparingly(diffs)
+
+
+def drawn_sparingly(diffs: Sequence[OutputDiff]) -> tuple[OutputDiff, ...]:
+    """Only each output's worst set is drawn, so the others need not be stored in detail."""
+    drawn = {diff.label for diff in worst_of_each(diffs)}
+    plain = {"histogram": Histogram(), "error_map": ErrorMap(), "worst": ()}
+    return tuple(it if it.label in drawn else it.model_copy(update=plain) for it in diffs)
 
 
 def with_fault(
@@ -106,15 +110,18 @@ def result(case: str, evidence: Evidence, log: str, *, varies: bool = False) -> 
     )
 
 
+def by_how_much(diff: OutputDiff) -> str:
+    if diff.problem:
+        return diff.problem
+    if diff.budget_used == tolerance.MOST_BUDGET:
+        return f"is off by up to {diff.max_error:.3g} ({diff.rule})"
+    times = f"{diff.budget_used:,.0f}" if diff.budget_used >= 100 else f"{diff.budget_used:.3g}"
+    return f"is off by {times} times its limit ({diff.rule})"
+
+
 def _mismatch(diff: OutputDiff, outputs: Sequence[OutputDiff], varies: bool) -> Cause:
     size = (diff.wrong_special_values or None) if diff.problem else diff.budget_used
-    if diff.problem:
-        line = f"Output {diff.label} {diff.problem}"
-    elif diff.budget_used == tolerance.MOST_BUDGET:
-        line = f"Output {diff.label} is off by up to {diff.max_error:.3g} ({diff.rule})"
-    else:
-        times = f"{diff.budget_used:,.0f}" if diff.budget_used >= 100 else f"{diff.budget_used:.3g}"
-        line = f"Output {diff.label} is off by {times} times its limit ({diff.rule})"
+    line = f"Output {diff.label} {by_how_much(diff)}"
     signature = digest(["mismatch", diff.problem_kind]) if diff.problem_kind else _OVER_BUDGET
     return Cause(
         category=Category.ACCURACY,

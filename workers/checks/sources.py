@@ -10,6 +10,7 @@ from ulpgate.config.sections import FILE_NAME
 from ulpgate.errors import FileError, InputError
 from ulpgate.messages.results import CaseResult, Cause, Outcome
 from ulpgate.planning.git import Repository
+from ulpgate.planning.model_files import TOKENIZER
 from workers.checks.assignment import Assignment
 from workers.graph.files import read_graph
 from workers.graph.model_files import ModelFiles
@@ -69,14 +70,34 @@ class Source:
         if self.on_base:
             return self.on_base
         own = self.assignment.head.root / self.file
-        if self.assignment.base_root and not self.model.has_own_answers:
-            self._require_base_build(self.file)
-            if is_quantised(read_graph(own).graph):
-                raise NoSignalError(
-                    f"{self.file} is new and quantised, and could only be compared with itself; "
-                    "name the model that it was made from as its `reference`"
-                )
+        is_unanswered = self.assignment.base_root and not self.model.has_own_answers
+        if is_unanswered and is_quantised(read_graph(self.new_copy).graph):
+            raise self.lacks_a_reference()
         return own
+
+    @property
+    def new_copy(self) -> Path:
+        """Head's, of a file that base lacks."""
+        self._require_base_build(self.file)
+        return self.assignment.head.root / self.file
+
+    def lacks_a_reference(self) -> NoSignalError:
+        return NoSignalError(
+            f"{self.file} is new and quantised, and could only be compared with itself; "
+            "name the model that it was made from as its `reference`"
+        )
+
+    def tokenizer(self, named: str | HubFile | None) -> Path | None:
+        """The one that is named, or else the one beside the model or in the folder above it."""
+        if named:
+            return self.answers(named)
+        if isinstance(source := self.model.source, HubFile):
+            with contextlib.suppress(hub.NotOnHubError):
+                return hub.fetch(source.model_copy(update={"file": TOKENIZER}))
+            return None
+        folder = Path(source or "").parent
+        places = (self.assignment.policy_file(each / TOKENIZER) for each in (folder, folder.parent))
+        return next(filter(Path.exists, places), None)
 
     def answers(self, file: str | HubFile) -> Path:
         """A reference, stored answers or the inputs that they are for, from the target branch."""

@@ -20,7 +20,7 @@ from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import external_tensors
 from workers.graph.staging import MOVED_WEIGHTS, external_bytes, with_weights_inside
 from workers.probe.main import BUILT_IN
-from workers.runtime.inference import fit_inputs
+from workers.runtime.loaded_model import fit_inputs
 from workers.runtime.probe_client import PROBE
 
 MOST_BYTES = 16 * 2**20

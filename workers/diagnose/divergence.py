@@ -18,6 +18,10 @@ from workers.graph.operators import is_quantised
 from workers.runtime.probe_client import ProbeError
 
 SHARED_FAULT = "No reference gives the right outputs here, so no inner tensor can be judged."
+FIRST_OUTPUT = (
+    "The reference has this fault too, so the node is only that of the first wrong output. The "
+    "fault may lie before it."
+)
 HIDDEN_FAULT = "The error vanishes when inner tensors are exposed, which points to a fusion."
 
 
@@ -32,11 +36,13 @@ class Divergence:
         state: SearchState,
         *,
         drift: bool,
+        exposes_layers: bool = False,
     ) -> None:
         self.head, self.base, self.limits, self.state = head, base, limits, state
         self.dag, self.truth = head.dag, limits.truth
         self.drift = drift
         """Whether a tensor is wrong when its error exceeds base's, not the case's limit."""
+        self.exposes_layers = exposes_layers
         self._on_base: dict[str, Array | None] = {}
 
     def search(self, outputs: Arrays) -> None:
@@ -44,6 +50,9 @@ class Divergence:
         wrong = self._wrong_outputs(self.head.cutter.whole, self.truth.batch.inputs, outputs)
         ends = layer_ends(self.dag)
         self.truth.fetch([*ends, *self.limits.of_outputs])
+        if self.exposes_layers and self._reference_is_wrong():
+            self._blame_first_of(wrong)
+            return
         if self._reference_is_wrong() or not self.truth.values:
             self.truth.turn_to_standard()
             self.truth.fetch([*ends, *self.limits.of_outputs])
@@ -67,6 +76,13 @@ class Divergence:
             last = index
         self.state.culprit = self._bisect(last, self.dag.ancestors(right))
         self._shrink(self.state.culprit)
+
+    def _blame_first_of(self, outputs: list[str]) -> None:
+        if nodes := [self.dag.producer[name] for name in outputs if name in self.dag.producer]:
+            self.state.culprit = min(
+                nodes, key=lambda n: len(self.dag.ancestors(self.dag.writes[n]))
+            )
+            self.state.notes.append(FIRST_OUTPUT)
 
     def _blame_largest_own_error(self) -> bool:
         """Whether a node stands out. If none does, the fault may be in a fusion."""

@@ -110,7 +110,10 @@ def _find_divergence(
         limits = Limits(batch.limits, truth)
         if head.cutter.has_control_flow and not _look_inside(head, base, limits):
             state.notes.append(IN_CONTROL_FLOW)
-        Divergence(head, base, limits, state, drift=drift).search(outputs[worst])
+        search = Divergence(
+            head, base, limits, state, drift=drift, exposes_layers=check.exposes_layers
+        )
+        search.search(outputs[worst])
 
 
 def _look_inside(head: SubgraphRunner, base: SubgraphRunner | None, limits: Limits) -> bool:

@@ -19,7 +19,7 @@ from workers.graph.staging import is_large, stage
 from workers.graph.unrolling import unrolled
 from workers.oracles.reference import ranges_in, reference_runtime
 from workers.oracles.variation import Variation
-from workers.runtime.inference import fit_inputs
+from workers.runtime.loaded_model import fit_inputs
 from workers.runtime.probe_client import ProbeError
 
 # Attention masks add -10,000 or less. Beside such a value, every real error would vanish.

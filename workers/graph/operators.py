@@ -32,6 +32,11 @@ def is_quantised(graph: onnx.GraphProto) -> bool:
     return any(it in _QUANTISERS | _READ_QUANTISED or it.startswith("QLinear") for it in operators)
 
 
+def scales_by_whole_tensors(graph: onnx.GraphProto) -> bool:
+    """Whether a token's result depends on which other tokens are quantised along with it."""
+    return any(node.op_type.startswith("DynamicQuantize") for node in all_nodes(graph))
+
+
 def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:
     """The activations that are quantised. Their last bits decide which integer they become."""
     weights = {weight.name for weight in graph.initializer}

@@ -54,10 +54,10 @@ class Sizes:
     """Whether the sequence is in a decoder's cache already, and one token follows it."""
 
 
-def inputs_of(model: onnx.ModelProto) -> list[Input]:
+def inputs_of(graph: onnx.GraphProto) -> list[Input]:
     """The inputs that must be fed. Old exporters list the weights as inputs too."""
-    weights = {tensor.name for tensor in model.graph.initializer}
-    return [_input(info) for info in model.graph.input if info.name not in weights]
+    weights = {tensor.name for tensor in graph.initializer}
+    return [_input(info) for info in graph.input if info.name not in weights]
 
 
 def _input(info: onnx.ValueInfoProto) -> Input:
@@ -71,7 +71,7 @@ def _input(info: onnx.ValueInfoProto) -> Input:
 
 class Signature:
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.inputs = inputs_of(model)
+        self.inputs = inputs_of(model.graph)
         self._weights: dict[str, tuple[int, ...]] = {}
         self._readers: dict[str, list[tuple[onnx.NodeProto, int]]] = defaultdict(list)
         for graph in graphs_in(model.graph):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Truncation
 
 from ulpgate.encoding import encoding_of
 from ulpgate.errors import FileError
@@ -22,6 +22,7 @@ from workers.graph.files import check_file
 from workers.graph.signature import KV_CACHE, Input, Signature, Sizes
 from workers.models.inputs import checked, seeded_feed
 from workers.models.stored_arrays import opened_npz
+from workers.models.text import read_tokenizer
 
 LABELS, TEXT = "labels", "text"
 _TEXT_FILES = (".txt", ".jsonl", ".csv", ".tsv")
@@ -149,11 +150,7 @@ class _StoredArray:
 
 
 def _tokenizer(file: Path, most_tokens: int) -> Callable[[str], Sequence[int]]:
-    check_file(file)
-    try:
-        tokenizer = Tokenizer.from_file(file).compile()
-    except Exception as error:  # The library raises no narrower one.
-        raise FileError(file, f"{file} is not a tokenizer.json: {error}") from error
+    tokenizer = read_tokenizer(file)
     limit = Truncation(max_length=most_tokens)
     return lambda text: list(tokenizer.encode(text, padding=None, truncation=limit).ids)
 

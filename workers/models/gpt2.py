@@ -1,4 +1,4 @@
-"""GPT-2 with its language-model head, giving `logits` for every position. It keeps no KV cache."""
+"""GPT-2 with its language-model head, giving `logits` for every position."""
 
 import math
 
@@ -7,18 +7,22 @@ from workers.models.transformer import TransformerGraph, WeightRole
 
 def write(g: TransformerGraph) -> None:
     sizes = g.sizes
-    ids, mask = g.input("input_ids"), g.input("attention_mask")
+    has_cache = g.variant.has_cache
+    ids, mask = (
+        g.input("input_ids"),
+        g.input("attention_mask", "total" if has_cache else "sequence"),
+    )
     with g.scope("embeddings"):
-        positions = g.positions(ids)
+        positions = g.input("position_ids") if has_cache else g.positions(ids)
         word_table = g.weight("wte.weight", WeightRole.TOKENS, sizes.vocabulary, sizes.width)
         position_table = g.weight("wpe.weight", WeightRole.POSITIONS, sizes.positions, sizes.width)
         x = g.op("Gather", word_table, ids, label="word")
         x = g.op("Add", x, g.op("Gather", position_table, positions, label="position"))
-    mask = g.score_mask(mask, causal_positions=positions)
+    mask = g.score_mask(mask, g.places(ids, mask) if has_cache else (positions, positions))
 
     for layer in range(sizes.layers):
         with g.scope(f"layer.{layer}/attention"):
-            x = g.op("Add", x, _attention(g, x, mask, f"h.{layer}"), label="residual")
+            x = g.op("Add", x, _attention(g, x, mask, layer), label="residual")
         with g.scope(f"layer.{layer}/feed_forward"):
             x = g.op("Add", x, _feed_forward(g, x, f"h.{layer}"), label="residual")
 
@@ -27,12 +31,12 @@ def write(g: TransformerGraph) -> None:
     g.output("logits", logits, "batch", "sequence", sizes.vocabulary)
 
 
-def _attention(g: TransformerGraph, x: str, mask: str, key: str) -> str:
-    width = g.sizes.width
+def _attention(g: TransformerGraph, x: str, mask: str, layer: int) -> str:
+    width, key = g.sizes.width, f"h.{layer}"
     x = g.layer_norm(x, f"{key}.ln_1")
     packed = g.linear(x, "qkv", f"{key}.attn.c_attn", width, 3 * width)
     queries, keys, values = g.split(packed, "query", "key", "value")
-    context = g.attend(queries, keys, values, mask)
+    context = g.attend(queries, keys, values, mask, layer if g.variant.has_cache else None)
     return g.linear(context, "output", f"{key}.attn.c_proj", width, width)
 
 

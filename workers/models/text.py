@@ -1,15 +1,26 @@
-"""The sample text as token ids, one list a line."""
+"""Reads a tokenizer, and gives the sample text as token ids, one list a line."""
 
 import json
 import re
 import zlib
+from pathlib import Path
 from typing import BinaryIO
 
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 from ulpgate import paths
 from ulpgate.config.catalogue import Checkpoint
+from ulpgate.errors import FileError
+from workers.graph.files import check_file
 from workers.models.catalogue import cached, download, sizes_of
+
+
+def read_tokenizer(file: Path) -> CompiledTokenizer:
+    check_file(file)
+    try:
+        return Tokenizer.from_file(file).compile()
+    except Exception as error:  # The library raises no narrower one.
+        raise FileError(file, f"{file} is not a tokenizer.json: {error}") from error
 
 
 def tokenised_lines(checkpoint: Checkpoint) -> list[list[int]]:
@@ -18,7 +29,7 @@ def tokenised_lines(checkpoint: Checkpoint) -> list[list[int]]:
         return [_hashed_words(line, sizes_of(checkpoint).vocabulary) for line in text.splitlines()]
 
     def tokenise(file: BinaryIO) -> None:
-        tokenizer = Tokenizer.from_file(download(checkpoint, "tokenizer.json")).compile()
+        tokenizer = read_tokenizer(download(checkpoint, "tokenizer.json"))
         lines = [list(map(int, tokenizer.encode(line).ids)) for line in text.splitlines()]
         file.write(json.dumps(lines).encode())
 

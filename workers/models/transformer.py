@@ -65,8 +65,8 @@ class TransformerGraph:
         yield
         self._scopes.pop()
 
-    def input(self, name: str) -> str:
-        info = helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "sequence"])
+    def input(self, name: str, length: str = "sequence") -> str:
+        info = helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", length])
         self.model.graph.input.append(info)
         return name
 
@@ -109,17 +109,22 @@ class TransformerGraph:
         return key
 
     def positions(self, ids: str) -> str:
-        length = self.op("Gather", self.op("Shape", ids), self.integers(1), label="length")
-        return self.op("Range", self.integers(0), length, self.integers(1))
+        return self.op("Range", self.integers(0), self._length(ids), self.integers(1))
 
-    def score_mask(self, mask: str, causal_positions: str | None = None) -> str:
-        """What to add to attention scores to hide padding and, if asked, later tokens."""
+    def places(self, ids: str, mask: str) -> tuple[str, str]:
+        """Where the new tokens stand among all that the mask covers, and where all of those do."""
+        total = self._length(mask)
+        cached = self.op("Sub", total, self._length(ids), label="cached")
+        return self.op("Range", cached, total, self.integers(1)), self.positions(mask)
+
+    def score_mask(self, mask: str, causal: tuple[str, str] | None = None) -> str:
+        """What to add to scores to hide padding and, given the tokens' places, later tokens."""
         with self.scope("mask"):
             seen = self.op("Cast", mask, to=TensorProto.BOOL)
             seen = self.op("Unsqueeze", seen, self.integers([1, 2]))
-            if causal_positions:
-                rows = self.op("Unsqueeze", causal_positions, self.integers([1]))
-                seen = self.op("And", seen, self.op("GreaterOrEqual", rows, causal_positions))
+            if causal:
+                rows = self.op("Unsqueeze", causal[0], self.integers([1]))
+                seen = self.op("And", seen, self.op("GreaterOrEqual", rows, causal[1]))
             return self.op("Where", seen, self.number(0), self.number(MASKED))
 
     def linear(self, x: str, label: str, key: str, rows: int, columns: int) -> str:
@@ -150,20 +155,42 @@ class TransformerGraph:
             scaled = self.op("Mul", self.op("Div", centred, spread), gain)
             return self.op("Add", scaled, bias, label="bias")
 
-    def attend(self, query: str, key: str, value: str, mask: str) -> str:
+    def attend(self, query: str, key: str, value: str, mask: str, cache: int | None = None) -> str:
+        """`cache` is the layer's number, if it keeps its keys and values."""
         heads, width = self.sizes.heads, self.sizes.width
 
         def by_head(x: str, order: list[int]) -> str:
             split = self.op("Reshape", x, self.integers([0, 0, heads, width // heads]))
             return self.op("Transpose", split, perm=order)
 
-        query, key = by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1])
+        def joined(x: str, part: str) -> str:
+            new = by_head(x, [0, 2, 1, 3])
+            return new if cache is None else self._cached(new, f"{cache}.{part}")
+
+        query = by_head(query, [0, 2, 1, 3])
+        if cache is None:
+            key = by_head(key, [0, 2, 3, 1])
+        else:
+            key = self.op("Transpose", joined(key, "key"), perm=[0, 1, 3, 2])
         scores = self.op("MatMul", query, key, label="scores")
         scores = self.op("Mul", scores, self.number((width // heads) ** -0.5), label="scale")
         probabilities = self.op("Softmax", self.op("Add", scores, mask, label="mask"), axis=-1)
-        context = self.op("MatMul", probabilities, by_head(value, [0, 2, 1, 3]), label="context")
+        context = self.op("MatMul", probabilities, joined(value, "value"), label="context")
         context = self.op("Transpose", context, perm=[0, 2, 1, 3])
         return self.op("Reshape", context, self.integers([0, 0, width]))
+
+    def _cached(self, new: str, part: str) -> str:
+        heads, past, present = self.sizes.heads, f"past_key_values.{part}", f"present.{part}"
+        width = self.sizes.width // heads
+        shape: list[str | int] = ["batch", heads, "past", width]
+        self.model.graph.input.append(
+            helper.make_tensor_value_info(past, self._element_type, shape)
+        )
+        self.output(present, self.op("Concat", past, new, axis=2), "batch", heads, "total", width)
+        return present
+
+    def _length(self, rows: str) -> str:
+        return self.op("Gather", self.op("Shape", rows), self.integers(1), label="length")
 
     def _name(self, label: str) -> str:
         name = "/".join([*self._scopes, label])

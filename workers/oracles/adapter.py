@@ -50,7 +50,7 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
     def run(inputs: dict[str, Any]) -> dict[str, Any]:
         feed = {
             name: array.view(narrow_inputs[name]).astype(np.float32)
-            if name in narrow_inputs
+            if name in narrow_inputs and array.dtype != np.float32  # As its own cache is.
             else array
             for name, array in inputs.items()
             if name in wanted

@@ -33,6 +33,7 @@ from workers.host.workspace import Workspace
 from workers.oracles.variation import Tensors, Variation
 from workers.runtime.inference import Runtime
 from workers.runtime.probe_client import ProbeError
+from workers.runtime.workloads import Workload
 
 METHOD_VERSION = 4
 """Raise it with any change to how a reference is computed, so that no cached one is used."""
@@ -92,6 +93,15 @@ class Reference:
     def outputs(self) -> Sequence[Arrays]:
         self._outputs = self._outputs or self._cached("outputs", self._infer)
         return self._outputs
+
+    def of(self, workload: Workload) -> Sequence[Arrays]:
+        """The outputs of a workload whose inputs are this reference's batches."""
+
+        def compute() -> Sequence[Arrays]:
+            with self._explained():
+                return self._runtime.run(self.model, workload, self.timeout).outputs
+
+        return self._cached([type(workload).__name__, harness.version()], compute)
 
     def varied(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
         return self._cached(variation, lambda: self._infer(**variation))

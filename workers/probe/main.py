@@ -47,11 +47,12 @@ class Probe:
     def __init__(self) -> None:
         self.model: Any = None
         self.kept: Any = None
+        self.loop: Any = None
         self.inputs: dict[str, Any] = {}
         self.device_bytes = 0
 
     def load(self, runtime: str, model: str, options: dict[str, Any]) -> dict[str, Any]:
-        self.model = None
+        self.model = self.loop = None
         adapter = find_adapter(runtime)
         start = time.perf_counter()
         self.model = adapter(model, options)
@@ -92,6 +93,26 @@ class Probe:
             self.model(self.inputs)
             samples.append(time.perf_counter() - start)
         return {"samples": samples}
+
+    def decode(self, steps: str, plan: Any, outputs: str, is_greedy: bool) -> dict[str, Any]:
+        decoding = neighbour("decoding")
+        answer = decoding.Loop(self.model, decoding.read_steps(steps), plan).run(is_greedy)
+        np.savez(outputs, *answer.values())
+        return {"names": list(answer)}
+
+    def start_decoding(self, steps: str, plan: Any) -> dict[str, Any]:
+        """Prefill and take one step, so that both can be timed."""
+        decoding = neighbour("decoding")
+        self.loop = decoding.Loop(self.model, decoding.read_steps(steps), plan)
+        is_on_device, start = self.loop.keep_on_device(True), time.perf_counter()
+        self.loop.prefill()
+        self.loop.step()
+        seconds = time.perf_counter() - start
+        self._sample_device()
+        return {"seconds": seconds, "is_on_device": is_on_device}
+
+    def time_decoding(self, count: int, is_prefill: bool) -> dict[str, Any]:
+        return {"samples": self.loop.time(count, is_prefill)}
 
     def describe(self) -> dict[str, Any]:
         """What the adapter can tell of the runs so far: `kernels`, `placement`, `operators`."""

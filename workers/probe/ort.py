@@ -24,6 +24,8 @@ OWN_OPTIONS = ("provider", "threads", "describe", "profile", "optimization", "li
 SESSION_KEYS = ("session.", "optimization.", "ep.", "mlas.")
 # TensorRT leaves the nodes that it cannot take to the next provider, which should be the GPU's.
 BACKED_BY = {"TensorrtExecutionProvider": ["CUDAExecutionProvider"]}
+# What Python's API calls the memory of each provider that can be left to hold a tensor.
+DEVICES = {"cuda": "cuda", "tensorrt": "cuda", "webgpu": "webgpu", "dml": "dml"}
 # The ONNX file of y = Relu(x) on one float, which any working provider can open.
 SMALLEST_MODEL = bytes.fromhex(
     "08073a330a0c0a0178120179220452656c751201675a0f0a0178120a0a08080112040a020801"
@@ -48,8 +50,19 @@ class Session:
             raise
         self.names = [output.name for output in self.session.get_outputs()]
         self.has_narrow_types = ort_narrow.are_used_by(self.session)
+        self.provider = short_name(options.get("provider", "cpu"))
+        self.device_id = int(options.get("device_id", 0))
+        self.on_device: set[str] | None = None
+
+    def keep_on_device(self, outputs: list[str]) -> bool:
+        """From now on these outputs are given as values that only this session can read."""
+        if self.provider in DEVICES and not self.has_narrow_types:
+            self.on_device = set(outputs)
+        return self.provider == "cpu" or self.on_device is not None
 
     def __call__(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        if self.on_device is not None:
+            return self._run_bound(inputs, self.on_device)
         if self.has_narrow_types:
             return dict(zip(self.names, ort_narrow.run(self.session, inputs), strict=True))
         # The outputs are copied to the host, so this returns only when the device has finished.
@@ -57,6 +70,18 @@ class Session:
 
     def describe(self) -> dict[str, Any]:
         return ort_profile.describe(self._events, self.timed) if self.folder else {}
+
+    def _run_bound(self, inputs: dict[str, Any], on_device: set[str]) -> dict[str, Any]:
+        binding = self.session.io_binding()
+        for name, value in inputs.items():
+            is_kept = isinstance(value, onnxruntime.OrtValue)
+            (binding.bind_ortvalue_input if is_kept else binding.bind_cpu_input)(name, value)
+        for name in self.names:
+            place = (DEVICES[self.provider], self.device_id) if name in on_device else ()
+            binding.bind_output(name, *place)
+        self.session.run_with_iobinding(binding)
+        values = zip(self.names, binding.get_outputs(), strict=True)
+        return {name: value if name in on_device else value.numpy() for name, value in values}
 
     @functools.cached_property
     def _events(self) -> Any:

@@ -7,18 +7,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-import numpy as np
 import onnx
 
 from ulpgate.config.sections import Target
-from ulpgate.stats.error_statistics import Array
-from workers.graph.arrays import FLATTENED, Arrays, is_float, save_arrays
+from workers.graph.arrays import Arrays
 from workers.graph.files import read_graph
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
+from workers.runtime.loaded_model import LoadedModel
 from workers.runtime.probe_client import Description, ProbeClient, ProbeError
 from workers.runtime.workloads import ForwardPass, Workload
 
@@ -96,36 +93,13 @@ class Runtime:
             self.close()
             raise
 
-    def load(self, model: Path, timeout: float, **settings: object) -> "LoadedModel":
+    def load(self, model: Path, timeout: float, **settings: object) -> LoadedModel:
         """Load a model in a fresh probe, to be run on batches that are not all at hand at once."""
         self.close()
         graph = read_graph(model).graph
         self._probe = ProbeClient(self.workspace, self.target, timeout)
         self._probe.load(model, **settings)
         return LoadedModel(self._probe, onnx.GraphProto(input=graph.input, output=graph.output))
-
-
-@dataclass(frozen=True)
-class LoadedModel:
-    probe: ProbeClient
-    interface: onnx.GraphProto
-
-    def __call__(self, inputs: Arrays) -> Arrays:
-        """Raises ProbeError, after which it can be called again unless the probe has died."""
-        return _run(self.probe, self.interface, fit_inputs(self.interface, inputs))
-
-
-def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
-    """The arrays that a graph takes, with floats converted to the types that it asks for."""
-    types = _types(graph.input)
-    with np.errstate(over="ignore"):
-        return {
-            name: array.astype(types[name], copy=False)
-            if is_float(array.dtype) and is_float(types[name])
-            else array
-            for name, array in arrays.items()
-            if name in types
-        }
 
 
 def _infer(
@@ -138,12 +112,7 @@ def _infer(
 ) -> Inference:
     probe.timeout = deadline - time.monotonic()
     probe.load(model, **settings)
-
-    def infer_once(inputs: Arrays) -> Arrays:
-        probe.timeout = deadline - time.monotonic()
-        return _run(probe, graph, fit_inputs(graph, inputs))
-
-    outputs = workload.run(infer_once)
+    outputs = workload.run(LoadedModel(probe, graph, deadline))
     told = probe.describe() if settings.get("describe") else Description()
     kernels = told.get("kernels") or {}
     return Inference(
@@ -162,43 +131,3 @@ def _fused(graph: onnx.GraphProto, kernels: Mapping[str, int]) -> bool | None:
         for counts in (kernels, Counter(node.op_type for node in graph.node))
     )
     return ran < written if kernels else None
-
-
-def _run(probe: ProbeClient, graph: onnx.GraphProto, inputs: Arrays) -> Arrays:
-    with TemporaryDirectory(prefix="ulpgate-") as folder:
-        sent, received = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
-        save_arrays(sent, inputs)
-        flat = {value.name: n for n, value in enumerate(graph.output) if _needs_flattening(value)}
-        ran = probe.run(sent, received, [*flat, *flat.values()])
-        names = ran.names or [value.name for value in graph.output]
-        types = _types(graph.output)
-        with np.load(received) as stored:
-            found = {
-                name + FLATTENED * (name in flat): _numbers(stored, key, types.get(name))
-                for name, key in zip(names, stored.files, strict=False)
-            }
-    return {name: array for name, array in found.items() if array is not None}
-
-
-def _needs_flattening(value: onnx.ValueInfoProto) -> bool:
-    is_text = value.type.tensor_type.elem_type == onnx.TensorProto.STRING
-    return is_text or value.type.WhichOneof("value") in ("sequence_type", "map_type")
-
-
-def _numbers(stored: Any, key: str, declared: np.dtype[np.generic] | None) -> Array | None:
-    try:
-        array: Array = stored[key]
-    except ValueError:  # Python objects, which are never unpickled.
-        return None
-    if array.dtype.kind == "V" and declared is not None and declared.itemsize == array.itemsize:
-        return array.view(declared)  # An .npz file keeps bfloat16 and fp8 as plain bytes.
-    return array if array.dtype.kind in "biuf" else None
-
-
-def _types(values: Sequence[onnx.ValueInfoProto]) -> dict[str, np.dtype[np.generic]]:
-    known = onnx.helper.get_all_tensor_dtypes()
-    return {
-        value.name: onnx.helper.tensor_dtype_to_np_dtype(element)
-        for value in values
-        if (element := value.type.tensor_type.elem_type) in known
-    }

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self, TypedDict, cast
 
 from ulpgate.config.sections import Target
 from ulpgate.messages.results import Party
+from workers.graph.decoder import Decoder
 from workers.host import process
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
@@ -33,6 +34,12 @@ class Ran(NamedTuple):
     seconds: float
     names: list[str] | None
     """The outputs' names, if the adapter gave them."""
+
+
+class Started(NamedTuple):
+    seconds: float
+    is_on_device: bool
+    """Whether the adapter leaves the cache where the model runs."""
 
 
 class PeakMemory(NamedTuple):
@@ -111,6 +118,19 @@ class ProbeClient:
         """The seconds that each of so many repeats of the last inference takes."""
         return list(self.ask("time", count=count)["samples"])
 
+    def decode(self, steps: Path, decoder: Decoder, outputs: Path, *, is_greedy: bool) -> list[str]:
+        """Take the steps in an .npz file, write the outputs to another, and give their names."""
+        files = {"steps": str(steps), "outputs": str(outputs)}
+        return list(
+            self.ask("decode", plan=plan_of(decoder), is_greedy=is_greedy, **files)["names"]
+        )
+
+    def start_decoding(self, steps: Path, decoder: Decoder) -> Started:
+        return Started(**self.ask("start_decoding", steps=str(steps), plan=plan_of(decoder)))
+
+    def time_decoding(self, count: int, *, is_prefill: bool) -> list[float]:
+        return list(self.ask("time_decoding", count=count, is_prefill=is_prefill)["samples"])
+
     def describe(self) -> Description:
         return cast(Description, self.ask("describe"))
 
@@ -139,3 +159,14 @@ class ProbeClient:
                 raise ProbeError(step, process.Finished(exit_code, self.log))
         self.process.end()
         raise ProbeError(step, process.Finished(124, self.log, timed_out=True))
+
+
+def plan_of(decoder: Decoder) -> dict[str, object]:
+    """What the probe's loop must know of a decoder."""
+    return {
+        "outputs": decoder.outputs,
+        "tokens": decoder.tokens,
+        "logits": decoder.logits,
+        "growing": {each.output: each.input.name for each in decoder.growing},
+        "fixed": {each.output: each.input.name for each in decoder.caches if each.is_fixed},
+    }

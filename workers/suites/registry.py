@@ -7,6 +7,7 @@ from ulpgate.config.sections import (
     AccuracySuite,
     CommandSuite,
     ConformanceSuite,
+    DecodeSuite,
     GeneratedSuite,
     PerformanceSuite,
     QualitySuite,
@@ -16,7 +17,16 @@ from ulpgate.config.sections import (
 from workers.checks.assignment import Assignment, Output
 from workers.checks.check import Check
 from workers.host.workspace import Workspace
-from workers.suites import accuracy, command, conformance, generated, performance, quality, verify
+from workers.suites import (
+    accuracy,
+    command,
+    conformance,
+    decode,
+    generated,
+    performance,
+    quality,
+    verify,
+)
 
 Settings = TypeVar("Settings", contravariant=True)
 
@@ -42,6 +52,7 @@ _MODULES = dict(
     [
         _row(AccuracySuite, accuracy),
         _row(QualitySuite, quality),
+        _row(DecodeSuite, decode),
         _row(VerifySuite, verify),
         _row(GeneratedSuite, generated),
         _row(ConformanceSuite, conformance),

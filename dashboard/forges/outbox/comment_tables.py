@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dashboard.forges.markdown import code, prose
 from ulpgate import wording
 from ulpgate.judge import deltas
-from ulpgate.messages.results import BUDGET_USED
+from ulpgate.messages.results import BUDGET_USED, PER_TOKEN, TOKEN_RATE
 from ulpgate.messages.verdict import Delta, Finding
 
 Cells = tuple[str, ...]
@@ -42,6 +42,8 @@ def _row(finding: Finding, delta: Delta) -> tuple[Cells, Cells]:
     if batch and (delta.metric, delta.unit) == ("latency", "s") and delta.head and delta.base:
         size = int(batch[1])
         delta = Delta(metric="rate", unit="/s", head=size / delta.head, base=size / delta.base)
+    elif delta.metric == PER_TOKEN and delta.head and delta.base:
+        delta = Delta(metric=TOKEN_RATE, unit="/s", head=1 / delta.head, base=1 / delta.base)
     values = tuple(_quantity(each, delta.unit) for each in (delta.head, delta.base))
     diff = "" if delta.fraction is None else wording.change(delta.fraction)
     if delta.unit == "/s" and (batch or delta.metric == "rate"):

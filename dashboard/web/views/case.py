@@ -43,6 +43,12 @@ class Output:
         return figures.histogram({side: diff.histogram for side, diff in sides.items() if diff})
 
     @property
+    def steps(self) -> figures.Figure | None:
+        return figures.steps(
+            {"base": self.base.steps if self.base else (), "head": self.head.steps}
+        )
+
+    @property
     def error_map(self) -> figures.Figure | None:
         return figures.error_map(self.head.error_map)
 
@@ -115,6 +121,7 @@ def _measurements(
         "evidence": after,
         "outputs": [Output(diff, on_base.get(diff.label)) for diff in worst_first[:MAX_OUTPUTS]],
         "more_outputs": len(worst_first[MAX_OUTPUTS:]),
+        "base_generated": before.generated,
         "score_tables": score_tables.of(head, base),
         "metrics": [] if after.outputs else deltas.of_case(base, head, findings),
         "samples": figures.samples({"base": before.samples, "head": after.samples}),

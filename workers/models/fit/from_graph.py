@@ -31,7 +31,9 @@ def from_graph(model: onnx.ModelProto, batch: int, sequence: int, on_cpu: bool =
         return stored(name) * (2 if on_cpu and shapes.tensors[name].element_type in HALVES else 1)
 
     weights, steps = _fold_constants(shapes)
-    ends = {each.name for each in (*inputs_of(model), *model.graph.output)} & shapes.tensors.keys()
+    ends = {
+        each.name for each in (*inputs_of(model.graph), *model.graph.output)
+    } & shapes.tensors.keys()
     cache = {name for name in ends if KV_CACHE.search(name)}
     # A widened output is an intermediate first, and is then narrowed into the caller's buffer.
     in_place = {name for name in ends if working(name) == stored(name)}

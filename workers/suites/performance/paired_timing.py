@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from ulpgate.config.sections import PerformanceSuite
+from ulpgate.config.sections import TimedSuite
 from ulpgate.messages.evidence import Evidence, OperatorTime
 from ulpgate.stats import paired
 from ulpgate.stats.paired import Need, PairedRule, ProcessPair
@@ -23,11 +23,13 @@ SLICES = 40
 ALONE_SECONDS, ALONE_PROCESSES = 3, 3
 
 
-def rules(settings: PerformanceSuite, cases: int) -> tuple[PairedRule, ...]:
+def rules(
+    settings: TimedSuite, cases: int, timed: Sequence[str] = TimedCase.timed
+) -> tuple[PairedRule, ...]:
     """What counts as a loss. Metrics with only one value a process need a larger effect."""
     asked = settings.min_effect / 100
     return (
-        PairedRule("latency", asked, spread=0.01, cases=cases),
+        *(PairedRule(metric, asked, spread=0.01, cases=cases) for metric in timed),
         PairedRule("load_time", max(asked, 0.5), spread=0.15, least=0.1, cases=cases),
         PairedRule("peak_memory", max(asked, 0.1), spread=0.02, least=16 * 2**20, cases=cases),
         PairedRule("device_memory", max(asked, 0.1), spread=0.02, least=64 * 2**20, cases=cases),
@@ -36,12 +38,12 @@ def rules(settings: PerformanceSuite, cases: int) -> tuple[PairedRule, ...]:
 
 class PairedTiming:
     def __init__(
-        self, case: TimedCase, settings: PerformanceSuite, assignment: Assignment, cases: int
+        self, case: TimedCase, settings: TimedSuite, assignment: Assignment, cases: int
     ) -> None:
         self.case = case
         self.settings = settings
         self.assignment = assignment
-        self.rules = rules(settings, cases)
+        self.rules = rules(settings, cases, case.timed)
 
     def run(self) -> Results:
         with TemporaryDirectory(prefix="ulpgate-") as folder:
@@ -82,7 +84,7 @@ class PairedTiming:
                 self.settings.seconds, ALONE_SECONDS
             )
         need = max(
-            paired.need(pairs, rule, settle=rule.metric == "latency")
+            paired.need(pairs, rule, settle=rule.metric in self.case.timed)
             for rule, pairs in self._pairs(*sides).items()
         )
         time_for = {
@@ -104,8 +106,9 @@ class PairedTiming:
         pairs = self._pairs(base, head)
         comparisons = tuple(paired.compare(pairs[rule], rule) for rule in pairs)
         notes = [f"Pairs of fresh processes, timed in turns: {len(head.processes)}."]
+        notes += sorted(self.case.notes)
         operators: tuple[OperatorTime, ...] = ()
-        if comparisons[0].confirmed:
+        if comparisons[0].confirmed and self.case.has_profile:
             self.assignment.announce(f"profiling {self.case.name}")
             operators = operator_times(base, head, chosen, self.settings.seconds / 4)
             if not operators:
@@ -118,7 +121,7 @@ def _not_failed(sides: Sequence[TimedSide]) -> list[TimedSide]:
 
 
 def _pair(metric: str, base: ProcessTimings, head: ProcessTimings) -> ProcessPair | None:
-    if metric == "latency":
-        return ProcessPair.of_turns([*map(median, base.turns)], [*map(median, head.turns)])
+    if metric in head.turns:
+        return ProcessPair.of_turns(*([*map(median, it.turns[metric])] for it in (base, head)))
     before, after = getattr(base, metric), getattr(head, metric)
     return ProcessPair.of_values(before, after) if before and after else None

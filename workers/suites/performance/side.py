@@ -6,14 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.evidence import Evidence
 from ulpgate.messages.results import Better, CaseResult, Category, Cause, Metric, Outcome
 from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment
-from workers.graph.arrays import save_arrays
 from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
 from workers.host.workspace import Workspace
 from workers.models import fit
@@ -29,7 +26,8 @@ class ProcessTimings:
     load_time: float
     warm_up: float
     """The first inference."""
-    turns: list[list[float]] = field(default_factory=list)
+    turns: dict[str, list[list[float]]] = field(default_factory=dict)
+    """The samples of each turn, by the metric that was timed."""
     peak_memory: float = 0
     device_memory: float | None = None
 
@@ -57,7 +55,7 @@ class TimedSide:
         """Find the model, write its inputs to a file, and see that it runs where it should."""
         with self.guard():
             self.model, self.inputs = self.case.file(self.workspace, self.assignment), inputs
-            save_arrays(inputs, self.case.inputs(self.model, self.assignment))
+            self.case.save_inputs(self.model, self.assignment, inputs)
             if not asks_for_cpu(self.assignment.target):
                 self._check_placement()
 
@@ -84,44 +82,35 @@ class TimedSide:
     def start(self, probe: ProbeClient, **settings: object) -> ProcessTimings:
         """Load the model and run it once."""
         load_time = probe.load(self.model, threads=self.assignment.target.threads, **settings)
-        warm_up = probe.run(self.inputs).seconds
-        return ProcessTimings(load_time, warm_up)
+        return ProcessTimings(load_time, self.case.warm_up(probe, self.inputs))
 
     def result(self, evidence: Evidence) -> CaseResult:
         if self.failure:
             return self.failure
-        samples = [
-            sample for timings in self.processes for turn in timings.turns for sample in turn
-        ]
+        samples = {
+            metric: [it for each in self.processes for turn in each.turns[metric] for it in turn]
+            for metric in self.case.timed
+        }
+        own = {"samples": tuple(samples[self.case.timed[-1]]), "placement": self.placement}
         return CaseResult(
             case=self.case.name,
             outcome=Outcome.PASSED,
-            metrics=self._metrics(samples),
-            evidence=evidence.model_copy(
-                update={"samples": tuple(samples), "placement": self.placement}
-            ),
+            metrics=(*self.case.metrics(samples), *self._costs()),
+            evidence=evidence.model_copy(update=own),
         )
 
-    def _metrics(self, samples: list[float]) -> tuple[Metric, ...]:
-        latency, p90, p99 = map(float, np.percentile(samples, [50, 90, 99]))
-        batch = self.case.shape[0] if self.case.shape else 1
+    def _costs(self) -> list[Metric]:
         on_device = [
             timings.device_memory for timings in self.processes if timings.device_memory is not None
         ]
         costs = [
-            ("p90", p90, "s"),
-            ("p99", p99, "s"),
             ("load_time", median(timings.load_time for timings in self.processes), "s"),
             ("warm_up", median(timings.warm_up for timings in self.processes), "s"),
             ("peak_memory", median(timings.peak_memory for timings in self.processes), "B"),
         ]
         if on_device:
             costs.append(("device_memory", median(on_device), "B"))
-        return (
-            Metric(name="latency", value=latency, unit="s", better=Better.LOWER, gated=True),
-            Metric(name="rate", value=batch / max(latency, 1e-9), unit="/s", better=Better.HIGHER),
-            *(Metric(name=n, value=v, unit=unit, better=Better.LOWER) for n, v, unit in costs),
-        )
+        return [Metric(name=n, value=v, unit=unit, better=Better.LOWER) for n, v, unit in costs]
 
     def _check_placement(self) -> None:
         # In a process of its own, since a runtime that keeps a trace is slower.

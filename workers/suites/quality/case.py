@@ -1,13 +1,12 @@
 """Streams one model's data set through the reference, base and head."""
 
 import contextlib
-import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 
-from ulpgate.config.models import HubFile, QualityModel, Tolerance
+from ulpgate.config.models import QualityModel, Tolerance
 from ulpgate.errors import InputError
 from ulpgate.messages.results import CaseResult
 from ulpgate.planning.model_files import TOKENIZER
@@ -28,7 +27,6 @@ from workers.graph.precision import halves_in
 from workers.graph.signature import Signature
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
-from workers.models import hub
 from workers.models.data_sets import DataSet, Examples
 from workers.oracles.reference import Reference
 from workers.suites.quality.side import Side, first_rows
@@ -119,14 +117,7 @@ class QualityCase:
         return contextlib.nullcontext(tasks.BUILT_IN[self.model.task](self.model.output))
 
     def _tokenizer(self) -> Path:
-        """The one that is named, or else the one beside the model or in the folder above it."""
-        model = self.model
-        if model.tokenizer:
-            return self.source.answers(model.tokenizer)
-        if isinstance(source := model.source, HubFile):
-            return hub.fetch(source.model_copy(update={"file": TOKENIZER}))
-        folder = posixpath.dirname(model.path or "")
-        for each in (folder, posixpath.dirname(folder)):
-            if (file := self.assignment.policy_file(posixpath.join(each, TOKENIZER))).exists():
-                return file
-        raise InputError(f"{model.data} is text, and no {TOKENIZER} lies beside {model.path}")
+        if file := self.source.tokenizer(self.model.tokenizer):
+            return file
+        place = self.model.path or self.model.file
+        raise InputError(f"{self.model.data} is text, and no {TOKENIZER} lies beside {place}")

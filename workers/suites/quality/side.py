@@ -19,7 +19,8 @@ from workers.graph.arrays import FLATTENED, Arrays
 from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
 from workers.host.workspace import Workspace
 from workers.models.data_sets import Examples
-from workers.runtime.inference import LoadedModel, Runtime
+from workers.runtime.inference import Runtime
+from workers.runtime.loaded_model import LoadedModel
 from workers.runtime.placement import asks_for_cpu, fell_back
 from workers.runtime.probe_client import ProbeError
 from workers.suites.quality.tally import Tally
