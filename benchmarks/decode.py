@@ -27,7 +27,7 @@ from ulpgate.config.sections import DecodeSuite
 from workers.checks.checker import Checker
 from workers.diagnose import locate
 from workers.graph.decoder import Decoder
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.operators import all_nodes
 from workers.probe import ort
 from workers.probe.decoding import Loop
@@ -157,7 +157,7 @@ def slow(_, change, __):
 
 def overhead(exports, *_):
     file, steps = exports / "smollm2/model.onnx", 8
-    decoder, model = Decoder.of(read_graph(file).graph), ort.load(str(file), {"threads": 1})
+    decoder, model = Decoder.of(read_structure(file).graph), ort.load(str(file), {"threads": 1})
     feeds = Script(np.arange(32 + steps)[None], 32).by_step(decoder)
     loop, pasts = Loop(model, feeds, plan_of(decoder)), [it.input.name for it in decoder.caches]
     loop.prefill()

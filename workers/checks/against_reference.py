@@ -22,7 +22,7 @@ from workers.checks.numerics import Arithmetic
 from workers.checks.scoring import EachApart, WithinLimits
 from workers.checks.second_opinion import Settled, settled
 from workers.graph.arrays import FLATTENED, Arrays, is_float
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.operators import all_nodes, draws, name_of, quantiser_inputs, random_node
 from workers.graph.precision import Half, half_precision
 from workers.host.failures import NoSignalError
@@ -58,7 +58,7 @@ class ModelUnderTest:
 def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout: float) -> Check:
     """Find the subject's right answers, and choose each output's limit."""
     batches = [batch for each in subject.inputs for batch in each.batches]
-    graph = read_graph(subject.reference).graph
+    graph = read_structure(subject.reference).graph
     tolerance, notes = subject.tolerance, subject.notes
     if tolerance == Tolerance():
         target = measured()

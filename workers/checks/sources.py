@@ -12,7 +12,7 @@ from ulpgate.messages.results import CaseResult, Cause, Outcome
 from ulpgate.planning.git import Repository
 from ulpgate.planning.model_files import TOKENIZER
 from workers.checks.assignment import Assignment
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised
 from workers.host.failures import NoSignalError, unusable_file
@@ -57,7 +57,7 @@ class Source:
         own = self.assignment.head.root / self.file
         try:
             merged = self.assignment.policy_file(self.file)
-            read_graph(merged)
+            read_structure(merged)
         except InputError:  # This change may be the one that mends the file.
             return own
         return merged
@@ -71,7 +71,7 @@ class Source:
             return self.on_base
         own = self.assignment.head.root / self.file
         is_unanswered = self.assignment.base_root and not self.model.has_own_answers
-        if is_unanswered and is_quantised(read_graph(self.new_copy).graph):
+        if is_unanswered and is_quantised(read_structure(self.new_copy).graph):
             raise self.lacks_a_reference()
         return own
 
@@ -119,7 +119,7 @@ class Source:
             cause = Cause(line=f"{self.file} is not in this commit")
             return CaseResult(case=case, outcome=Outcome.SKIPPED, cause=cause)
         try:
-            read_graph(file)
+            read_structure(file)
         except InputError as error:
             return self.blamed(error, workspace, case)
         return None

@@ -31,8 +31,9 @@ README = """\
 
 {command}
 
-It exits with 0 once the fault is gone. case.json holds the limits, the runtime's options, and the
-hardware and software on which the fault was seen. Only the elements that compared.npz marks count.
+It exits with 0 once the runtime is mended. model.onnx is cut from the graph that failed, so a fault
+in the graph itself stays in it. case.json holds the limits, the runtime's options, and the hardware
+and software on which the fault was seen. Only the elements that compared.npz marks count.
 """
 PLAIN = "With NumPy and {runtime} installed, run:\n\n    python reproduce.py"
 IN_CHECKOUT = """\

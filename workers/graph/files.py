@@ -1,5 +1,6 @@
 """Reads a user's ONNX file and finds its weights, or says in one line what is wrong."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from ulpgate.errors import FileError
 from ulpgate.planning.git import LFS_POINTER
+
+LARGE_MODEL = 16 * 2**20
 
 
 def check_file(path: Path) -> None:
@@ -42,6 +45,24 @@ def read_graph(path: Path) -> onnx.ModelProto:
         return onnx.inliner.inline_local_functions(model) if model.functions else model
     except (onnx.checker.ValidationError, RuntimeError, ValueError) as error:
         raise FileError(path, f"{path} has a function that is not valid ONNX: {error}") from error
+
+
+def read_structure(path: Path) -> onnx.ModelProto:
+    """The model, not to be changed, and perhaps without the values of its weights."""
+    check_file(path)
+    stat = path.stat()
+    if stat.st_size <= LARGE_MODEL:
+        return read_graph(path)
+    return _structure(path, stat.st_size, stat.st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=8)
+def _structure(path: Path, *_version: int) -> onnx.ModelProto:
+    model = read_graph(path)
+    for graph in graphs_in(model.graph):
+        for weight in graph.initializer:
+            weight.ClearField("raw_data")
+    return onnx.load_model_from_string(model.SerializeToString())  # Only a copy frees the memory.
 
 
 def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

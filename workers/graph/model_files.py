@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from ulpgate.messages.base import digest
-from workers.graph.files import read_graph, weight_files
+from workers.graph.files import read_structure, weight_files
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class ModelFiles:
     @classmethod
     def of(cls, graph: Path) -> Self:
         """Raises InputError unless every file is there and whole."""
-        names = weight_files(read_graph(graph), graph)
+        names = weight_files(read_structure(graph), graph)
         return cls(graph, tuple(graph.parent / name for name in names))
 
     @property

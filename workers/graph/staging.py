@@ -9,10 +9,9 @@ import onnx
 from onnx.external_data_helper import load_external_data_for_tensor
 
 from workers.graph.convert import to_ir, to_proto
-from workers.graph.files import external_tensors, read_graph, weight_files
+from workers.graph.files import LARGE_MODEL, external_tensors, read_graph, weight_files
 from workers.graph.library import ir
 
-LARGE_MODEL = 16 * 2**20
 PAGE = 4096
 MOVED_WEIGHTS = "ulpgate-moved.weights"
 

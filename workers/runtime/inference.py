@@ -12,7 +12,7 @@ import onnx
 
 from ulpgate.config.sections import Target
 from workers.graph.arrays import Arrays
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
 from workers.runtime.loaded_model import LoadedModel
@@ -70,7 +70,7 @@ class Runtime:
         Raises ProbeError if a fresh probe fails, NoSignalError if the provider is absent, and
         InputError if the file is no model.
         """
-        graph = read_graph(model).graph
+        graph = read_structure(model).graph
         self._interface = onnx.GraphProto(input=graph.input, output=graph.output)
         while True:
             was_used = self._probe is not None
@@ -96,7 +96,7 @@ class Runtime:
     def load(self, model: Path, timeout: float, **settings: object) -> LoadedModel:
         """Load a model in a fresh probe, to be run on batches that are not all at hand at once."""
         self.close()
-        graph = read_graph(model).graph
+        graph = read_structure(model).graph
         self._probe = ProbeClient(self.workspace, self.target, timeout)
         self._probe.load(model, **settings)
         return LoadedModel(self._probe, onnx.GraphProto(input=graph.input, output=graph.output))

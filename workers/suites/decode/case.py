@@ -19,7 +19,7 @@ from workers.checks.inspection import QUANTISED_NOTE
 from workers.checks.numerics import Arithmetic
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import POSITIONS
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.operators import is_quantised, scales_by_whole_tensors
 from workers.host.failures import NoSignalError
 from workers.oracles.oracle import KnownAnswers
@@ -83,11 +83,11 @@ class DecodeCase(CheckedCase):
             result = unusable or checker.run(self.check)
         except InputError as error:
             return source.blamed(error, workspace, self.name)
-        if unusable or not is_quantised(read_graph(self.check.model_in(workspace)).graph):
+        if unusable or not is_quantised(read_structure(self.check.model_in(workspace)).graph):
             return result
         if self.subject.is_new and result.outcome is Outcome.PASSED:
             return source.lacks_a_reference().result(self.name)
-        if result.cause and not is_quantised(read_graph(self.subject.reference).graph):
+        if result.cause and not is_quantised(read_structure(self.subject.reference).graph):
             return _with_evidence(result, notes=(*evidence_of(result).notes, QUANTISED_NOTE))
         return result
 
@@ -155,7 +155,7 @@ class DecodeCase(CheckedCase):
     @cached_property
     def _is_dynamic(self) -> bool:
         """By the reference, so that a change cannot switch a check off."""
-        return scales_by_whole_tensors(read_graph(self.subject.reference).graph)
+        return scales_by_whole_tensors(read_structure(self.subject.reference).graph)
 
     @property
     def _keeps_positions(self) -> bool:

@@ -21,7 +21,7 @@ from workers.checks.assignment import Assignment
 from workers.checks.sources import Source
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import STATES, Decoder
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.graph.precision import Half, half_precision
 from workers.graph.signature import Signature, Sizes
 from workers.models import catalogue
@@ -66,12 +66,12 @@ class Subject:
     @cached_property
     def half(self) -> Half | None:
         intended = self.source.intended if self.model.source else self.file
-        return half_precision(read_graph(intended).graph)
+        return half_precision(read_structure(intended).graph)
 
     @cached_property
     def decoder(self) -> Decoder:
         """The reference's."""
-        return Decoder.of(read_graph(self.reference).graph)
+        return Decoder.of(read_structure(self.reference).graph)
 
     @cached_property
     def encoder(self) -> Model | None:
@@ -120,7 +120,7 @@ class Subject:
 
     @cached_property
     def _signature(self) -> Signature:
-        return Signature(read_graph(self.reference))
+        return Signature(read_structure(self.reference))
 
     @property
     def _vocabulary(self) -> int:
@@ -137,7 +137,7 @@ class Subject:
             return next(iter(reference.outputs()[0].values()))
 
     def _encoder_feed(self, file: Path) -> Arrays:
-        feed = seeded_feed(Signature(read_graph(file)), Sizes(batch=1))
+        feed = seeded_feed(Signature(read_structure(file)), Sizes(batch=1))
         for name, seeded in feed.items():
             if "mask" in name:
                 seeded.fill(1)

@@ -9,7 +9,7 @@ from statistics import median
 from ulpgate.messages.results import FIRST_TOKEN, PER_TOKEN, TOKEN_RATE, Better, Metric
 from workers.checks.assignment import Assignment
 from workers.graph.decoder import Decoder
-from workers.graph.files import read_graph
+from workers.graph.files import read_structure
 from workers.host.workspace import Workspace
 from workers.runtime.loaded_model import save_steps
 from workers.runtime.probe_client import ProbeClient
@@ -39,7 +39,7 @@ class TimedDecoding(TimedCase):
         return workspace.root / self.subject.file
 
     def save_inputs(self, file: Path, assignment: Assignment, path: Path) -> None:
-        self._decoders[path] = Decoder.of(read_graph(file).graph)
+        self._decoders[path] = Decoder.of(read_structure(file).graph)
         save_steps(path, self._decoders[path], self._script)
 
     def warm_up(self, probe: ProbeClient, inputs: Path) -> float:
