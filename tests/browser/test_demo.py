@@ -48,6 +48,7 @@ def kinds(verdict):
         (4, "blocked", "performance/seeded_tiny_gpt2_fp16/b1_s16", "slower"),
         (5, "passed", "verify/softmax_large_f32", "fixed"),
         (6, "blocked", "quality/classifier_int8", "worse"),
+        (7, "blocked", "decode/seeded_tiny_gpt2_fp32", "broken"),
     ],
 )
 def test_each_branch_gets_its_verdict(demo, number, state, case, kind):

@@ -64,6 +64,7 @@ class ProbeClient:
         self.timeout = timeout
         self._log = TemporaryFile("ab+")  # noqa: SIM115 (closed with the probe)
         self._log_start = 0
+        self._description: Description | None = None
         # A probe is ended by a signal, so it cannot tidy up after itself.
         self._scratch = TemporaryDirectory(prefix="probe-", ignore_cleanup_errors=True)
         self.process = process.Tethered(
@@ -96,7 +97,7 @@ class ProbeClient:
 
     def load(self, model: Path, **settings: object) -> float:
         """Load a model in place of the last one, and say how many seconds it took."""
-        self._log_start = os.fstat(self._log.fileno()).st_size
+        self._log_start, self._description = os.fstat(self._log.fileno()).st_size, None
         options = {**self.target.options, "provider": self.target.provider, **settings}
         reply = self.ask("load", runtime=self.target.runtime, model=str(model), options=options)
         return float(reply["seconds"])
@@ -132,7 +133,10 @@ class ProbeClient:
         return list(self.ask("time_decoding", count=count, is_prefill=is_prefill)["samples"])
 
     def describe(self) -> Description:
-        return cast(Description, self.ask("describe"))
+        """An adapter is asked once for each model, since it may end its trace to answer."""
+        if self._description is None:
+            self._description = cast(Description, self.ask("describe"))
+        return self._description
 
     def peak_memory(self) -> PeakMemory:
         reply = self.ask("peak_memory")
