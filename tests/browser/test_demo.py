@@ -71,6 +71,7 @@ def test_a_second_start_reuses_its_data(demo):
         "blocked",
         "passed",
         "blocked",
+        "blocked",
     ]
 
 
