@@ -11,7 +11,10 @@ from ulpgate.messages.base import Line, Message
 
 WHOLE = "{…}"
 """Stands for the value of a table."""
-_CASE_LISTS = ("models", "batch", "sequence", "dtypes", "patterns", "cases", "pattern_files")
+_CASE_LISTS = (
+    *("models", "batch", "sequence", "contexts"),
+    *("dtypes", "patterns", "cases", "pattern_files"),
+)
 
 
 class PolicyChange(Message):

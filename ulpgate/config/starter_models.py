@@ -19,6 +19,7 @@ _EXPORTS = re.compile(
 _NAMES_A_MODEL = re.compile(r"""["']((?:[\w.-]+/)*[\w-][\w.-]*\.onnx)["']""")
 _QUANTISED_NAME = re.compile(r"int[48]|quant|qdq|[_.-]q[2-8]", re.IGNORECASE)
 _QUANTISED_OPERATOR = re.compile(rb"uantizeLinear|MatMul(Integer|NBits|Bnb4)")
+_CACHE_INPUT = re.compile(rb"past_key_values\.0\.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class FoundModels:
     twins: dict[str, str | None]
     """Each quantised model, with the float one that it seems to be made from."""
     labelled_data: str | None
+    decoders: list[str]
+    """Those that take both a prompt and a KV cache."""
 
 
 def survey(root: Path, own: Sequence[str], ignored: Sequence[str]) -> FoundModels:
@@ -50,6 +53,7 @@ def survey(root: Path, own: Sequence[str], ignored: Sequence[str]) -> FoundModel
         scripts=scripts,
         twins={name: _twin(name, floats) for name in quantised},
         labelled_data=next((name for name in own if _has_labels(root / name)), None),
+        decoders=[n for n in files if "with_past" not in n and _names(root / n, _CACHE_INPUT)],
     )
 
 
@@ -74,7 +78,7 @@ def suites(found: FoundModels) -> str:
     ]
     if len(found.paths) > MAX_MODELS:
         lines.append(f"    # and {len(found.paths) - MAX_MODELS} more that you could add")
-    return "\n".join([*lines, "]", *_quality(found, entries)])
+    return "\n".join([*lines, "]", *_quality(found, entries), *_decode(found, entries)])
 
 
 def quoted(text: str) -> str:
@@ -99,6 +103,12 @@ def _quality(found: FoundModels, entries: dict[str, str]) -> list[str]:
     return [*heading, needed, *(f"# {line}" for line in table)]
 
 
+def _decode(found: FoundModels, entries: dict[str, str]) -> list[str]:
+    models = [f"    {{ {entries[path]} }}," for path in found.decoders if path in entries]
+    heading = ["", "# Takes steps on each decoder's own KV cache, and times them."]
+    return [*heading, "[suites.decode]", "models = [", *models, "]"] if models else []
+
+
 def _scripts(root: Path, own: Sequence[str]) -> list[str]:
     is_test = re.compile(r"(^|/)(tests?|examples?|docs?)[/_]|_test\.py$|conftest").search
     return [n for n in own if n.endswith(".py") and not is_test(n) and _has_content(root / n)]
@@ -117,10 +127,15 @@ def _written_by(script: Path, kept: Sequence[str], ignored: Sequence[str]) -> li
 
 
 def _is_quantised(file: Path) -> bool:
-    if not _has_content(file) or _QUANTISED_NAME.search(file.stem):
-        return bool(_QUANTISED_NAME.search(file.stem))
+    return bool(_QUANTISED_NAME.search(file.stem)) or _names(file, _QUANTISED_OPERATOR)
+
+
+def _names(file: Path, pattern: re.Pattern[bytes]) -> bool:
+    """Whether a model's nodes, which come before its weights, have a name that matches."""
+    if not _has_content(file):
+        return False
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ) as content:
-        return bool(_QUANTISED_OPERATOR.search(content, 0, 2**24))  # Nodes come before weights.
+        return bool(pattern.search(content, 0, 2**24))
 
 
 def _twin(quantised: str, floats: Sequence[str]) -> str | None:

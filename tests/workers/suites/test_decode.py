@@ -2,6 +2,7 @@
 
 import io
 import json
+import tomllib
 import zipfile
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from onnxruntime.quantization import quantize_dynamic
 
 from tests.support.decoders import FAULTS, gpt2, grouped_heads, seq2seq
 from tests.support.graphs import judged, write
+from tests.support.scenes import ulpgate
 from ulpgate.config.sections import AccuracySuite, DecodeSuite
 from workers.checks.checker import Checker
 from workers.diagnose import locate
@@ -148,3 +150,10 @@ def test_both_phases_are_timed_at_a_context_that_the_model_can_take(change):
     assert paired >= {"time_to_first_token", "time_per_token"}
     assert result.metric("tokens_per_second").value == 1 / result.metric("time_per_token").value
     assert any("had 1000" in note for note in result.evidence.notes)
+
+
+def test_init_writes_a_suite_for_a_decoder(repo, tmp_path):
+    repo.commit({"llm/model.onnx": gpt2(tmp_path / "m.onnx").read_bytes()})
+    ulpgate(repo, "init")
+    written = tomllib.loads((repo.path / "ulpgate.toml").read_text())
+    assert written["suites"]["decode"] == {"models": [{"path": "llm/model.onnx"}]}

@@ -23,7 +23,8 @@ def run(settings: DecodeSuite, assignment: Assignment) -> Results:
     yield from check_loop.run(_cases(subjects, assignment), assignment)
     for encoders in _encoders(subjects, settings):
         yield from accuracy.run(encoders, assignment)
-    timed = [TimedDecoding(each, length) for each in subjects for length in settings.contexts]
+    lengths = dict.fromkeys(settings.contexts)
+    timed = [TimedDecoding(each, length) for each in subjects for length in lengths]
     for case in timed:
         if assignment.wants(case.name):
             assignment.announce(f"timing {case.name}")
