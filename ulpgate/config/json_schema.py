@@ -69,7 +69,7 @@ def _allow_model_shorthands(definitions: Schema) -> None:
     definitions["CatalogueName"] = {"enum": list(VARIANTS)}
     hub_file = definitions.pop("HubFile")
     sources = [{"required": ["path"]}, {"required": ["name"], "properties": {"name": known}}]
-    for table in (definitions["Model"], definitions["QualityModel"]):
+    for table in (definitions[name] for name in ("Model", "QualityModel", "DecodeModel")):
         table["required"].remove("name")
         table["properties"]["name"] |= _NAME
         for key, entry in table["properties"].items():
@@ -82,17 +82,20 @@ def _allow_model_shorthands(definitions: Schema) -> None:
         {"required": hub_file["required"]},
     ]
 
-    table = definitions["Model"]
-    needs_a_file = {key: ["path"] for key in ("inputs", "expected", "shapes", "reference")}
-    definitions["Model"] = {
-        "anyOf": [
-            known,
-            {"type": "string", "pattern": r"\.onnx$"},
-            {"type": "string", "pattern": PATH_LIKE},
-            table | {"anyOf": sources, "dependentRequired": needs_a_file},
-            table | {"required": hub_file["required"]},
-        ]
-    }
+    for name, keys in {
+        "Model": ("inputs", "expected", "shapes", "reference"),
+        "DecodeModel": ("encoder", "tokenizer", "reference"),
+    }.items():
+        table, needs_a_file = definitions[name], {key: ["path"] for key in keys}
+        definitions[name] = {
+            "anyOf": [
+                known,
+                {"type": "string", "pattern": r"\.onnx$"},
+                {"type": "string", "pattern": PATH_LIKE},
+                table | {"anyOf": sources, "dependentRequired": needs_a_file},
+                table | {"required": hub_file["required"]},
+            ]
+        }
 
 
 def _allow_inferred_kinds(suites: Schema) -> None:
