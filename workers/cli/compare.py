@@ -12,7 +12,7 @@ from ulpgate.cli.console import AsJson, progress
 from ulpgate.config.models import Tolerance
 from ulpgate.config.sections import AccuracySuite, Environment, Target
 from ulpgate.errors import InputError, explain
-from ulpgate.messages.results import CaseResult
+from ulpgate.messages.results import CaseResult, Category
 from workers.checks.against_reference import prepare
 from workers.checks.assignment import Assignment
 from workers.checks.check import Check
@@ -70,7 +70,7 @@ def compare(
         check = prepare(subject, lambda: arithmetic(assignment), timeout)
         announce(f"running {model.name} on {provider}")
         on_base = _run(check, base, assignment) if base else None
-        if on_base and on_base.cause and on_base.cause.untested:
+        if on_base and on_base.cause and on_base.cause.category is Category.ENVIRONMENT:
             raise InputError(f"--base-python {base_python}: {on_base.cause.summary}")
         comparison = Comparison(_run(check, head, assignment), on_base)
     if comparison.needs_locating:

@@ -8,6 +8,7 @@ from onnx import TensorProto
 from onnx.shape_inference import InferenceError, infer_shapes
 
 from workers.graph.convert import to_proto
+from workers.graph.dag import SHAPE_READERS
 from workers.graph.files import graphs_in
 from workers.graph.library import ir
 from workers.graph.precision import TYPE_ATTRIBUTES
@@ -84,7 +85,7 @@ def fp16_tensors(
                 visit(body)
                 results = zip(reversed(node.output), reversed(body.output), strict=False)
                 found.update(name for name, result in results if result.name in found)
-            if not inner and gives_fp16(node):
+            if not inner and node.op_type not in SHAPE_READERS and gives_fp16(node):
                 found.update(node.output)
 
     def gives_fp16(node: onnx.NodeProto) -> bool:

@@ -75,6 +75,14 @@ def test_two_environments_are_set_side_by_side(tmp_path, before, after, code, ki
     assert record["base"]["outputs"][0]["passed"] is (before == 1)
 
 
+def test_a_base_python_that_lacks_numpy_is_no_comparison(tmp_path):
+    network(tmp_path / "m.onnx")
+    (tmp_path / "bare").write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"')
+    (tmp_path / "bare").chmod(0o755)
+    done = compare(tmp_path, "m.onnx", "--base-python", "./bare")
+    assert (done.returncode, "./bare: ModuleNotFoundError" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

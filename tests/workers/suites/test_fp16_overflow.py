@@ -92,7 +92,8 @@ def test_an_overflow_is_found_wherever_it_is(change, text, edit):
 
 def test_fp32_that_an_fp16_comparison_chooses_does_not_overflow(change):
     text = f"""{HEAD} {{ is_up = Greater(x, epsilon)  wide = Cast<to = 1>(x)
-        large = Mul(wide, million)  chosen = Where(is_up, large, wide)
+        size = Shape(x)  zeros = ConstantOfShape(size)  millions = Add(zeros, million)
+        large = Mul(millions, wide)  chosen = Where(is_up, large, wide)
         small = Div(chosen, million)  y = Cast<to = 10>(small) }}"""
     write(change.head.root / "m.onnx", text, epsilon=np.float16(0), million=np.float32(1e6))
     assert verdict_on(change)[0].state == "passed"
