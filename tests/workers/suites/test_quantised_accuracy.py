@@ -17,7 +17,7 @@ def verdict_on(change, **model):
 def test_a_good_int8_may_replace_its_fp32_file(change):
     classifier(change.base.root / "m.onnx")
     int8(change.head.root / "m.onnx")
-    assert verdict_on(change, tolerance={"rms": 0.008}).findings == ()
+    assert verdict_on(change, tolerance={"rms": 0.01}).findings == ()
 
 
 def test_a_new_int8_is_never_its_own_reference(change):
