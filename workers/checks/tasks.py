@@ -17,6 +17,8 @@ from workers.models.data_sets import LABELS, Examples
 
 INTACT = 0.9
 """The least cosine of an embedding that still stands for its example."""
+MOST_STRETCH = 1.5
+"""How many times longer or shorter it may be. A cosine cannot see a lost normalisation."""
 WORST_LOSS = 100.0
 """In nats a token. It stands for a NaN, since a score must be finite."""
 ABOVE_CHANCE = 1.1
@@ -120,7 +122,8 @@ class Embedding(Task):
         pooled = [(_pooled(given, examples), _pooled(right, examples)) for given, right in pairs]
         worst = np.min([_cosine(*pair) for pair in pooled], axis=0)
         is_nan = [(~np.isfinite(given) & np.isfinite(right)).any(1) for given, right in pooled]
-        return {"mean_cosine": worst, "share_intact": worst >= INTACT, IS_NAN: np.any(is_nan, 0)}
+        is_intact = (worst >= INTACT) & np.all([_is_as_long(*pair) for pair in pooled], axis=0)
+        return {"mean_cosine": worst, "share_intact": is_intact, IS_NAN: np.any(is_nan, 0)}
 
     def metrics(self, scores: Arrays) -> list[Metric]:
         cosines = scores["mean_cosine"]
@@ -225,3 +228,10 @@ def _cosine(given: Array, right: Array) -> Array:
         norms = np.linalg.norm(given, axis=1) * np.linalg.norm(right, axis=1)
         cosines = np.nan_to_num((given * right).sum(1) / norms, posinf=0, neginf=0)
     return np.where((given == right).all(1), 1, cosines.clip(-1, 1))
+
+
+def _is_as_long(given: Array, right: Array) -> Array:
+    with np.errstate(all="ignore"):
+        own, usual = (np.linalg.norm(each, axis=1) for each in (given, right))
+    is_apart: Array = (own > MOST_STRETCH * usual) | (usual > MOST_STRETCH * own)
+    return ~is_apart

@@ -24,6 +24,9 @@ def changes(before: onnx.GraphProto, after: onnx.GraphProto) -> Iterator[str]:
         new = new_outputs.get(old.name)
         found = list(_type_change(old, new)) if new else ["is gone"]
         yield from (f"output {old.name} {words}" for words in found)
+    kept = [value.name for value in before.output if value.name in new_outputs]
+    if kept != [name for name in new_outputs if name in kept]:  # Most callers take them by place.
+        yield "the outputs are in another order"
 
 
 def _fed(graph: onnx.GraphProto) -> dict[str, onnx.ValueInfoProto]:

@@ -40,6 +40,14 @@ def test_a_good_int8_passes_and_a_bad_one_blocks(change, task, on_base, scale, s
     assert verdict_on(change, task=task)[0].state == state
 
 
+def test_an_embedding_that_is_no_longer_normalised_blocks(change):
+    text = "(float[n, 8] x) => (float[n, 8] y) { y = %s(x) }"
+    write(change.base.root / "m.onnx", text % "LpNormalization")
+    write(change.head.root / "m.onnx", text % "Identity")
+    np.savez(change.base.root / "d.npz", x=np.ones((16, 8), np.float32))
+    assert verdict_on(change, task="embedding", reference=None)[0].state == "blocked"
+
+
 def test_a_result_has_its_figures_and_says_what_it_could_show(change):
     _, result = verdict_on(change)
     (scores,) = result.evidence.scores

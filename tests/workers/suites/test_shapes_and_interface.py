@@ -86,6 +86,12 @@ def test_a_change_of_interface_blocks(change, head, words):
     assert words in finding.summary
 
 
+def test_outputs_in_another_order_block(change):
+    text = "(float[4] x) => (float[4] %s, float[4] %s) { y = Relu(x)  z = Abs(x) }"
+    (finding,) = verdict_on(change, text % ("y", "z"), text % ("z", "y"))[0].findings
+    assert finding.blocking and "the outputs are in another order" in finding.summary
+
+
 def test_a_freed_axis_and_a_new_output_pass(change):
     wider = PLAIN.replace(" y)", " y, float[batch, sequence, 4] z)").replace("}", "z = Abs(x) }")
     assert verdict_on(change, PLAIN.replace("batch", "2"), wider)[0].state == "passed"
