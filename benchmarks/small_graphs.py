@@ -3,8 +3,8 @@
 Usage: python -m benchmarks.small_graphs run SUITE RESULTS.json [KEY=VALUE ...]
        python -m benchmarks.small_graphs judge SUITE BASE.json HEAD.json ...
 
-The keys are `python`, `runtime`, `provider` and `cases`. Memory is the peak sum of the proportional
-set sizes of all its processes.
+The keys are `python`, `runtime`, `provider`, `optimization`, `cases`, and `only`, a file of cases'
+names. Memory is the peak sum of the proportional set sizes of all its processes.
 """
 
 import contextlib
@@ -42,7 +42,9 @@ def run(suite, file, *pairs):
     keys = dict(pair.split("=", 1) for pair in pairs)
     workspace = Workspace(Path.cwd(), environment=Environment(python=keys.pop("python", "")))
     settings = SUITES[suite](cases=keys.pop("cases", "*").split())
-    sizes = []
+    only = frozenset(Path(keys.pop("only")).read_text().splitlines()) if "only" in keys else None
+    options = {"optimization": keys.pop("optimization")} if "optimization" in keys else {}
+    assignment, sizes = Assignment(Target(**keys, options=options), workspace, only=only), []
 
     def sample():
         while True:
@@ -50,7 +52,7 @@ def run(suite, file, *pairs):
             time.sleep(2)
 
     threading.Thread(target=sample, daemon=True).start()
-    start, assignment = time.monotonic(), Assignment(Target(**keys), workspace)
+    start = time.monotonic()
     results = [result for _, result in module_for(settings).run(settings, assignment)]
     Path(file).write_bytes(RESULTS.dump_json(results, exclude_defaults=True))
     outcomes = Counter(str(result.outcome) for result in results)

@@ -36,7 +36,7 @@ from workers.suites.small_graphs.session import CANARY, Answers, Session
 # Triage knows a missing operator or type. Here a missing attribute or mode counts too.
 REFUSAL = re.compile(
     r"\bunsupported\b|\bnot (yet |currently )?(supported|implemented)|\bnot support\b"
-    r"|\bonly supports?\b|\bsupports only\b|NotImplementedError",
+    r"|\bonly\b.{0,80}\bsupport|\bsupports only\b|NotImplementedError",
     re.IGNORECASE,
 )
 ONE_PROCESS = "(one process)"
