@@ -23,7 +23,8 @@ class Selection:
         is_asked_for = self._only is None or family in map(family_of, self._only)
         return is_asked_for and any(fnmatchcase(family, family_of(g)) for g in self._globs.values())
 
-    def wants(self, example: Example) -> bool:
+    def wants(self, example: Example, case: str = "") -> bool:
+        """`case` is the name of its result, where that is not its own."""
         matching = {glob for glob, full in self._globs.items() if fnmatchcase(example.name, full)}
         self.unmatched -= matching
-        return bool(matching) and (self._only is None or example.name in self._only)
+        return bool(matching) and (self._only is None or (case or example.name) in self._only)

@@ -76,10 +76,10 @@ class _Graphs:
     def examples(self, family: Family) -> Iterator[Example]:
         """An explored graph has its seed in its name, since no other run will have it."""
         for example in family.examples.values():
-            if (seed := self.settings.explore) is not None:
-                example = replace(example, name=example.name.replace(".", f".seed{seed}-", 1))
-            if self.selection.wants(example):
-                yield example
+            case, seed = example.name, self.settings.explore
+            case = case if seed is None else case.replace(".", f".seed{seed}-", 1)
+            if self.selection.wants(example, case):
+                yield replace(example, name=case)
 
 
 def _own_patterns(settings: GeneratedSuite, find: Callable[[str], Path]) -> dict[str, str]:

@@ -128,7 +128,7 @@ def test_exploring_reports_only_what_the_usual_seed_lacks(run):
 
     (family,) = generated.generation.families({"Abs": generated.generation.sources({})["Abs"]}, 7)
     value = family.examples["Abs.v13-f64-3x19"].inputs["x0"][0, 0]
-    (find,) = with_outcome(run(f"if {value} in x: y = -y", explore=7), "failed")
+    (find,) = with_outcome(run(f"if {value} in x: y = -y", "Abs.v13-f64*", explore=7), "failed")
     assert find.case == "Abs.seed7-v13-f64-3x19"
     assert "ulpgate generate tests/finds --seed 7 --case Abs.v13-f64-3x19" in find.log
 

@@ -3,6 +3,7 @@
 NaN passes through `Max`, `Min`, `Relu` and the like, as in IEEE 754 and `onnx.reference`.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -139,7 +140,8 @@ def _conv(_: Call, x: Array, w: Array, *__: Array | None) -> str:
 def _split(call: Call, x: Array, sizes: Array | None = None) -> str:
     if sizes is not None and sizes.sum() != x.shape[call["axis"]]:
         raise ValueError("the parts do not add up to the axis")
-    return ""
+    size, parts = x.shape[call["axis"]], call["num_outputs"] or 1
+    return "a last part with nothing left for it" * (math.ceil(size / parts) * (parts - 1) >= size > 0)
 
 
 def _pad(call: Call, _: Array, pads: Array | None = None, *__: Array | None) -> str:
@@ -175,6 +177,10 @@ RULES: dict[str, Callable[..., str]] = {
     "Conv": _conv,
     "Div": _division,
     "Dropout": lambda _, x, ratio=None, training=None: "a random value" * bool(training),
+    "GridSample": lambda call, *_: (
+        "whether a cubic's position or its taps stop at the border"
+        * (call["padding_mode"] == "border" and "cubic" in call["mode"])
+    ),
     "GroupNormalization": _normalisation,
     "LayerNormalization": _normalisation,
     "Mod": _remainder,
