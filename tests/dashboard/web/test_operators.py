@@ -49,11 +49,11 @@ def judged(db, repo):
 def test_the_table_has_what_changed_first_and_the_pass_rate_has_a_trend(judged):
     page = get(judged, link(get(judged, "/runtime/pull/1"), "/operators"))
     text = words(page)
-    assert "Pass rate 80.00% 80.00% on base 70.00% 80.00% on base" in text
+    assert "Pass rate 80.00% · 80.00% on base 70.00% · 80.00% on base" in text
     rows = [
-        "Pad 2 of 2 0 of 2 2 broken 2 failed",
-        "Cast 1 of 1 0 of 1 1 missing 1 skipped",
-        "Add 0 of 1 1 failed 0 of 1 1 failed",
+        "Pad 2 of 2 0 of 2 · 2 failed 2 broken",
+        "Cast 1 of 1 0 of 1 · 1 skipped 1 missing",
+        "Add 0 of 1 · 1 failed 0 of 1 · 1 failed",
         "Abs 1 of 1 1 of 1",
     ]
     assert sorted(rows, key=text.index) == rows
