@@ -141,7 +141,8 @@ def _split(call: Call, x: Array, sizes: Array | None = None) -> str:
     if sizes is not None and sizes.sum() != x.shape[call["axis"]]:
         raise ValueError("the parts do not add up to the axis")
     size, parts = x.shape[call["axis"]], call["num_outputs"] or 1
-    return "a last part with nothing left for it" * (math.ceil(size / parts) * (parts - 1) >= size > 0)
+    is_used_up = math.ceil(size / parts) * (parts - 1) >= size > 0
+    return "a last part with nothing left for it" if is_used_up else ""
 
 
 def _pad(call: Call, _: Array, pads: Array | None = None, *__: Array | None) -> str:

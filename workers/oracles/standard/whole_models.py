@@ -18,7 +18,7 @@ def evaluating(model: ir.Model, nudge: int) -> Callable[[Arrays], dict[str, Any]
     for name, tensor in list(model.graph.initializers.tensor_items()):
         weights[name] = tensor.numpy()
         value = model.graph.initializers.pop(name)
-        value.const_value, value.dtype, value.shape = None, tensor.dtype, tensor.shape
+        value.const_value, value.dtype, value.shape = None, tensor.dtype, ir.Shape(tensor.shape.dims)
         if not value.is_graph_input():
             model.graph.inputs.append(value)
     evaluator = Evaluator(onnx.shape_inference.infer_shapes(to_proto(model)))
