@@ -12,6 +12,8 @@ from workers.checks.scoring import Scorer
 from workers.graph.arrays import Arrays
 from workers.oracles.reference import NoOpinionError, Reference, RefusedError
 
+ScorerFor = Callable[[Sequence[Arrays]], Scorer]
+
 BEYOND_ROUNDING = 30
 """How many times the simulated rounding error the reference must be off by, to be overruled."""
 
@@ -24,32 +26,38 @@ class Settled:
     """Why nothing but ONNX Runtime vouches for these outputs, if that is so."""
 
 
-def settled(
-    reference: Reference, stored: Collection[str], scorer_for: Callable[[Sequence[Arrays]], Scorer]
-) -> Settled:
+def settled(reference: Reference, stored: Collection[str], scorer_for: ScorerFor) -> Settled:
     """The reference's outputs, with the standard's in place of those that it plainly gets wrong."""
     try:
         first = reference.outputs()
     except RefusedError as refusal:
         try:
-            exact = reference.by_standard()
+            exact = reference.by_standard(is_strict=True)
         except NoOpinionError:
             raise refusal from None
         return Settled(exact, (f"The answers are the standard's, in float64, as {refusal}",))
 
     try:
-        exact = _over(first, reference.by_standard())
-        scorer = scorer_for(exact)
-        diffs = scorer.score(exact, first)
-        if not (disputed := [it for it in diffs if not it.passed and it.name not in stored]):
-            return Settled(first)
-        nudged = [_over(first, reference.by_standard(sign)) for sign in (1, -1)]
+        return _voted(first, reference, stored, scorer_for)
     except NoOpinionError as error:
         return Settled(first, doubt=str(error))
 
+
+def _voted(
+    first: Sequence[Arrays], reference: Reference, stored: Collection[str], scorer_for: ScorerFor
+) -> Settled:
+    exact = _over(first, reference.by_standard())
+    scorer = scorer_for(exact)
+    disputed = [it for it in scorer.score(exact, first) if not it.passed and it.name not in stored]
+    if not disputed:
+        return Settled(first)
+
+    nudged = (_over(first, reference.by_standard(sign)) for sign in (1, -1))
     rounding = [diff for outputs in nudged for diff in scorer.score(exact, outputs)]
     wrong = [diff.name for diff in disputed if _is_beyond(diff, rounding)]
     unclear = [diff.name for diff in disputed if diff.name not in wrong]
+    if wrong:  # Real models compute open results and discard them, so only now do those matter.
+        reference.by_standard(is_strict=True)
     note = (
         f"The usual reference, ONNX Runtime in fp32, gets {listing(wrong)} wrong, so the answer is "
         "the standard's, in float64. Stored answers would outrank both."

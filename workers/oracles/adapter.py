@@ -41,8 +41,10 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
     model, measured = _varied(proto, path, cast(Variation, options))
 
     wanted = {value.name for value in model.graph.inputs}
-    nudge = options.get("by_standard")
-    answer = _running(model, path) if nudge is None else evaluating(model, nudge)
+    if (nudge := options.get("by_standard")) is None:
+        answer = _running(model, path)
+    else:
+        answer = evaluating(model, nudge, is_strict=options.get("is_strict", False))
     if is_large(path):
         del model, proto
         gc.collect()  # An onnx-ir graph has cycles, which would keep the weights in memory.

@@ -106,20 +106,21 @@ class Reference:
     def varied(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
         return self._cached(variation, lambda: self._infer(**variation))
 
-    def by_standard(self, nudge: int = 0) -> Sequence[Arrays]:
+    def by_standard(self, nudge: int = 0, *, is_strict: bool = False) -> Sequence[Arrays]:
         """The outputs by the standard's evaluator, which owes nothing to ONNX Runtime."""
         if self._files.size > OPINION_BYTES:
             raise NoOpinionError(f"the model is over {OPINION_BYTES / 1e9:g} GB")
-        found = self._cached(["standard", harness.version(), nudge], lambda: self._evaluate(nudge))
+        variation = Variation(by_standard=nudge, is_strict=is_strict)
+        found = self._cached([harness.version(), variation], lambda: self._evaluate(variation))
         if _WHY_NOT in found[0]:
             raise NoOpinionError(str(found[0][_WHY_NOT]))
         return found
 
-    def _evaluate(self, nudge: int) -> Sequence[Arrays]:
+    def _evaluate(self, variation: Variation) -> Sequence[Arrays]:
         runtime = self._runtime
         runtime.deadline = time.monotonic() + OPINION_SECONDS
         try:
-            return runtime.infer(self.model, self.batches, self.timeout, by_standard=nudge).outputs
+            return runtime.infer(self.model, self.batches, self.timeout, **variation).outputs
         except ProbeError as error:
             finished = error.finished
             why = triage(finished.log, finished.exit_code).summary.rpartition("Error: ")[2]

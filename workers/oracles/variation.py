@@ -22,3 +22,5 @@ class Variation(TypedDict, total=False):
     """Give their ranges too, each as an output whose name is `RANGES` and then the tensor's."""
     by_standard: int
     """Use the standard's evaluator in place of ONNX Runtime, with this `nudge`. 0 is exact."""
+    is_strict: bool
+    """Have it refuse a graph in which the standard leaves any result open."""

@@ -80,7 +80,9 @@ class Probe:
         if self.kept is None:  # A runtime may let its device go with its last model.
             self.kept = self.model
         for _ in range(count):
-            answer = self.model({name: wire.decode(value) for name, value in inputs.items()})
+            # They are kept, since an output may be a view of one.
+            self.inputs = {name: wire.decode(value) for name, value in inputs.items()}
+            answer = self.model(self.inputs)
             named = answer if isinstance(answer, dict) else dict(enumerate(answer))
             answers.append([[key, wire.encode(value)] for key, value in named.items()])
         return {"answers": answers}

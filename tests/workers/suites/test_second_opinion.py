@@ -67,7 +67,7 @@ def test_a_fault_that_the_reference_shares_is_still_a_fault(
 def test_with_no_second_opinion_coming_to_agree_with_the_reference_is_no_fix(
     pull, faulty_reference, monkeypatch
 ):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise NoOpinionError("the evaluator lacks it")
 
     monkeypatch.setattr(Reference, "by_standard", refuse)
@@ -97,6 +97,14 @@ def test_a_kernel_that_was_only_set_against_itself_says_so(tmp_path, body, why):
     (result,) = results(Assignment(target(), Workspace(tmp_path)), "m.onnx")
     assert result.outcome == "passed" and result.evidence.is_self_check
     assert "against itself" in result.evidence.notes[-1] and why in result.evidence.notes[-1]
+
+
+def test_an_open_result_that_is_discarded_does_not_stop_the_second_opinion(tmp_path):
+    body = "log = Log(x) step = Cast<to = 7>(log) ok = Less(zero, x) y = Where(ok, step, none)"
+    text = f"(float[8] x) => (int64[8] y) {{ {body} }}"
+    write(tmp_path / "m.onnx", text, zero=np.float32(0), none=np.int64(0))
+    (result,) = results(Assignment(target(), Workspace(tmp_path)), "m.onnx")
+    assert result.outcome == "passed" and not result.evidence.is_self_check
 
 
 def test_the_standard_answers_and_locates_where_the_reference_refuses(tmp_path):

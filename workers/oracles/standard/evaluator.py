@@ -54,9 +54,12 @@ class _Rounding:
 class Evaluator:
     """Raises UnevaluableError or OpenResultError where it has no answer."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        """The model's inner tensors must have their types, as shape inference leaves them."""
-        self.graph = model.graph
+    def __init__(self, model: onnx.ModelProto, *, is_strict: bool = True) -> None:
+        """The model's inner tensors must have their types, as shape inference leaves them.
+
+        Unless it is strict, NumPy's result stands where the standard leaves one open.
+        """
+        self.graph, self.is_strict = model.graph, is_strict
         versions = (each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
         self.opset = next(versions, 1)
         self.types = dict(_declared_types(model.graph))
@@ -132,7 +135,7 @@ class Evaluator:
         if rounding_here and (dtype := self._float_type(node.input[0])):
             operands[0] = rounding_here(operands[0], dtype)
         results = [_widened(result) for result in kernel(operands)][: len(node.output)]
-        if not rounding:
+        if self.is_strict and not rounding:
             require_defined(call, kernel, operands, results)
         for number, name in enumerate(node.output):
             if not (dtype := self._float_type(name)):

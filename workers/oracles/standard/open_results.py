@@ -178,6 +178,7 @@ RULES: dict[str, Callable[..., str]] = {
     "Conv": _conv,
     "Div": _division,
     "Dropout": lambda _, x, ratio=None, training=None: "a random value" * bool(training),
+    "Erf": lambda _, x: "an integer result that is not whole" * (x.dtype.kind != "f"),
     "GridSample": lambda call, *_: (
         "whether a cubic's position or its taps stop at the border"
         * (call["padding_mode"] == "border" and "cubic" in call["mode"])

@@ -12,7 +12,7 @@ from workers.graph.library import ir
 from workers.oracles.standard.evaluator import Evaluator
 
 
-def evaluating(model: ir.Model, nudge: int) -> Callable[[Arrays], dict[str, Any]]:
+def evaluating(model: ir.Model, nudge: int, *, is_strict: bool) -> Callable[[Arrays], dict[str, Any]]:
     """A function from inputs to outputs, in their own types. It takes the model's weights away."""
     weights = {}
     for name, tensor in list(model.graph.initializers.tensor_items()):
@@ -21,7 +21,7 @@ def evaluating(model: ir.Model, nudge: int) -> Callable[[Arrays], dict[str, Any]
         value.const_value, value.dtype, value.shape = None, tensor.dtype, ir.Shape(tensor.shape.dims)
         if not value.is_graph_input():
             model.graph.inputs.append(value)
-    evaluator = Evaluator(onnx.shape_inference.infer_shapes(to_proto(model)))
+    evaluator = Evaluator(onnx.shape_inference.infer_shapes(to_proto(model)), is_strict=is_strict)
 
     def run(inputs: Arrays) -> dict[str, Any]:
         outputs = evaluator.outputs({**weights, **inputs}, nudge)
