@@ -54,8 +54,8 @@ def _voted(
 
     nudged = (_over(first, reference.by_standard(sign)) for sign in (1, -1))
     rounding = [diff for outputs in nudged for diff in scorer.score(exact, outputs)]
-    wrong = [diff.name for diff in disputed if _is_beyond(diff, rounding)]
-    unclear = [diff.name for diff in disputed if diff.name not in wrong]
+    wrong = sorted({diff.name for diff in disputed if _is_beyond(diff, rounding)})
+    unclear = sorted({diff.name for diff in disputed} - set(wrong))
     if wrong:  # Real models compute open results and discard them, so only now do those matter.
         reference.by_standard(is_strict=True)
     note = (

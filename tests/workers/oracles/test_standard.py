@@ -100,7 +100,7 @@ def test_branches_and_loops_see_the_outer_graph():
         ("y = RandomUniformLike(x)", np.float32([1, 1])),
         ("y = ScatterElements(x, x, x)", np.int64([1, 1])),
         ("y = LayerNormalization(x, x)", np.float32([1e30, 1])),
-        ("y = Einsum<equation = \"i->\">(x)", np.float32([np.inf, 1])),
+        ('y = Einsum<equation = "i->">(x)', np.float32([np.inf, 1])),
     ],
 )
 def test_what_the_standard_leaves_open_has_no_answer(body, x):

@@ -12,13 +12,16 @@ from workers.graph.library import ir
 from workers.oracles.standard.evaluator import Evaluator
 
 
-def evaluating(model: ir.Model, nudge: int, *, is_strict: bool) -> Callable[[Arrays], dict[str, Any]]:
+def evaluating(
+    model: ir.Model, nudge: int, *, is_strict: bool
+) -> Callable[[Arrays], dict[str, Any]]:
     """A function from inputs to outputs, in their own types. It takes the model's weights away."""
     weights = {}
     for name, tensor in list(model.graph.initializers.tensor_items()):
         weights[name] = tensor.numpy()
         value = model.graph.initializers.pop(name)
-        value.const_value, value.dtype, value.shape = None, tensor.dtype, ir.Shape(tensor.shape.dims)
+        value.const_value, value.dtype = None, tensor.dtype
+        value.shape = ir.Shape(weights[name].shape)
         if not value.is_graph_input():
             model.graph.inputs.append(value)
     evaluator = Evaluator(onnx.shape_inference.infer_shapes(to_proto(model)), is_strict=is_strict)
