@@ -18,7 +18,7 @@ def test_the_docs_need_no_other_host_and_no_inline_code(live_server):
         page.on("pageerror", errors.append)
         response = page.goto(f"{live_server.url}/api/v1/docs")
         assert "default-src 'self'" in response.headers["content-security-policy"]
-        page.click('.opblock-summary-path[data-path$="/uploads"]')
+        page.click('.opblock-post .opblock-summary-path[data-path$="/uploads"]')
         page.get_by_text("exit_code").first.wait_for()
         page.get_by_role("button", name="Authorize", exact=True).click()
         page.get_by_text("Available authorizations").wait_for()

@@ -155,7 +155,7 @@ def test_compare_does_not_call_a_large_loss_no_worse(gate):
     on_main(gate, *steady(1))
     gate.upload(benchmarks(m=10), HEAD, **PULL)
     page = gate.client.get("/runtime/compare", {"base": BASE, "head": HEAD}).text
-    assert ("Undecided" in page, "No worse than base" in page) == (True, False)
+    assert ("Some numbers are worse" in page, "No worse than base" in page) == (True, False)
 
 
 @pytest.mark.parametrize("since", [1, 3])

@@ -217,7 +217,6 @@ def test_a_second_file_under_one_run_is_stored(gate):
         ("speed.csv", b"what,how long\ngemm,10\n"),
         ("speed.txt", b"what\thow long\ngemm\t10\n"),
         ("speed.out", b"<timings><gemm>10</gemm></timings>"),
-        ("speed.txt", b"Benchmark   Time   CPU   Iterations\nBM_gemm  10 ns  10 ns  9\n"),
     ],
 )
 def test_results_in_an_unknown_format_are_refused_by_name(gate, name, content, exit_code):

@@ -61,6 +61,7 @@ _NUMBERS = re.compile(
     r"|0x[\dA-Fa-f]+|\b(?=[A-Fa-f]*\d)[\dA-Fa-f]{6,}\b|-?\d+(?:\.\d+)*(?:e[+-]?\d+)?"
 )
 _ASSERTION = re.compile(r"assert|expect|which is|actual|left|right|received", re.I)
+_COMPARISON = re.compile(r"[<>]=?|[=!]=")
 _WORD = re.compile(r"[A-Za-z]{2,}|\d+")
 _EMPTY_WORD = re.compile(
     r"an|assert|assertion|assertionerror|assertionfailederror|at|build|code|command|error"
@@ -92,6 +93,8 @@ def signature(
     # What a test expected and got is the fault itself. A mismatch's figures are its size.
     keeps_values = category is Category.UNKNOWN and bool(_ASSERTION.search(cause.text))
     words = [word for text in texts for word in _WORD.findall(_masked(text, keeps_values))]
+    if category is Category.ACCURACY and not measure and all(map(_EMPTY_WORD.fullmatch, words)):
+        measure = "".join(_COMPARISON.findall(cause.text))  # As in `assert 0.8 >= 0.9`.
     if all(_EMPTY_WORD.fullmatch(word) for word in words) and not measure:
         return ""
     return digest([category, words, measure])

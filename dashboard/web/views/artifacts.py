@@ -4,6 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
+from django.views.decorators.http import require_safe
 
 from dashboard.projects.models import Project
 from dashboard.results import artifacts, reading
@@ -16,6 +17,7 @@ MAX_LINES = 2000
 
 
 @project_view()
+@require_safe
 def result_page(request: HttpRequest, project: Project, run_id: int, case_id: int) -> HttpResponse:
     return redirect(logs.case_page(project.slug, _result(project, run_id, case_id)))
 

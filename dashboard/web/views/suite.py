@@ -69,7 +69,7 @@ def operators(request: HttpRequest, project: Project, trial_id: int) -> HttpResp
     trial = get_object_or_404(verdicts.loaded(project.trials.all()), pk=trial_id)
     name = asked(request, "name")
     on_targets = [each for each in JudgedSuite.all_of(trial) if each.runs.suite == name]
-    if not (on_targets and on_targets[0].summary.traits.has_families):
+    if not on_targets:
         raise Http404
     return page(
         request,

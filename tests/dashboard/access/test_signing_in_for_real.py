@@ -63,7 +63,8 @@ def site(tmp_path_factory):
             site.serve("--only=site")
             site.root = Browser(site.url)
             site.root.sign_in("root", site.password)
-            assert "Added secret" in site.root.submit("/new", slug="secret").text
+            added = site.root.submit("/new", slug="secret").headers["Location"]
+            assert "Added secret" in site.root.get(added).text
             yield site
         finally:
             site.close()

@@ -89,6 +89,6 @@ def test_each_night_explores_a_seed_of_its_own_and_a_find_holds_nothing(start, a
             runner.report(lease, "head", passed("(summary)"), *found)
             runner.end(lease)
         assert seeds == {"generated": None, "generated.nightly": 21000100 + day}
-        verdict = Trial.objects.get(night__day=day).verdict.summary
-        found = [(each.name, each.kind) for each in verdict.findings]
+        verdict = Trial.objects.get(night__day=day).verdict
+        found = [(each.finding.name, each.kind) for each in verdict.findings.all()]
         assert (verdict.state, found) == ("passed", [(f"Pad.seed{day}-a", "broken")])

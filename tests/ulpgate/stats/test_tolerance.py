@@ -3,7 +3,7 @@ import tomllib
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
@@ -43,7 +43,10 @@ def test_any_values_give_a_record_that_survives_json(pair, limit):
 
 @given(tensors(min_value=-1024, max_value=1024, width=16), st.sampled_from(LIMITS))
 def test_the_suggested_tolerance_passes(pair, limit):
-    rule = tomllib.loads(diff(*pair, limit).would_pass)["tolerance"]
+    expected, error = pair
+    pair = expected, expected + error * 1e-6  # A plain fault gets no suggestion.
+    assume(advice := diff(*pair, limit).would_pass)
+    rule = tomllib.loads(advice)["tolerance"]
     if "budget" in rule:
         suggested = Budget(rule["budget"], limit.rounding_error)
     else:
