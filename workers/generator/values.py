@@ -123,8 +123,11 @@ FOR_ALL_OPERANDS = ("ties", "nan", "infinite", "close", "wide", "low_half", "ext
 """The other classes go in the first operand alone."""
 
 
+def classes_of(dtype: DType) -> dict[str, ValueClass]:
+    return FLOAT_CLASSES if dtype.kind == "f" else INTEGER_CLASSES
+
+
 def of_class(name: str, x: Array, random: Generator) -> Array:
     """Ordinary values, turned into those of a class. Raises KeyError if the type has no such."""
-    classes = FLOAT_CLASSES if x.dtype.kind == "f" else INTEGER_CLASSES
     with np.errstate(over="ignore"):
-        return np.asarray(classes[name](x, random), x.dtype)
+        return np.asarray(classes_of(x.dtype)[name](x, random), x.dtype)

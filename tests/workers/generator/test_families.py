@@ -120,3 +120,7 @@ def test_a_repositorys_pattern_gets_every_variation():
 def test_a_bad_pattern_is_refused_with_its_file_and_the_cause(text, says):
     with pytest.raises(InputError, match=rf"^mine\.onnxtxt.*{says}"):
         generation.sources({"mine.onnxtxt": text})
+
+
+def test_options_that_fix_an_integer_type_get_no_class_of_floats():
+    assert all(examples("Pow", seed) for seed in (6, 7))

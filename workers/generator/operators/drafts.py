@@ -119,7 +119,10 @@ class _Trial:
             for name in names:
                 self._try(space, space.plainest, dtype, name)
                 if name in WITH_OTHER_ATTRIBUTES and len(self.accepted.get(space, ())) > 8:
-                    self._try(space, self._any(space), dtype, name)
+                    other = self._any(space)
+                    # Its options may fix another type, which has no such class.
+                    if name in values.classes_of(values.TYPES[space.fixed_type(other) or dtype]):
+                        self._try(space, other, dtype, name)
 
     def _any(self, space: Space) -> Combination:
         known = self.accepted.get(space) or [space.plainest]
