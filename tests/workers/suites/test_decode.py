@@ -74,6 +74,21 @@ def test_a_new_model_is_held_to_its_own_other_runs(change, fault):
         assert located(change)[0].node == "layer.1/attention/Concat"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "kind"),
+    [
+        ("swapped keys", "", "fixed"),
+        ("padding seen", "", "fixed"),
+        ("swapped keys", "swapped keys", "existing"),
+        ("padding seen", "swapped keys", "worse"),
+    ],
+)
+def test_a_fault_in_bases_cache_is_no_right_answer(change, before, after, kind):
+    gpt2(change.base.root / "m.onnx", before)
+    gpt2(change.head.root / "m.onnx", after)
+    assert [each.kind for each in judged(change, SETTINGS)[0].findings] == [kind]
+
+
 @pytest.mark.parametrize(("fault", "expected"), [("", "passed"), ("swapped keys", "blocked")])
 def test_dynamic_int8_is_judged_against_base_and_says_so(change, tmp_path, fault, expected):
     for side, its in ((change.base, ""), (change.head, fault)):

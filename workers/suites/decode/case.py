@@ -20,6 +20,7 @@ from workers.checks.numerics import Arithmetic
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import POSITIONS
 from workers.graph.files import read_structure
+from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised, scales_by_whole_tensors
 from workers.host.failures import NoSignalError
 from workers.oracles.oracle import KnownAnswers
@@ -70,7 +71,7 @@ class DecodeCase(CheckedCase):
             one_pass,
             workload=replace(workload, generates=bool(subject.tokenizer)),
             oracle=KnownAnswers(right),
-            scorer=scorer,
+            scorer=replace(scorer, trusts_steps=all(d.passed for d in scorer.score(right, right))),
             notes=(*one_pass.notes, *subject.notes, *self._notes()),
             explain=self._explained,
             is_repeatable=False,
@@ -83,7 +84,13 @@ class DecodeCase(CheckedCase):
             result = unusable or checker.run(self.check)
         except InputError as error:
             return source.blamed(error, workspace, self.name)
-        if unusable or not is_quantised(read_structure(self.check.model_in(workspace)).graph):
+        if unusable:
+            return result
+        file = self.check.model_in(workspace)
+        digests = {ModelFiles.of(each).digest() for each in (file, self.subject.reference)}
+        if result.evidence and len(digests) > 1:
+            result = _with_evidence(result, is_self_check=False)
+        if not is_quantised(read_structure(file).graph):
             return result
         if self.subject.is_new and result.outcome is Outcome.PASSED:
             return source.lacks_a_reference().result(self.name)

@@ -26,16 +26,21 @@ class StepScorer:
     """For the logits, and then each layer's cache."""
     is_self_consistent: bool
     keeps_positions: bool
+    trusts_steps: bool = True
+    """False if the reference has a fault in its cache. Only its one pass then counts as right."""
 
     def score(self, expected: Sequence[Arrays], actual: Sequence[Arrays]) -> tuple[OutputDiff, ...]:
         pairs = self._pairs(Decoded(*expected), Decoded(*actual))
         return drawn_sparingly([diff for each in pairs for diff in self._diffs(*each)])
 
     def _pairs(self, right: Decoded, own: Decoded) -> Iterator[tuple[str, Arrays, Arrays]]:
-        yield CACHED, right.cached, own.cached
+        if self.trusts_steps:
+            yield CACHED, right.cached, own.cached
+        else:
+            yield CACHED, right.uncached, _as_many_steps(own.cached, right.uncached)
         if self.is_self_consistent:
             yield UNCACHED, own.uncached, _as_many_steps(own.cached, own.uncached)
-        if right.in_a_batch:
+        if right.in_a_batch and (self.trusts_steps or not self.keeps_positions):
             yield BATCH, right.in_a_batch, own.in_a_batch
         if right.in_a_batch and self.is_self_consistent and self.keeps_positions:
             yield ALONE, own.cached, {name: rows[-1:] for name, rows in own.in_a_batch.items()}
