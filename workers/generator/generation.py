@@ -1,6 +1,7 @@
 """Makes the examples of each pattern and operator, and counts the drafts that were dropped."""
 
 import hashlib
+import logging
 import multiprocessing
 import os
 import threading
@@ -16,6 +17,8 @@ from workers.generator import operators, patterns, variations
 from workers.generator.draft import Draft, Offer
 from workers.generator.examples import Example, Flaw, FlawedDraftError, answered
 from workers.generator.values import generator_for
+
+log = logging.getLogger(__name__)
 
 Source = Callable[[int, Offer], None]
 """Offers a family's drafts for a seed."""
@@ -94,7 +97,10 @@ def families(chosen: Mapping[str, Source], seed: int) -> Generator[Family, None,
 
 def family(seed: int, name: str, source: Source) -> Family:
     made = Family(name)
-    source(seed, made.offer)
+    try:
+        source(seed, made.offer)
+    except Exception:  # A new seed can meet a fault in the tables, which must not cost the rest.
+        log.exception("seed %d gives only %d graphs of %s", seed, len(made.examples), name)
     return made
 
 

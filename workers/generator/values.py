@@ -124,7 +124,10 @@ FOR_ALL_OPERANDS = ("ties", "nan", "infinite", "close", "wide", "low_half", "ext
 
 
 def classes_of(dtype: DType) -> dict[str, ValueClass]:
-    return FLOAT_CLASSES if dtype.kind == "f" else INTEGER_CLASSES
+    if dtype.kind == "f":
+        return FLOAT_CLASSES
+    too_large = ("large", "close") if dtype.itemsize < 4 else ()
+    return {name: each for name, each in INTEGER_CLASSES.items() if name not in too_large}
 
 
 def of_class(name: str, x: Array, random: Generator) -> Array:

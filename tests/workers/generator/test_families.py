@@ -122,5 +122,16 @@ def test_a_bad_pattern_is_refused_with_its_file_and_the_cause(text, says):
         generation.sources({"mine.onnxtxt": text})
 
 
-def test_options_that_fix_an_integer_type_get_no_class_of_floats():
-    assert all(examples("Pow", seed) for seed in (6, 7))
+@pytest.mark.parametrize(("name", "seed"), [("Pow", 7), ("qdq_gemm", 2026)])
+def test_a_type_gets_only_the_classes_of_values_that_it_can_hold(caplog, name, seed):
+    assert examples(name, seed)
+    assert not caplog.records
+
+
+def test_a_fault_in_the_tables_keeps_the_graphs_before_it(caplog):
+    def faulty(seed, offer):
+        generation.sources({})["Neg"](seed, offer)
+        raise KeyError("masked")
+
+    assert generation.family(0, "Neg", faulty).examples.keys() == examples("Neg").keys()
+    assert "KeyError: 'masked'" in caplog.text

@@ -184,5 +184,5 @@ def classes(subject: Subject) -> Variants:
             names = ["nan", "masked", "offset", "negative", "large", "small", "zeros"]
         else:
             names = ["close", "wide"] if x.itemsize > 1 else []
-        for each in names:
+        for each in filter(values.classes_of(x.dtype).__contains__, names):
             yield each, draft.with_values({name: values.of_class(each, x, subject.random)})
