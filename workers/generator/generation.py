@@ -36,6 +36,8 @@ class Family:
     name: str
     examples: dict[str, Example] = field(default_factory=dict)
     dropped: Counter[Flaw] = field(default_factory=Counter)
+    fault: str = ""
+    """The error that kept the rest of its examples from being made, if one did."""
     _seen: set[bytes] = field(default_factory=set)
 
     def offer(self, label: str, draft: Draft) -> bool:
@@ -99,7 +101,8 @@ def family(seed: int, name: str, source: Source) -> Family:
     made = Family(name)
     try:
         source(seed, made.offer)
-    except Exception:  # A new seed can meet a fault in the tables, which must not cost the rest.
+    except Exception as error:  # A new seed can meet a fault in one family's tables.
+        made.fault = repr(error)
         log.exception("seed %d gives only %d graphs of %s", seed, len(made.examples), name)
     return made
 

@@ -38,6 +38,8 @@ def families(
 
 
 def _kept(family: Family, file: Path) -> Family:
+    if family.fault:
+        return family
     record = {
         "dropped": family.dropped,
         "examples": [_encoded(example) for example in family.examples.values()],

@@ -15,7 +15,7 @@ from workers.generator import generation, patterns, stored
 from workers.generator.examples import Example, Flaw
 from workers.generator.generation import Family
 from workers.generator.selection import Selection
-from workers.host.failures import unusable_file
+from workers.host.failures import NoSignalError, unusable_file
 from workers.host.workspace import Workspace
 from workers.suites.small_graphs import loop
 from workers.suites.small_graphs.side import Side
@@ -35,6 +35,9 @@ def run(settings: GeneratedSuite, assignment: Assignment) -> Results:
                 if settings.explore is not None:
                     results = _finds(results, side, graphs, family)
                 yield from ((side.workspace, result) for result in results)
+                if family.fault:
+                    why = f"not all of {family.name}'s graphs could be made: {family.fault}"
+                    yield side.workspace, NoSignalError(why).result(f"{family.name}.(the rest)")
         counts = [
             Metric(name="dropped_ill_conditioned", value=dropped[Flaw.ILL_CONDITIONED]),
             Metric(name="dropped_left_open", value=dropped[Flaw.OPEN]),
