@@ -16,6 +16,7 @@ from ulpgate.messages.results import FILE_SIZE, Better, CaseResult, Metric, Outc
 from workers.checks import scoring
 from workers.checks.check import Check
 from workers.checks.overflow import harmful_overflows
+from workers.checks.scoring import with_evidence
 from workers.graph import interface
 from workers.graph.arrays import Arrays
 from workers.graph.files import read_graph
@@ -49,7 +50,7 @@ class Inspection:
         is_unchanged = self.on_base and files.digest() == ModelFiles.of(self.on_base).digest()
         if self.on_base and not is_unchanged:
             before = read_graph(self.on_base).graph
-            result = _with_evidence(result, is_self_check=False) if result.evidence else result
+            result = with_evidence(result, is_self_check=False) if result.evidence else result
             if self._is_reference(check) or is_quantised(graph) != is_quantised(before):
                 result = _without_drift(result)
             if changes := list(interface.changes(before, graph)):
@@ -82,7 +83,7 @@ def _why_it_may_differ(graph: onnx.GraphProto, check: Check) -> list[str]:
 def _without_drift(result: CaseResult) -> CaseResult:
     """Leave only the limit to judge a new model, where base's error is no yardstick for it."""
     outputs = [each.model_copy(update={"drift_floor": 1}) for each in evidence_of(result).outputs]
-    return _with_evidence(result, outputs=tuple(outputs))
+    return with_evidence(result, outputs=tuple(outputs))
 
 
 def _with_overflows(
@@ -99,7 +100,7 @@ def _with_overflows(
         overflows, kept = harmful_overflows(own, graph, is_right)
     if not overflows:
         return result
-    result = _with_evidence(
+    result = with_evidence(
         result, overflows=tuple(overflows[:MOST_LISTED]), to_keep_in_fp32=tuple(kept[:MOST_LISTED])
     )
     return scoring.with_fault(result, _describe(overflows, kept), [it.node for it in overflows])
@@ -115,8 +116,4 @@ def _describe(overflows: Sequence[Overflow], kept: Sequence[str]) -> str:
 
 
 def _with_notes(result: CaseResult, *notes: str) -> CaseResult:
-    return _with_evidence(result, notes=(*evidence_of(result).notes, *notes))
-
-
-def _with_evidence(result: CaseResult, **more: object) -> CaseResult:
-    return result.model_copy(update={"evidence": evidence_of(result).model_copy(update=more)})
+    return with_evidence(result, notes=(*evidence_of(result).notes, *notes))

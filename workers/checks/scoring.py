@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from ulpgate.judge.attempts import evidence_of
 from ulpgate.messages.base import MAX_LINE, digest, shorten
 from ulpgate.messages.evidence import (
     ErrorMap,
@@ -71,6 +72,10 @@ def drawn_sparingly(diffs: Sequence[OutputDiff]) -> tuple[OutputDiff, ...]:
     drawn = {diff.label for diff in worst_of_each(diffs)}
     plain = {"histogram": Histogram(), "error_map": ErrorMap(), "worst": ()}
     return tuple(it if it.label in drawn else it.model_copy(update=plain) for it in diffs)
+
+
+def with_evidence(result: CaseResult, **more: object) -> CaseResult:
+    return result.model_copy(update={"evidence": evidence_of(result).model_copy(update=more)})
 
 
 def with_fault(

@@ -17,6 +17,7 @@ from workers.checks.checker import Checker
 from workers.checks.input_sets import InputSet
 from workers.checks.inspection import QUANTISED_NOTE
 from workers.checks.numerics import Arithmetic
+from workers.checks.scoring import with_evidence
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import POSITIONS
 from workers.graph.files import read_structure
@@ -89,13 +90,13 @@ class DecodeCase(CheckedCase):
         file = self.check.model_in(workspace)
         digests = {ModelFiles.of(each).digest() for each in (file, self.subject.reference)}
         if result.evidence and len(digests) > 1:
-            result = _with_evidence(result, is_self_check=False)
+            result = with_evidence(result, is_self_check=False)
         if not is_quantised(read_structure(file).graph):
             return result
         if self.subject.is_new and result.outcome is Outcome.PASSED:
             return source.lacks_a_reference().result(self.name)
         if result.cause and not is_quantised(read_structure(self.subject.reference).graph):
-            return _with_evidence(result, notes=(*evidence_of(result).notes, QUANTISED_NOTE))
+            return with_evidence(result, notes=(*evidence_of(result).notes, QUANTISED_NOTE))
         return result
 
     def step_by_step(self) -> Check:
@@ -190,8 +191,4 @@ class DecodeCase(CheckedCase):
             shorten(" ".join(tokenizer.decode(np.ravel(each).tolist()).split()), MAX_LINE)
             for each in (self._script.tokens[0, : self._script.prompt], chosen)
         )
-        return _with_evidence(result, generated=Generated(prompt=prompt, text=text))
-
-
-def _with_evidence(result: CaseResult, **more: object) -> CaseResult:
-    return result.model_copy(update={"evidence": evidence_of(result).model_copy(update=more)})
+        return with_evidence(result, generated=Generated(prompt=prompt, text=text))
