@@ -34,7 +34,7 @@ x-runner: &runner
   networks: [runners]
   depends_on:
     site: { condition: service_healthy }
-  environment:
+  environment: &runner-environment
     REDIS_URL: redis://runner:${RUNNER_REDIS_PASSWORD:?set it in .env}@redis/0
     ULPGATE_URL: http://site:8000
     ULPGATE_RUNNER_TOKEN: ${ULPGATE_RUNNER_TOKEN:-}
@@ -111,13 +111,19 @@ services:
     build:
       context: .
       args:
-        BASE: ${NVIDIA_IMAGE:-nvidia/cuda:12.8.1-cudnn-runtime-ubuntu24.04}
+        BASE: ${NVIDIA_IMAGE:-nvidia/cuda:13.0.2-cudnn-runtime-ubuntu24.04}
+        # Vulkan's loader, for WebGPU, and what NVIDIA's Vulkan driver links.
+        APT_PACKAGES: libvulkan1 libegl1 libxext6
+        # The locked release links CUDA 13 and TensorRT 10.
+        ONNXRUNTIME: onnxruntime-gpu
+        PIP_PACKAGES: tensorrt-cu13-libs==10.16.1.11
     command: ulpgate worker --queue=${NVIDIA_QUEUE:-nvidia}
     volumes: ["nvidia-cache:/cache"]
     deploy:
       resources:
         reservations:
-          devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]
+          # Without `graphics`, the container gets no Vulkan driver.
+          devices: [{ driver: nvidia, count: all, capabilities: [gpu, compute, utility, graphics] }]
 
   runner-amd:
     <<: *runner
@@ -126,7 +132,11 @@ services:
       context: .
       args:
         BASE: ${AMD_IMAGE:-rocm/dev-ubuntu-24.04:6.4-complete}
+        APT_PACKAGES: migraphx
     command: ulpgate worker --queue=${AMD_QUEUE:-amd}
+    environment:
+      <<: *runner-environment
+      PYTHONPATH: /opt/rocm/lib # MIGraphX's module is there.
     volumes: ["amd-cache:/cache"]
     devices: [/dev/kfd, /dev/dri]
     group_add: ["${RENDER_GID:-video}"]

@@ -30,7 +30,7 @@ from workers.graph.decoder import Decoder
 from workers.graph.files import read_structure
 from workers.graph.operators import all_nodes
 from workers.probe import ort
-from workers.probe.decoding import Loop
+from workers.probe.decoding import STEP, Loop
 from workers.runtime.probe_client import plan_of
 from workers.runtime.scripts import Script
 from workers.suites import decode
@@ -168,12 +168,15 @@ def overhead(exports, *_):
             cache = dict(zip(pasts, model.session.run(None, feed | cache)[1:], strict=True))
 
     def cost(function):
-        start = time.process_time()
+        start = time.perf_counter()
         function()
-        return (time.process_time() - start) / steps
+        return (time.perf_counter() - start) / steps
 
-    pairs = [(cost(plain), cost(lambda: loop.time(steps, False))) for _ in range(20)]
-    ratio = median(ours / theirs for theirs, ours in pairs)
+    def ours():
+        return sum(loop.call(STEP, number).seconds for number in range(steps)) / steps
+
+    pairs = [(cost(plain), ours()) for _ in range(20)]
+    ratio = median(timed / theirs for theirs, timed in pairs)
     print(f"a plain step: {median(it for it, _ in pairs) * 1000:.1f} ms; ours: {ratio - 1:+.1%}")
 
 

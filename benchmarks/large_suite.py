@@ -3,10 +3,9 @@
 import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from benchmarks.read_junit import CASES, case
-from benchmarks.rig import cpu_seconds, deployed, family, until_judged, upload
+from benchmarks.rig import cpu_seconds, deployed, family, high_water_mark, until_judged, upload
 from tests.support.payloads import sha
 
 
@@ -14,11 +13,6 @@ def judged(site, body, commit, what, **query):
     started = time.perf_counter()
     upload(site, body, commit, "unit", **query)
     return until_judged(site, what), time.perf_counter() - started
-
-
-def high_water_mark(process):
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
 
 
 def main():

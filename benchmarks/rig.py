@@ -41,6 +41,11 @@ def cpu_seconds(process):
     return sum(sum(each.cpu_times()[:2]) for each in family(process))
 
 
+def high_water_mark(process):
+    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
+
+
 def upload(site, body, commit, suite, **query):
     query |= {"commit": commit, "suite": suite}
     site.http.post(f"{site.api}/uploads", params=query, content=body).raise_for_status()

@@ -64,7 +64,7 @@ def fill(commits):
             again(commit, sha=sha(number), parent_id=parent, position=commit.position + 1)
             again(run, commit=commit)
             again(trial, head=commit, base_id=parent)
-            again(verdict, trial=trial, revision=trial.revision + 2 * commit.revision)
+            again(verdict, trial=trial)
             rows = (
                 (run.pk, ids[name], "passed", struct.pack("<d", value), "")
                 for name, value in zip(NAMES, measure().tolist(), strict=True)

@@ -66,7 +66,7 @@ def faults():
             "ulpgate.messages.results.Cause.is_distinctive": True
         },
         "a substitute base excuses": excusing(Excuse.NOT_THE_BASE),
-        "a dropped base is kept": {"dashboard.jobs.planner._replan_outdated": lambda *_: None},
+        "a dropped base is kept": {"dashboard.jobs.outdated_plans.replan": lambda *_: None},
         "a late upload becomes the head": {
             "dashboard.jobs.pull_heads._is_newer": lambda *_: None,
             "dashboard.jobs.pull_heads.correct": lambda *_: None,

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 from enum import StrEnum
 
 from celery import Celery
@@ -28,9 +29,25 @@ class BackgroundStep(StrEnum):
     TIDY = "tidy"
 
 
+class _Unsent(threading.local):
+    """The steps that this thread has woken. A transaction sends each of them once."""
+
+    def __init__(self) -> None:
+        self.steps: set[BackgroundStep] = set()
+
+    def send(self, step: BackgroundStep) -> None:
+        if step in self.steps:
+            self.steps.remove(step)
+            send(app, step)
+
+
+_unsent = _Unsent()
+
+
 def wake(step: BackgroundStep) -> None:
     """Queue a step once this transaction commits. If the message is lost, the sweep repeats it."""
-    transaction.on_commit(lambda: send(app, step))
+    _unsent.steps.add(step)
+    transaction.on_commit(lambda: _unsent.send(step))
 
 
 def send(broker: Celery, task: str, *arguments: int, queue: str | None = None) -> bool:

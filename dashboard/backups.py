@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -25,8 +26,9 @@ def back_up(folder: Path) -> None:
         raise InputError(f"{folder} exists; name a new folder")
     if not connection.introspection.table_names():
         raise InputError("there is no site here to back up; check ULPGATE_HOME and DATABASE_URL")
-    draft = folder.with_name(f"{folder.name}.part")
-    draft.mkdir(mode=0o700, parents=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # A name of its own, since a backup that was killed leaves its draft behind.
+    draft = Path(tempfile.mkdtemp(".part", f"{folder.name}.", folder.parent))
     try:
         # The database goes first: a file is stored before the row that names it.
         _dump(draft / _DUMPS[connection.vendor])

@@ -11,6 +11,7 @@ from dashboard import keys
 from dashboard.accounts import environment
 from ulpgate import paths, variables
 from ulpgate.errors import InputError
+from ulpgate.messages.upload_limits import MAX_FILES
 from ulpgate.service import broker
 
 HOME = paths.writable_home()
@@ -179,5 +180,5 @@ EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = variables.MAIL_FROM.text() or f"ulpgate@{urlsplit(SITE_URL).hostname}"
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 128 * 2**20
-DATA_UPLOAD_MAX_NUMBER_FILES = 5000
+DATA_UPLOAD_MAX_NUMBER_FILES = MAX_FILES
 LOGGING_CONFIG = None

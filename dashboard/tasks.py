@@ -1,6 +1,5 @@
 """Runs the dashboard's background steps in a Celery worker, and the sweep that wakes them."""
 
-import logging
 import os
 import threading
 import time
@@ -10,21 +9,19 @@ from functools import partial
 from celery import signals
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import InterfaceError, OperationalError, close_old_connections
 
 from dashboard.background import BackgroundStep, app, purge_queue, send
 from dashboard.controls import retiring
 from dashboard.forges import connections, exchange
 from dashboard.forges.inbox import deliveries
 from dashboard.gate import progress, scheduling
-from dashboard.jobs import dispatch, leases, nightly, planner, retention
+from dashboard.jobs import dispatch, leases, nightly, outdated_plans, planner, retention
 from dashboard.notifications import outbox, watching
 from dashboard.projects import mirror
 from dashboard.trends import bisection, scanning
+from dashboard.turns import RoundRobin, Turns, attempt
 from ulpgate.service import startup
 from ulpgate.service.broker import WORKER_OPTIONS
-
-log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 5
 STOP_SECONDS = 3
@@ -32,18 +29,19 @@ INTERVALS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 """The seconds between runs, for the steps that need not follow every sweep."""
 
 STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
-    BackgroundStep.PLAN: (partial(planner.plan_due, connections.git_authorization),),
+    BackgroundStep.PLAN: (planner.turns(connections.git_authorization), outdated_plans.expire),
     BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners, progress.mark_outdated_waits),
     BackgroundStep.JUDGE: (scheduling.judge_stale, bisection.advance),
     BackgroundStep.POST: (exchange.take_turns,),
     BackgroundStep.SCAN: (scanning.catch_up,),
     BackgroundStep.NOTIFY: (watching.look_at_all, outbox.send_due),
     BackgroundStep.NIGHTLY: (
-        partial(mirror.fetch_lost, connections.git_authorization),
+        Turns("fetching", mirror.lost, partial(mirror.fetch_lost, connections.git_authorization)),
         nightly.start_due,
         retiring.restore_answered,
     ),
     BackgroundStep.TIDY: (
+        scheduling.mark_old_rules,
         retention.tidy,
         deliveries.prune,
         outbox.prune,
@@ -57,6 +55,7 @@ class Coalesced:
 
     def __init__(self, step: BackgroundStep) -> None:
         self.step = step
+        self.functions = [_in_background(function) for function in STEPS[step]]
         self.wanted = threading.Event()
         self.running = threading.Lock()
         self.next_run_at = 0.0
@@ -69,8 +68,8 @@ class Coalesced:
             try:
                 self.wanted.clear()
                 self.next_run_at = time.monotonic() + INTERVALS.get(self.step, 0)
-                for function in STEPS[self.step]:
-                    _attempt(function)
+                for function in self.functions:
+                    attempt(function)
             finally:
                 self.running.release()
 
@@ -93,14 +92,13 @@ def sweep(stopping: threading.Event) -> None:
             return
 
 
-def _attempt(function: Callable[[], None]) -> None:
-    try:
-        close_old_connections()
-        function()
-    except (OperationalError, InterfaceError) as error:
-        log.error("the database: %s", str(error).partition("\n")[0])
-    except Exception:  # The step's other functions still run, and the sweep comes again.
-        log.exception("background work failed")
+def _in_background(function: Callable[[], None]) -> Callable[[], None]:
+    """Turns are given on a thread of their own, which the step only wakes."""
+    if not isinstance(function, Turns):
+        return function
+    round_robin = RoundRobin(function)
+    threading.Thread(target=round_robin.run_forever, daemon=True).start()
+    return round_robin.wake
 
 
 def _stop_soon(**_: object) -> None:

@@ -5,13 +5,15 @@ would garble every accent and unit in a file because one character of it was cut
 """
 
 import codecs
-import re
+from collections.abc import Iterator
+
+PIECE = 2**20
 
 _BYTE_ORDER_MARKS = (
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
-_UNICODE_SIGNS = re.compile(rb"\0|\xef\xbb\xbf|\xef\xbf\xbd")
+_UTF8_SIGNS = (b"\0", codecs.BOM_UTF8, "\N{REPLACEMENT CHARACTER}".encode())
 
 
 def encoding_of(start: bytes) -> str:
@@ -30,8 +32,21 @@ def encoding_of(start: bytes) -> str:
 
 def decode(data: bytes) -> str:
     """Any bytes as text that can be stored. NULs are dropped: they are UTF-16 appended to UTF-8."""
-    text = data.decode(encoding_of(data), errors="replace").replace("\0", "")
-    rest = text.replace("\N{REPLACEMENT CHARACTER}", "")
-    # If no byte above 127 is valid UTF-8, the file is Windows-1252, or XML declared as Latin-1.
-    is_legacy = len(rest) < len(text) and rest.isascii() and not _UNICODE_SIGNS.search(data)
-    return data.decode("cp1252", errors="replace") if is_legacy else text
+    return data.decode(codec_of(data), errors="replace").replace("\0", "")
+
+
+def decode_in_pieces(data: bytes, codec: str) -> Iterator[str]:
+    """The same text, a piece at a time. One emoji makes a whole string four times as large."""
+    decoder = codecs.getincrementaldecoder(codec)("replace")
+    for start in range(0, len(data), PIECE):
+        is_last = start + PIECE >= len(data)
+        yield decoder.decode(data[start : start + PIECE], is_last).replace("\0", "")
+
+
+def codec_of(data: bytes) -> str:
+    """If no byte above 127 is valid UTF-8, the file is Windows-1252, or XML declared as Latin-1."""
+    unicode = encoding_of(data)
+    if unicode != "utf-8-sig" or data.isascii() or any(sign in data for sign in _UTF8_SIGNS):
+        return unicode
+    valid = (piece.replace("\ufffd", "") for piece in decode_in_pieces(data, unicode))
+    return "cp1252" if all(map(str.isascii, valid)) else unicode

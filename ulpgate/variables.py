@@ -87,6 +87,8 @@ def sign_in(forge: str) -> tuple[Variable, Variable, Variable]:
 RUNNER_TOKEN = Variable("ULPGATE_RUNNER_TOKEN")
 CACHE_GB = Variable("ULPGATE_CACHE_GB", "50")
 PASS_ENV = Variable("ULPGATE_PASS_ENV")
+SANDBOX_READ = Variable("ULPGATE_SANDBOX_READ")
+SANDBOX_WRITE = Variable("ULPGATE_SANDBOX_WRITE")
 
 # Set by ulpgate, for its own processes and libraries
 SUPERVISED = Variable("ULPGATE_SUPERVISED")

@@ -19,9 +19,10 @@ from dashboard.api.verdicts import SuiteOut
 from dashboard.gate import verdicts
 from dashboard.gate.models import JudgedRuns, StoredFinding
 from dashboard.jobs.models import Trial
-from dashboard.results import artifacts, diagnoses, reading
+from dashboard.results import artifacts, diagnoses, logs, reading
 from dashboard.results.models import Artifact, Result
-from dashboard.trends.comparison import ComparedCase, Comparison
+from dashboard.trends import comparison
+from dashboard.trends.comparison import ComparedCase
 from ulpgate.errors import InputError
 from ulpgate.judge import deltas
 from ulpgate.judge.attempts import head_attempt
@@ -109,12 +110,13 @@ def case(
     name = id.partition("/")[2]
     runs = _runs_of_case(trial, id, target)
     (row,) = _rows(trial, runs, [name])
-    ((_, leads),) = findings.leads(trial, runs.suite, runs.target, [name])
+    place = runs.suite, runs.target, name
+    leads = findings.leads(trial, [place])[place]
     own = _findings(trial, runs, [name])
     described = findings.describe(trial, own, findings.blames(trial, own))
     leads.command = described[0].command if described else leads.command
     head = head_attempt(reading.attempts(runs.head, [name]).get(name, ()))
-    diagnosis = diagnoses.find(runs.head, name)
+    diagnosis = diagnoses.latest({place: runs.head}).get(place)
     return CaseOut(
         **dict(row),
         **dict(leads),
@@ -132,7 +134,7 @@ def compare(
     """Any two commits' stored results, judged and set side by side, the worst first."""
     project = readable(request, slug)
     before, after = (subjects.commit_named(project, name) for name in (base, head))
-    found = Comparison(before, after)
+    found = comparison.of(before, after)
     if (banner := found.banner) is None:
         raise HttpError(404, f"no suite has results for both {before.short} and {after.short}")
     verdict, shown = found.verdict, paging.cut(found.cases)
@@ -224,7 +226,7 @@ def _row(case: ComparedCase) -> CaseRowOut:
 
 def _attempts(slug: str, runs: JudgedRuns, name: str) -> Iterator[AttemptOut]:
     results = Result.objects.filter(run__in=runs.base + runs.head, case__name=name)
-    logged = set(results.filter(findings.has_log()).values_list("run", flat=True))
+    logged = set(results.filter(logs.has_log()).values_list("run", flat=True))
     for each in results.select_related("run__machine").defer("evidence", "log").order_by("run"):
         fingerprint = each.run.machine.fingerprint if each.run.machine else Fingerprint()
         url = findings.file_url("log", slug, each.run_id, each.case_id)

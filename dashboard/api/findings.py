@@ -1,11 +1,9 @@
 """Findings as JSON, each with what it takes to see and reproduce its fault."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
-from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from pydantic import BaseModel, Field
 
@@ -14,8 +12,8 @@ from dashboard.gate import reproduce, verdicts
 from dashboard.jobs.models import Trial
 from dashboard.projects import links
 from dashboard.projects.models import Project
-from dashboard.results import diagnoses
-from dashboard.results.models import Artifact, Result
+from dashboard.results import diagnoses, logs
+from dashboard.results.reading import CaseOnTarget
 from dashboard.trends.blame import Blame
 from dashboard.trends.faults import Fault
 from dashboard.trends.health import MAX_BLAMED
@@ -111,23 +109,16 @@ def blames(trial: Trial, findings: Sequence[Finding]) -> dict[Finding, Blame]:
 def describe(
     trial: Trial, findings: Sequence[Finding], blamed: Mapping[Finding, Blame]
 ) -> list[FindingOut]:
-    names = defaultdict(set)
-    for finding in findings[:MAX_DETAILED]:
-        names[finding.suite, finding.target].add(finding.name)
-    found = {
-        (suite, target, name): each
-        for (suite, target), wanted in names.items()
-        for name, each in leads(trial, suite, target, wanted)
-    }
+    found = leads(trial, {finding.place for finding in findings[:MAX_DETAILED]})
     # Of the cases that have one cause, only the first is located.
     located = {}
     for finding in reversed(findings[:MAX_DETAILED]):
-        if (own := found[finding.suite, finding.target, finding.name]).node or own.bundle_url:
+        if (own := found[finding.place]).node or own.bundle_url:
             shared = own.model_dump(include={"node", "operator", "bundle_url"})
             located[finding.suite, finding.target, finding.group] = shared
 
     def described(finding: Finding) -> FindingOut:
-        own = found.get((finding.suite, finding.target, finding.name))
+        own = found.get(finding.place)
         if own and not (own.node or own.bundle_url):
             own = own.model_copy(update=located.get((finding.suite, finding.target, finding.group)))
         out = FindingOut.of(finding, own)
@@ -139,45 +130,25 @@ def describe(
     return [described(finding) for finding in findings]
 
 
-def leads(
-    trial: Trial, suite: str, target: str, names: Collection[str]
-) -> Iterator[tuple[str, Leads]]:
-    """For each of these cases of one suite. An empty name stands for the whole suite."""
-    slug = trial.project.slug
-    judged = (
-        each for each in verdicts.sources(trial) if (each.suite, each.target) == (suite, target)
-    )
-    runs = [run for each in judged for run in each.head]
-    logs = _logs(runs, names)
-    diagnosed = Artifact.objects.filter(run__in=runs, kind=Artifact.Kind.LOCATED)
-    located = set(diagnosed.values_list("case__name", flat=True))
-    for name in names:
+def leads(trial: Trial, cases: Collection[CaseOnTarget]) -> dict[CaseOnTarget, Leads]:
+    """For each of these cases. An empty name stands for the whole suite."""
+    slug, runs = trial.project.slug, verdicts.head_runs(trial, cases)
+    logged, diagnosed = logs.latest(runs), diagnoses.latest(runs)
+    found = {}
+    for case in cases:
+        suite, target, name = case
         subject = Finding(suite=suite, target=target, name=name, kind=Kind.BROKEN, summary="")
-        own = Leads(command=reproduce.command(trial, subject))
+        own = found[case] = Leads(command=reproduce.command(trial, subject))
         if name:
             own.url = links.absolute(links.case(slug, trial.pk, subject.case, target))
-        if name in logs:
-            own.log_url = file_url("log", slug, *logs[name])
-        if name in located and (diagnosis := diagnoses.find(runs, name)):
+        if log := logged.get(case):
+            own.log_url = file_url("log", slug, log.run, log.case)
+        if diagnosis := diagnosed.get(case):
             own.node, own.operator = diagnosis.located.node, diagnosis.located.operator
             if diagnosis.has_bundle:
                 own.bundle_url = file_url("bundle", slug, diagnosis.run, diagnosis.case)
-        yield name, own
+    return found
 
 
 def file_url(route: str, slug: str, run: int, case: int) -> str:
     return links.absolute(reverse(f"api:{route}", args=[slug, run, case]))
-
-
-def has_log() -> Q:
-    """Matches the results that have one."""
-    stored = Artifact.objects.filter(run=OuterRef("run"), case=OuterRef("case"))
-    return ~Q(log="") | Q(Exists(stored.filter(kind=Artifact.Kind.LOG)))
-
-
-def _logs(runs: Sequence[int], names: Collection[str]) -> dict[str, tuple[int, int]]:
-    """The run and case id of each case's last log, or of its last failure's if one has a log."""
-    results = Result.objects.filter(has_log(), run__in=runs, case__name__in=names)
-    rows = results.values_list("signature", "run", "case", "case__name")
-    in_order = sorted(rows, key=lambda row: (row[0] is not None, row[1]))
-    return {name: (run, case) for _, run, case, name in in_order}

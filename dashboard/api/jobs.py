@@ -62,6 +62,7 @@ class RunnerOut(BaseModel):
     online: bool
     seen_at: datetime
     hardware: dict[str, str]
+    sandbox: bool = Field(description="Whether it confines code under test.")
 
 
 class PolicyOut(BaseModel):

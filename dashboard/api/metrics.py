@@ -3,19 +3,20 @@
 import hmac
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from django.conf import settings
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
-from dashboard.forges.models import Post
+from dashboard.forges.models import Connection, Post
 from dashboard.forges.outbox import posts
 from dashboard.gate import scheduling
 from dashboard.gate.models import StoredVerdict
-from dashboard.jobs import runners
-from dashboard.jobs.models import Job
+from dashboard.jobs import planner, runners
+from dashboard.jobs.models import Job, Trial
 from ulpgate.messages.verdict import State
 
 WINDOW = timedelta(hours=1)
@@ -85,6 +86,29 @@ def _outbox_lag() -> Samples:
     yield {}, _age(posts.oldest_unsent())
 
 
+def _project_lag() -> Samples:
+    waiting = {
+        "plan": (planner.due(), "plan_due"),
+        "judge": (Trial.objects.filter(stale_since__isnull=False), "stale_since"),
+        "post": (Post.objects.filter(due_at__isnull=False), "stale_since"),
+    }
+    for step, (rows, since) in waiting.items():
+        for slug, oldest in rows.values_list("project__slug").annotate(Min(since)):
+            yield {"project": slug, "step": step}, max(0, _age(oldest))
+
+
+def _failing_remotes() -> Samples:
+    unplanned = Trial.objects.filter(plan_due__isnull=False, plan_tries__lt=planner.MAX_TRIES)
+    unsent = Post.objects.filter(due_at__isnull=False, tries__gt=0)
+    failing: dict[str, list[QuerySet[Any]]] = {
+        "git": [unplanned.exclude(plan_error="")],
+        "forge": [Connection.objects.exclude(error=""), unsent],
+    }
+    for remote, found in failing.items():
+        slugs = {slug for rows in found for slug in rows.values_list("project__slug", flat=True)}
+        yield from (({"project": slug, "remote": remote}, 1) for slug in sorted(slugs))
+
+
 def _age(moment: datetime | None) -> float:
     return (timezone.now() - moment).total_seconds() if moment else 0
 
@@ -105,4 +129,6 @@ GAUGES: dict[str, tuple[str, Callable[[], Samples]]] = {
     "verdicts_behind": ("Verdicts that wait to be judged.", _stale_verdicts),
     "outbox": ("Checks and comments that wait to be posted.", _outbox),
     "outbox_lag_seconds": ("How long the oldest of those has waited.", _outbox_lag),
+    "project_lag_seconds": ("How long a project's oldest work of a step has waited.", _project_lag),
+    "remote_failing": ("1 while a project's git remote or forge fails.", _failing_remotes),
 }

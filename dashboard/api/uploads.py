@@ -5,6 +5,7 @@ import io
 from datetime import datetime
 from typing import Annotated, Any
 
+from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest
 from django.http.multipartparser import MultiPartParser
 from ninja import Query, Router, Status
@@ -25,6 +26,7 @@ from ulpgate import importers
 from ulpgate.config.sections import TriageRule
 from ulpgate.importers import MAX_BYTES, TooLargeError
 from ulpgate.messages.results import Better
+from ulpgate.messages.upload_limits import TOO_MANY_FILES
 
 router = Router(auth=ProjectToken(), tags=["uploads"])
 
@@ -78,14 +80,14 @@ def upload(request: Any, slug: str, parameters: Query[Parameters]) -> Status[Rec
     """Store one file, or several as multipart. 201 means durably stored; 200, stored before."""
     project = _writable(request.auth, slug, parameters)
     files = _files(request, parameters.filename)
+    key = _key(files, parameters)
     parsed = importers.read(
-        files,
+        (files.pop(0) for _ in range(len(files))),  # Kept here, they could not be freed once read.
         format=parameters.format,
         exit_code=parameters.exit_code,
         better=parameters.better,
         rules=_triage_rules(project),
     )
-    key = _key(files, parameters)
     trial, is_new = uploads.accept(project, parameters, key, parsed)
     notes = list(parsed.notes)
     if trial.kind == Trial.Kind.BRANCH:
@@ -126,8 +128,16 @@ def _files(request: HttpRequest, filename: str) -> list[tuple[str, bytes]]:
     # Read the body first: Django's parser would accept a truncated one.
     body = _body(request, MAX_BYTES + 2**20)
     meta = {**request.META, "CONTENT_LENGTH": len(body)}
-    _, files = MultiPartParser(meta, io.BytesIO(body), request.upload_handlers).parse()
-    return [(file.name or filename, file.read()) for _, named in files.lists() for file in named]
+    try:
+        fields, files = MultiPartParser(meta, io.BytesIO(body), request.upload_handlers).parse()
+    except TooManyFilesSent:
+        raise TooLargeError(TOO_MANY_FILES) from None
+    sent = [file for _, named in files.lists() for file in named]
+    # Django passes over a part whose headers it cannot read, which may hold the one failure.
+    parts = body.count(f"--{(request.content_params or {})['boundary']}".encode()) - 1
+    if len(sent) + sum(len(values) for _, values in fields.lists()) < parts:
+        raise HttpError(400, "a part of the body has no Content-Disposition that can be read")
+    return [(file.name or filename, file.read()) for file in sent]
 
 
 def _body(request: HttpRequest, limit: int) -> bytes:

@@ -29,8 +29,13 @@ def serve(
     only: Annotated[
         list[Part] | None, typer.Option(help="Run just this part, as one container would.")
     ] = None,
+    sandbox: Annotated[
+        bool, typer.Option("--sandbox", help="Have that runner confine code under test.")
+    ] = False,
 ) -> None:
     """Migrate, then run the site, its own Celery worker and the sweep."""
+    if sandbox and (only or not worker):
+        raise typer.BadParameter("it needs --worker, and no --only", param_hint="--sandbox")
     if not variables.URL.text():
         variables.URL.set(local_url(host, port))  # Every child inherits it.
     if only:
@@ -39,7 +44,7 @@ def serve(
 
     require_free_port(host, port)
     open_database()
-    with Stack(host, port, with_runner=worker) as stack:
+    with Stack(host, port, with_runner=worker, sandbox=sandbox) as stack:
         progress.print(f"ulpgate is at {variables.URL.text()}")
         while True:
             stack.supervise(1)

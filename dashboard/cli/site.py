@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
 
+from dashboard.wsgi import Site
 from ulpgate import variables
 from ulpgate.service import startup
 
@@ -30,7 +30,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Any:
         get_resolver().check()  # Imports every view now, and not in the first request.
-        application = get_wsgi_application()
+        application = Site()
         startup.tune()
         return application
 
@@ -43,6 +43,9 @@ def run(host: str, port: int) -> None:
         threads=4,
         preload_app=True,
         timeout=300,
+        # Longer than a client or a proxy keeps an idle connection, so that they are the ones to
+        # close it. Otherwise a request may be sent just as the site hangs up.
+        keepalive=90,
         graceful_timeout=3,
         limit_request_line=8190,
         control_socket_disable=True,

@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 
 from dashboard.gate import judging, scheduling, verdicts
 from dashboard.gate.models import StoredFinding
+from dashboard.jobs import dependents
 from dashboard.jobs.models import Trial, Withdrawal
 from dashboard.jobs.uploads import EARLIER
 from dashboard.projects.models import Project
@@ -55,7 +56,7 @@ def _withdraw(upload: Run, reason: str, actor: str) -> None:
     artifacts.remove(Artifact.objects.filter(run__in=runs))
     runs.only("pk").delete()
 
-    ingest.mark_verdicts_stale(commit)
+    dependents.mark_all(commit)
     project.trials.active_changes().mark_stale()
     project.trials.filter(verdict__basis__contains=commit.sha).mark_stale()  # It was their base.
     action = f"withdrew upload {upload.pk}, {suite.name} for {commit.short}: {reason}"

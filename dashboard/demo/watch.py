@@ -19,14 +19,19 @@ from ulpgate.messages.verdict import State
 _COLOURS = {State.PASSED: "green", State.BLOCKED: "red"}
 
 
-def until_judged(project: Project, pause: Callable[[], None]) -> None:
+def until_judged(project: Project, pause: Callable[[], None], clock: Callable[[], str]) -> None:
     """Print each pull request's verdict as it becomes final, and then what has changed on main."""
-    shown = set()
-    for final in _while_busy(project, pause, project.trials.filter(is_backfill=False)):
-        for trial in final:
-            if trial.pull and trial.pk not in shown:
-                shown.add(trial.pk)
-                progress.print(_line(trial))
+    trials = project.trials.filter(is_backfill=False)
+    unshown = set(project.pulls.values_list("pk", flat=True))
+    for _ in _while_busy(project, pause, trials):
+        decided = trials.filter(pull__in=unshown).exclude(verdict__state=State.PENDING)
+        if not decided.exists():
+            continue
+        for trial in filter(_is_final, _active(decided)):
+            progress.print(_line(trial))
+            unshown -= {trial.pull_id}
+        if not unshown:
+            progress.print(f"Every pull request has its verdict, after {clock()}.")
     for change in _changes(project):
         progress.print(_change_line(change))
 
@@ -39,26 +44,32 @@ def until_measured(project: Project, pause: Callable[[], None]) -> None:
 
 def _while_busy(
     project: Project, pause: Callable[[], None], trials: QuerySet[Trial]
-) -> Iterator[list[Trial]]:
-    """Show these trials' progress until nothing is left. Yields those that are final so far."""
+) -> Iterator[None]:
+    """Show these trials' progress until nothing is left. Yields each time that it looks."""
     jobs, last_activity = Job.objects.filter(trial__in=trials), ""
+    busy = jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+    running = jobs.filter(status=Job.Status.RUNNING).select_related("trial").defer("trial__plan")
     activity = TextColumn("{task.description}", markup=False)
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), activity)
-    with Progress(*columns, console=progress, transient=True) as bar:
+    with Progress(*columns, console=progress, transient=True, auto_refresh=False) as bar:
         task = bar.add_task("", total=None)
         while True:
             pause()
-            active = list(verdicts.loaded(trials.filter(active=True).defer("plan").order_by("pk")))
-            yield (final := [trial for trial in active if _is_final(trial)])
-            busy = jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
-            if final == active and not busy.exists() and not _is_searching(project):
+            left = busy.count()
+            is_judged = not left and all(map(_is_final, _active(trials)))
+            yield
+            # Judging may just have queued a job, so ask again.
+            if is_judged and not busy.exists() and not _is_searching(project):
                 return
-            doing = _activity(busy.filter(status=Job.Status.RUNNING).first())
-            done = jobs.filter(status=Job.Status.DONE).count()
-            bar.update(task, completed=done, total=done + busy.count(), description=doing)
+            doing, done = _activity(running.first()), jobs.filter(status=Job.Status.DONE).count()
+            bar.update(task, completed=done, total=done + left, description=doing, refresh=True)
             if not progress.is_terminal and (job := doing.partition(":")[0]) != last_activity:
                 last_activity = job
-                progress.print(f"[{done}/{done + busy.count()}] {job or 'judging'}")
+                progress.print(f"[{done}/{done + left}] {job or 'judging'}")
+
+
+def _active(trials: QuerySet[Trial]) -> QuerySet[Trial]:
+    return verdicts.loaded(trials.filter(active=True).defer("plan").order_by("pk"))
 
 
 def report(project: Project) -> dict[str, Any]:

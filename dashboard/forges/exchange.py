@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import DatabaseError
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.forges.clients.forge import Forge
@@ -17,6 +17,8 @@ from dashboard.forges.inbox import catch_up, commands, pulls
 from dashboard.forges.models import Connection, Delivery, ForgeTask, Post
 from dashboard.forges.outbox import pacing, posts, sending
 from dashboard.jobs.models import Trial
+from dashboard.projects.models import Project
+from dashboard.turns import GO_ON, LATER, Turns
 from ulpgate.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -25,7 +27,7 @@ LEASE = timedelta(seconds=3 * TIMEOUT)
 """Outlasts any one request, so that a turn is taken over only from a worker that has died."""
 TASKS_PER_TURN = 20
 SENDING_PER_TURN = timedelta(seconds=2)
-"""After this the rows are put in order again, and other projects have their turn."""
+"""After this the rows are put in order again."""
 CATCH_UP_EVERY = timedelta(minutes=5)
 LONGEST_PAUSE = timedelta(hours=2)
 """No forge asks for a longer pause, so a turn that ends later is put down to clock skew."""
@@ -54,16 +56,11 @@ class Turn:
             raise LostTurnError
 
 
-def take_turns() -> None:
-    paused: set[int] = set()
-    while True:
-        posts.mark_changed()
-        if not (connections := _with_work(paused)):
-            return
-        paused.update(each.pk for each in connections if not _take_turn(each))
+def _waiting() -> set[int]:
+    return posts.projects_with_changes() | set(_with_work().values_list("project", flat=True))
 
 
-def _with_work(paused: set[int]) -> list[Connection]:
+def _with_work() -> QuerySet[Connection]:
     now, own = timezone.now(), Q(project=OuterRef("project"))
     has_work = (
         Q(catch_up_at__lte=now)
@@ -72,11 +69,16 @@ def _with_work(paused: set[int]) -> list[Connection]:
         | Exists(Trial.objects.filter(own, pk__gt=OuterRef("last_trial")))
     )
     is_free = Q(busy_until__lte=now) | Q(busy_until__gt=now + LONGEST_PAUSE)
-    free = Connection.objects.filter(has_work, is_free).exclude(pk__in=paused)
-    return list(free.select_related("project"))
+    return Connection.objects.filter(has_work, is_free)
 
 
-def _take_turn(connection: Connection) -> bool:
+def _take_turn(project: Project) -> float:
+    posts.mark_changed(project)
+    connection = _with_work().filter(project=project).select_related("project").first()
+    return LATER if connection and not _call_forge(connection) else GO_ON
+
+
+def _call_forge(connection: Connection) -> bool:
     """False if the forge is best left alone until the next sweep."""
     turn, pause = Turn(connection), 0.0
     if not turn.hold(timezone.now() + LEASE):
@@ -87,6 +89,7 @@ def _take_turn(connection: Connection) -> bool:
         for task in _due_tasks(forge):
             task()
     except ForgeError as error:
+        log.warning("the forge of %s: %s", connection.project, error)
         pause = _pause_after(error, connection)
         return False
     except LostTurnError:
@@ -120,7 +123,7 @@ def _due_tasks(forge: Forge) -> Iterator[Callable[[], None]]:
     waiting = project.deliveries.filter(due_at__lte=timezone.now()).order_by("pk")
     for delivery in waiting[:TASKS_PER_TURN]:
         yield partial(_attempt, delivery, partial(_handle, forge, delivery))
-    posts.mark_changed()
+    posts.mark_changed(project)
     now = timezone.now()
     due = project.posts.filter(due_at__lte=now)
     if forge.limits_writes:
@@ -192,3 +195,6 @@ def _error_of(work: Callable[[], None]) -> ForgeError | None:
         log.exception("could not deal with a forge")
         return ForgeError(f"{type(error).__name__}: {error}")
     return None
+
+
+take_turns = Turns("posting", _waiting, _take_turn)

@@ -97,7 +97,7 @@ def _is_coverage_left_out(trial: Trial, suites: Sequence[SuiteResults]) -> bool:
 class _Reader:
     trial: Trial
     goal: CoverageGoal
-    live_queues: set[str]
+    live_queues: dict[str, bool]
     is_late: bool
 
     def suite(self, work: Work, job: Job | None) -> Gathered:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
@@ -12,6 +11,7 @@ from dashboard.gate import follow_up, storing, verdicts
 from dashboard.gate.gathering import UNREAD_REPOSITORY, gather
 from dashboard.gate.models import Basis, Exemption
 from dashboard.jobs.models import Trial
+from dashboard.projects.models import Activity
 from ulpgate.judge import advice
 from ulpgate.judge import verdicts as rules
 from ulpgate.judge.suite import Status, SuiteResults
@@ -23,7 +23,6 @@ from ulpgate.wording import listing
 def judge(trial_id: int) -> None:
     # Read the revision first, so that results that arrive meanwhile leave this verdict stale.
     trial = verdicts.loaded(Trial.objects.all()).get(pk=trial_id)
-    revision = verdicts.revision(trial)
     started = timezone.now()
     # An unread repository is waived for one commit only, since nothing is known of the next.
     granted = [
@@ -52,11 +51,14 @@ def judge(trial_id: int) -> None:
         expiries.append(deadline)
     basis = Basis(sources=tuple(judged for _, judged in gathered))
     with transaction.atomic():
-        if storing.store(trial, revision, verdict, basis, min(expiries, default=None)):
+        if storing.store(trial, verdict, basis, min(expiries, default=None)):
             trial.project.lock()
-            present = verdicts.with_revision(Trial.objects.filter(pk=trial.pk, active=True))
-            if present.filter(Q(present_revision=revision)).exists():
+            unchanged = Trial.objects.filter(pk=trial.pk, revision=trial.revision)
+            # Retiring a trial raises its revision, so it is still as active as it was read.
+            if unchanged.update(stale_since=None) and trial.active:
                 follow_up.start(trial, verdict, suites)
+            if not trial.is_change:
+                Activity.count(trial.project_id, "verdicts")
             wake(BackgroundStep.POST)
 
 

@@ -10,7 +10,7 @@ from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.messages.base import Message
 from ulpgate.messages.verdict import Finding, Verdict
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise it when a change to the rules can turn a stored pass into a hold."""
 
 
@@ -31,7 +31,7 @@ class Basis(Message):
 class StoredVerdict(models.Model):
     trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="verdict")
     revision = models.IntegerField()
-    """The sum of the trial's, head's and base's revisions when it was judged."""
+    """The trial's revision when it was judged."""
     serial = models.IntegerField(default=1)
     """Rises each time that it is stored, so that the outbox can tell when it has changed."""
     rules = models.SmallIntegerField(default=1)
@@ -40,7 +40,7 @@ class StoredVerdict(models.Model):
     summary = MessageField[Verdict](Verdict)
     """Without its findings, which may be many and are rows of their own."""
     basis = MessageField[Basis](Basis)
-    judged_at = models.DateTimeField()
+    judged_at = models.DateTimeField(db_index=True)
     expires_at = models.DateTimeField(null=True, db_index=True)
     """When it goes stale by itself, because a deadline passes or an exemption ends."""
 

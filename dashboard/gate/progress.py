@@ -1,6 +1,6 @@
 """The status to show for a plan or a job: done, waiting (and for what), or given up."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from dashboard.jobs import runners
 from dashboard.jobs.models import Job, Trial
@@ -21,7 +21,7 @@ def mark_outdated_waits() -> None:
         priority__lt=Job.Priority.BACKGROUND,
         trial__verdict__isnull=False,
     )
-    for job in queued.select_related("trial__verdict").defer("trial__plan"):
+    for job in queued.select_related("trial__verdict", "trial__pull").defer("trial__plan"):
         note = of_job(job.trial, job, live_queues).note
         for suite in job.trial.verdict.summary.suites:
             is_own = (suite.suite, suite.target) == (job.suite, job.target)
@@ -39,7 +39,7 @@ def of_plan(trial: Trial) -> Status:
     return Status(Progress.WAITING, "reading it")
 
 
-def of_job(trial: Trial, job: Job | None, live_queues: Collection[str]) -> Status:
+def of_job(trial: Trial, job: Job | None, live_queues: Mapping[str, bool]) -> Status:
     match job and job.status:
         case Job.Status.DONE:
             return Status()
@@ -48,7 +48,11 @@ def of_job(trial: Trial, job: Job | None, live_queues: Collection[str]) -> Statu
         case Job.Status.RUNNING:
             return Status(Progress.WAITING, "running")
         case Job.Status.QUEUED if job and job.is_overdue:
-            return Status(Progress.GAVE_UP, job.note, advice.START_RUNNER)
+            start = advice.START_SANDBOX if trial.needs_sandbox else advice.START_RUNNER
+            return Status(Progress.GAVE_UP, job.note, start)
+        case Job.Status.QUEUED if job and not live_queues.get(job.queue) and trial.needs_sandbox:
+            note = f"a fork needs a sandbox, and no runner on the queue “{job.queue}” has one"
+            return Status(Progress.WAITING, note, advice.START_SANDBOX)
         case Job.Status.QUEUED if job and job.queue not in live_queues:
             note = f"no runner is listening to the queue “{job.queue}”"
             return Status(Progress.WAITING, note, advice.START_RUNNER)

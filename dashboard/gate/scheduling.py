@@ -1,79 +1,100 @@
-"""Finds the trials whose verdicts are stale, and chooses which to judge next."""
+"""Finds the trials whose verdicts are stale, and chooses which to judge in a project's turn."""
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from django.db import connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.gate import judging, verdicts
-from dashboard.gate.models import RULES_VERSION
+from dashboard.gate import judging
+from dashboard.gate.models import RULES_VERSION, StoredVerdict
 from dashboard.jobs.models import MAX_PAUSE, Trial
-from dashboard.results.models import Run
+from dashboard.projects.models import Activity, Project
+from dashboard.turns import GO_ON, LATER, Turns
 
 log = logging.getLogger(__name__)
 
 BACKLOG_BATCH = 16
 BACKLOG_TURN_SECONDS = 5
-BACKFILL_GAP_SECONDS = 1
+BACKFILL_GAP_SECONDS = 1.0
 _URGENT = Q(active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH])
 
 
 def stale_trials() -> QuerySet[Trial]:
-    return verdicts.with_revision(Trial.objects.all()).filter(
-        Q(verdict=None)
-        | ~Q(verdict__revision=F("present_revision"))
-        | Q(verdict__expires_at__lte=timezone.now())
-        | Q(verdict__judged_at__gt=timezone.now() + MAX_PAUSE)  # Clock skew.
-        | Q(_URGENT, verdict__rules__lt=RULES_VERSION)
-    )
+    """Each part is found by an index, so that trials with nothing new cost nothing."""
+    now, verdicts = timezone.now(), StoredVerdict.objects.values("trial")
+    marked = Trial.objects.filter(stale_since__isnull=False).values("pk")
+    skewed = verdicts.filter(judged_at__gt=now + MAX_PAUSE)
+    return Trial.objects.filter(pk__in=marked.union(verdicts.filter(expires_at__lte=now), skewed))
 
 
-def judge_stale() -> None:
-    failed: set[int] = set()
-    for pk in _by_urgency(failed):
+def mark_old_rules() -> None:
+    """After an upgrade, have the open changes judged by the new rules."""
+    Trial.objects.filter(_URGENT, verdict__rules__lt=RULES_VERSION).mark_stale()
+
+
+def _waiting() -> Iterable[int]:
+    return stale_trials().values_list("project", flat=True).distinct()
+
+
+def _take_turn(project: Project) -> float:
+    """Judge the open changes that went stale last and first, then one trial of the backlog.
+
+    So a push does not wait behind hundreds that one result made stale, and none waits for ever.
+    """
+    due = stale_trials().filter(project=project).values_list("pk", flat=True)
+    changes = list(due.filter(_URGENT).order_by(F("stale_since").desc(nulls_last=True), "-pk"))
+    judged = [_judge_one(changes), _judge_one(changes[:0:-1])]
+    if not (backlog := list(due.exclude(_URGENT).order_by("-active", "-pk")[:BACKLOG_BATCH])):
+        return GO_ON if any(judged) else LATER
+
+    revision, burst = Activity.of(project).history, _bursts.get(project.pk)
+    if burst and burst.pauses(revision):
+        return GO_ON if any(judged) else BACKFILL_GAP_SECONDS
+    judged.append(_judge_one(backlog))
+    if (now := Activity.of(project).history) != revision:
+        _bursts[project.pk] = _UploadBurst(now, time.monotonic(), time.monotonic())
+    elif burst and not burst.is_over:
+        burst.judged_at = time.monotonic()
+    else:
+        _bursts.pop(project.pk, None)
+    return GO_ON if any(judged) else LATER
+
+
+def _judge_one(ids: Iterable[int]) -> bool:
+    for pk in ids:
         try:
             judging.judge(pk)
         except Exception:  # It stays pending and is tried again, without holding up the others.
             if not connection.is_usable():
                 raise
             log.exception("could not judge trial %d", pk)
-            failed.add(pk)
-
-
-def _by_urgency(failed: set[int]) -> Iterator[int]:
-    """Stale trials' ids. Before each one of the backlog come all the stale open changes."""
-    backlog: list[int] = []
-    burst = _UploadBurst()
-    while True:
-        due = stale_trials().exclude(pk__in=failed).values_list("pk", flat=True)
-        yield from (urgent := list(due.filter(_URGENT).order_by("-pk")))
-        backlog = backlog or list(due.exclude(_URGENT).order_by("-active", "-pk")[:BACKLOG_BATCH])
-        if backlog and burst.should_pause():
-            time.sleep(0.1)
-        elif backlog:
-            yield backlog.pop(0)
-        elif not urgent:
-            return
-
-
-class _UploadBurst:
-    """Detects a burst of uploads, and slows the backlog meanwhile to leave the burst the CPU."""
-
-    def __init__(self) -> None:
-        self.newest = self._newest_run()
-        self.ends_at = self.next_turn_at = 0.0
-
-    def should_pause(self) -> bool:
-        now = time.monotonic()
-        if (newest := self._newest_run()) != self.newest:
-            self.newest, self.ends_at = newest, now + BACKFILL_GAP_SECONDS
-        if now < min(self.ends_at, self.next_turn_at):
+        else:
             return True
-        self.next_turn_at = now + BACKLOG_TURN_SECONDS
-        return False
+    return False
 
-    def _newest_run(self) -> int | None:
-        return Run.objects.values_list("pk", flat=True).last()
+
+@dataclass
+class _UploadBurst:
+    """A project's results come faster than they are judged. Its backlog leaves them the CPU."""
+
+    revision: int
+    grew_at: float
+    judged_at: float
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self.grew_at + BACKFILL_GAP_SECONDS
+
+    def pauses(self, revision: int) -> bool:
+        if revision != self.revision:
+            self.revision, self.grew_at = revision, time.monotonic()
+        return not self.is_over and time.monotonic() < self.judged_at + BACKLOG_TURN_SECONDS
+
+
+_bursts: dict[int, _UploadBurst] = {}
+
+judge_stale = Turns("judging", _waiting, _take_turn)

@@ -17,12 +17,10 @@ from ulpgate.messages.verdict import Verdict
 _FINDING_COLUMNS = ("verdict_id", "case", "target", "kind", "group", "since", "finding")
 
 
-def store(
-    trial: Trial, revision: int, verdict: Verdict, basis: Basis, expires_at: datetime | None
-) -> bool:
+def store(trial: Trial, verdict: Verdict, basis: Basis, expires_at: datetime | None) -> bool:
     """Compare-and-swap on the verdict's serial. False if another worker stored one first."""
     fields: dict[str, Any] = {
-        "revision": revision,
+        "revision": trial.revision,
         "rules": RULES_VERSION,
         "state": verdict.state,
         "summary": verdict.model_copy(update={"findings": ()}),

@@ -1,28 +1,17 @@
 """Reads a trial's verdict. Pages, the API and the outbox all use it, so none shows a stale pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.gate.models import JudgedRuns, StoredVerdict
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit, Pull
+from dashboard.results.reading import CaseOnTarget
 from ulpgate.messages.verdict import State, Verdict
 
 _JUDGING = "Waiting for the latest results to be judged."
-
-
-def revision(trial: Trial) -> int:
-    """A counter that rises with anything that could change the verdict."""
-    return trial.revision + trial.head.revision + (trial.base.revision if trial.base else 0)
-
-
-def with_revision(trials: QuerySet[Trial]) -> QuerySet[Trial]:
-    """Add `revision(trial)` as the alias `present_revision`, to filter by."""
-    total = F("revision") + F("head__revision") + Coalesce("base__revision", 0)
-    return trials.alias(present_revision=total)
 
 
 def loaded(trials: QuerySet[Trial]) -> QuerySet[Trial]:
@@ -54,11 +43,23 @@ def sources(trial: Trial) -> tuple[JudgedRuns, ...]:
     return verdict.basis.sources if verdict else ()
 
 
+def head_runs(trial: Trial, cases: Iterable[CaseOnTarget]) -> dict[CaseOnTarget, Sequence[int]]:
+    """For each case, head's runs of its suite on its target."""
+    runs = {(each.suite, each.target): each.head for each in sources(trial)}
+    return {case: runs.get(case[:2], ()) for case in cases}
+
+
 def is_stale(trial: Trial) -> bool:
     verdict = stored(trial)
-    if verdict is None or verdict.revision != revision(trial):
+    if verdict is None or verdict.revision != trial.revision:
         return True
     return bool(verdict.expires_at and verdict.expires_at <= timezone.now())
+
+
+def awaits_push(trial: Trial) -> bool:
+    """Whether it has passed by a policy that a push to its target branch may have changed."""
+    verdict = stored(trial)
+    return bool(trial.unread_push_at and verdict and verdict.state == State.PASSED)
 
 
 def summary(trial: Trial) -> Verdict:
@@ -72,6 +73,9 @@ def summary(trial: Trial) -> Verdict:
         advice = verdict.summary.advice if verdict.state == State.PENDING else ()
         update = {"state": State.PENDING, "reason": reason, "advice": advice, "rerun": ()}
         return verdict.summary.model_copy(update=update)
+    if awaits_push(trial):
+        reason = f"Reading the latest push to {trial.branch or trial.project.default_branch}."
+        return verdict.summary.model_copy(update={"state": State.PENDING, "reason": reason})
     return verdict.summary
 
 

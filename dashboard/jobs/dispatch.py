@@ -40,10 +40,9 @@ def enqueue(job: Job, pause: timedelta | None = None) -> None:
 def wake_runners() -> None:
     """Send a message for each new job, and repeat one for each quiet queue in case it was lost."""
     now = timezone.now()
-    queued = Job.objects.ready()
+    queued = Job.objects.ready().filter(queue__in=runners.live_queues())  # Nobody reads others.
     quiet = (
-        queued.filter(queue__in=runners.live_queues())
-        .values("queue")
+        queued.values("queue")
         .annotate(first=Min("pk"), last_woken=Max("woken_at"))
         .filter(Q(last_woken__lt=now - WAKE_AGAIN) | Q(last_woken__gt=now + WAKE_AGAIN))
     )

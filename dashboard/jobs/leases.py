@@ -33,6 +33,9 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
         with _locked(candidate) as job:
             if job.status != Job.Status.QUEUED:
                 continue
+            if job.trial.needs_sandbox and not hello.sandbox:
+                waiting = waiting.exclude(trial=job.trial_id)
+                continue
             if (job.ran_on, job.harness) != (hardware, hello.harness):
                 job.completions = 0  # Its earlier runs cannot confirm what this one finds.
             job.ran_on, job.harness, job.is_overdue = hardware, hello.harness, False
@@ -128,7 +131,8 @@ def _fail(job: Job, why: str, pause: timedelta | None = None) -> None:
 
 def _overdue(job: Job) -> None:
     """Stop waiting for a job. If a verdict needs it, it stays queued for a late runner."""
-    why = f"no runner took it from the queue “{job.queue}” in time"
+    runner = "runner with a sandbox" if job.trial.needs_sandbox else "runner"
+    why = f"no {runner} took it from the queue “{job.queue}” in time"
     is_background = job.trial.kind in (Trial.Kind.BISECT, Trial.Kind.NIGHTLY)
     if is_background or job.purpose != Job.Purpose.TEST:
         _give_up(job, why)

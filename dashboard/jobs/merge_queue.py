@@ -1,5 +1,6 @@
 """Trusts a merge queue commit's uploads once that commit has landed on the branch."""
 
+from dashboard.jobs import dependents
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit
@@ -19,4 +20,4 @@ def adopt(commit: Commit, branch: str) -> None:
     known = commit.runs.filter(trusted=True).values("key")
     for run in commit.runs.uploads().filter(trusted=False).exclude(key__in=known):
         ingest.trust(run)
-    ingest.mark_verdicts_stale(commit)
+    dependents.mark_all(commit)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
@@ -26,11 +27,12 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         return self.current().filter(pull__status=Pull.Status.OPEN)
 
     def active_changes(self) -> "TrialQuerySet":
-        return self.filter(active=True).exclude(kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY])
+        return self.filter(active=True).exclude(kind__in=Trial.TRACKED)
 
     def mark_stale(self) -> None:
         """Have them judged again. Until then their verdicts read as pending."""
-        self.update(revision=F("revision") + 1)
+        since = Coalesce("stale_since", timezone.now())
+        self.update(revision=F("revision") + 1, stale_since=since)
         wake(BackgroundStep.JUDGE)
 
 
@@ -45,7 +47,9 @@ class Trial(models.Model):
         NIGHTLY = "nightly"
         BISECT = "bisect"  # one case on an old commit, beside an older one
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="trials")
+    TRACKED = (Kind.COMMIT, Kind.NIGHTLY)
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="trials", db_index=False)
     kind = models.CharField(max_length=8, choices=Kind)
     pull = models.ForeignKey(Pull, models.CASCADE, null=True, related_name="trials")
     head = models.ForeignKey(Commit, models.CASCADE, related_name="trials")
@@ -75,7 +79,11 @@ class Trial(models.Model):
     plan_tries = models.SmallIntegerField(default=0)
     plan_error = models.TextField(blank=True)
     revision = models.IntegerField(default=0)
-    """Rises whenever something other than a result could change its verdict."""
+    """Rises whenever something could change its verdict."""
+    stale_since = models.DateTimeField(null=True, default=timezone.now)
+    """When it began to wait to be judged. None while its verdict is of its present revision."""
+    unread_push_at = models.DateTimeField(null=True)
+    """When its target branch had a push that may have changed its plan. See `outdated_plans`."""
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(default=timezone.now)
     """When it last became active, or was run again. Deadlines count from here."""
@@ -92,11 +100,24 @@ class Trial(models.Model):
             ),
             models.UniqueConstraint(fields=["project", "night"], name="one_trial_a_night"),
         ]
+        # With these, no background step reads the trials that nobody waits for.
+        indexes = [
+            models.Index(
+                fields=["stale_since"], condition=Q(stale_since__isnull=False), name="stale_trials"
+            ),
+            models.Index(
+                fields=["unread_push_at"],
+                condition=Q(unread_push_at__isnull=False),
+                name="unread_pushes",
+            ),
+            models.Index(fields=["kind", "project"], condition=Q(active=True), name="live_trials"),
+            models.Index(fields=["project", "id"], name="trial_order"),
+        ]
 
     @property
     def is_change(self) -> bool:
         """Whether head is a proposed change or a bisection step, not a tracked branch's commit."""
-        return self.kind not in (Trial.Kind.COMMIT, Trial.Kind.NIGHTLY)
+        return self.kind not in Trial.TRACKED
 
     @property
     def is_bisect_step(self) -> bool:
@@ -119,6 +140,19 @@ class Trial(models.Model):
     @property
     def needs_approval(self) -> bool:
         return bool(self.pull and self.pull.from_fork and self.pull.approved_sha != self.head.sha)
+
+    @property
+    def needs_sandbox(self) -> bool:
+        """Whether its code may run only confined. A policy that is head's own has no say in it."""
+        if self.kind == Trial.Kind.QUEUE:
+            forks = self.project.pulls.filter(from_fork=True)
+            if not forks.filter(number__in=self.queued_pulls()).exists():
+                return False
+        elif not (self.pull and self.pull.from_fork):
+            return False
+        is_heads = self.plan and self.plan.policy_from_head
+        policies = (self.project.own_policy, None if is_heads else self.policy)
+        return any(policy and policy.sandbox_forks for policy in policies)
 
     def head_runs(self) -> RunQuerySet:
         """Head's runs that count in this trial, oldest first."""
@@ -178,6 +212,7 @@ class Presence(models.Model):
     runner = models.ForeignKey(Runner, models.CASCADE, related_name="presences", db_index=False)
     queue = models.CharField(max_length=64)
     hardware = models.JSONField(default=dict)
+    sandbox = models.BooleanField(default=False)
     seen_at = models.DateTimeField()
 
     class Meta:

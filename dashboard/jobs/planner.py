@@ -1,21 +1,21 @@
 """Reads the repository for each trial that is due, and records the jobs that it requires."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
-from functools import cache
+from functools import partial
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from dashboard.jobs import dispatch, merge_queue, pull_heads, trials
+from dashboard.jobs import dispatch, merge_queue, outdated_plans, pull_heads, trials
 from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
-from ulpgate.config.sections import FILE_NAME, Config
+from dashboard.turns import GO_ON, LATER, Turns
 from ulpgate.errors import UlpgateError
-from ulpgate.planning import model_files, plans
+from ulpgate.planning import plans
 from ulpgate.planning.git import GitError, Repository
 from ulpgate.planning.plans import Plan, Work
 from ulpgate.planning.triggers import Occasion
@@ -23,7 +23,7 @@ from ulpgate.planning.triggers import Occasion
 log = logging.getLogger(__name__)
 
 MAX_TRIES = 30
-BACKFILL_BATCH = 20
+BATCH = 20
 _PRIORITIES = {
     Trial.Kind.PULL: Job.Priority.CHANGE,
     Trial.Kind.QUEUE: Job.Priority.CHANGE,
@@ -32,31 +32,45 @@ _PRIORITIES = {
 }
 
 
-def plan_due(authorization: Callable[[Project], str] = lambda _: "") -> None:
+def turns(authorization: Callable[[Project], str] = lambda _: "") -> Turns:
     """`authorization` gives the HTTP header's value with which a private repository is fetched."""
+    return Turns("planning", _waiting, partial(_take_turn, authorization))
+
+
+def due() -> QuerySet[Trial]:
     now = timezone.now()
     is_due = Q(plan_due__lte=now) | Q(plan_due__gt=now + 2 * MAX_PAUSE)  # Or clock skew.
-    due = Trial.objects.filter(is_due, plan_tries__lt=MAX_TRIES)
-    for project in Project.objects.filter(pk__in=due.values("project")):
-        own = due.filter(project=project).select_related("head", "pull")
-        # A long backfill is planned a little at a time, so that a push does not wait for it.
-        waiting = [*own.filter(is_backfill=False).order_by("pk")]
-        waiting += own.filter(is_backfill=True).order_by("pk")[:BACKFILL_BATCH]
+    return Trial.objects.filter(is_due, plan_tries__lt=MAX_TRIES)
+
+
+def _waiting() -> set[int]:
+    found = (due(), outdated_plans.unchecked())
+    return {pk for each in found for pk in each.values_list("project", flat=True)}
+
+
+def _take_turn(authorization: Callable[[Project], str], project: Project) -> float:
+    """Plan a batch. A push comes before those that are planned again, and a backfill comes last."""
+    own = due().filter(project=project)
+    in_order = own.alias(is_old=Q(plan__isnull=False)).order_by("is_backfill", "is_old", "pk")
+    waiting = sorted(in_order.select_related("head", "pull")[:BATCH], key=lambda each: each.pk)
+    pushes = outdated_plans.unread(project)
+    try:
+        repository = mirror.fetch(project, authorization(project)).remembering()
+    except UlpgateError as error:
+        log.warning("could not fetch %s: %s", project, error)
+        _retry_later(own.defer("plan"), str(error))
+        return LATER
+    outdated_plans.check(project, pushes, repository)
+    for trial in waiting:
+        trial.project = project
         try:
-            repository = mirror.fetch(project, authorization(project))
-        except UlpgateError as error:
-            for trial in waiting:
-                _retry_later(trial, str(error))
-            continue
-        for trial in waiting:
-            trial.project = project
-            try:
-                _record(trial, repository, _require_failed_work(trial, _read(trial, repository)))
-            except GitError as error:
-                _retry_later(trial, str(error))
-            except Exception as error:  # One trial's fault must not hold up the others.
-                log.exception("could not plan trial %d", trial.pk)
-                _retry_later(trial, f"{type(error).__name__}: {error}")
+            _record(trial, repository, _require_failed_work(trial, _read(trial, repository)))
+        except GitError as error:
+            _retry_later([trial], str(error))
+        except Exception as error:  # One trial's fault must not hold up the others.
+            log.exception("could not plan trial %d", trial.pk)
+            _retry_later([trial], f"{type(error).__name__}: {error}")
+    return GO_ON
 
 
 def _read(trial: Trial, repository: Repository) -> Plan:
@@ -142,11 +156,11 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     trial.mark_stale()
     if trial.kind == Trial.Kind.COMMIT:
         merge_queue.adopt(trial.head, trial.branch)
-        _replan_outdated(project, trial.branch, trial.policy, repository)
+        outdated_plans.replan(project, trial.branch, repository)
     elif trial.kind == Trial.Kind.QUEUE and plan.base:
         _note_queued_pulls(trial, repository.commits_between(plan.base.sha, plan.head.sha))
     elif trial.pull and trial.pull.source_branch and not trial.pull.from_fork:
-        _replan_outdated(project, trial.pull.source_branch, trial.policy, repository)
+        outdated_plans.replan(project, trial.pull.source_branch, repository)
 
 
 def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
@@ -167,33 +181,6 @@ def _require_job(trial: Trial, plan: Plan, work: Work) -> None:
         job.save(update_fields=["status"])
 
 
-def _replan_outdated(
-    project: Project, branch: str, policy: Config | None, repository: Repository
-) -> None:
-    """Plan again the open changes whose policy or merge base has changed with this branch.
-
-    The merge base moves when the branch is force-pushed, or the lower part of a stack is merged.
-    """
-    # A pull request that is known only from uploads names no branch, and is for the default one.
-    into = [branch, ""] if branch == project.default_branch else [branch]
-    planned = Trial.objects.filter(project=project, branch__in=into, plan_due=None)
-    waiting = [*planned.open(), *planned.filter(kind=Trial.Kind.QUEUE, active=True)]
-    if not (waiting and (tip := repository.tip(branch))):
-        return
-    paths = [FILE_NAME, *model_files.of_policy(repository, tip, policy)]
-
-    @cache
-    def files(sha: str) -> list[str | None]:
-        return [repository.identity(sha, path) for path in paths]
-
-    for trial in waiting:
-        if (plan := trial.plan) and plan.policy_sha != tip:
-            base = repository.merge_base(plan.head.sha, tip)
-            has_moved = base not in (plan.head.sha, plan.base and plan.base.sha)
-            if has_moved or files(plan.policy_sha) != files(tip):
-                trials.replan(trial)
-
-
 def _note_queued_pulls(trial: Trial, commits: list[str]) -> None:
     """Record the pull requests whose heads are in a queue's commit, as they are unless squashed."""
     inside = trial.project.pulls.filter(head__sha__in=commits, target_branch=trial.branch)
@@ -201,10 +188,11 @@ def _note_queued_pulls(trial: Trial, commits: list[str]) -> None:
     Trial.objects.filter(pk=trial.pk).update(queue_pulls=sorted(numbers))
 
 
-@transaction.atomic
-def _retry_later(trial: Trial, error: str) -> None:
-    pause = timedelta(seconds=min(2 * 2**trial.plan_tries, MAX_PAUSE.total_seconds()))
-    Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due).update(
-        plan_due=timezone.now() + pause, plan_tries=trial.plan_tries + 1, plan_error=error
-    )
-    trial.mark_stale()
+def _retry_later(failed: Iterable[Trial], error: str) -> None:
+    for trial in failed:
+        pause = timedelta(seconds=min(2 * 2**trial.plan_tries, MAX_PAUSE.total_seconds()))
+        with transaction.atomic():
+            Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due).update(
+                plan_due=timezone.now() + pause, plan_tries=trial.plan_tries + 1, plan_error=error
+            )
+            trial.mark_stale()

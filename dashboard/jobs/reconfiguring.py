@@ -39,10 +39,9 @@ def change(project: Project, values: Mapping[str, Any], actor: str) -> None:
     if changed.get("repository") == "":  # Nothing can be read, checked out or run any more.
         trials.cancel(Job.objects.filter(trial__project=project))
         project.trials.exclude(plan_due=None).update(plan_due=None, plan_error="")
-        open_trials.update(plan=None)
+        open_trials.update(plan=None, unread_push_at=None)
     if changed.keys() & _PLANNED_FROM:
-        for trial in open_trials.select_related("project").defer("plan"):
-            trials.replan(trial)
+        trials.replan_all(project, open_trials)
     elif changed.keys() & _JUDGED_FROM:
         open_trials.mark_stale()
     if "policy_toml" in changed and project.repository:

@@ -13,7 +13,6 @@ from dashboard.results import artifacts
 from dashboard.results.models import Artifact, Run
 
 BATCH = 200
-_TRACKED = (Trial.Kind.COMMIT, Trial.Kind.NIGHTLY)
 
 
 def tidy() -> None:
@@ -52,7 +51,7 @@ def _abandoned(days: float) -> QuerySet[Commit]:
     """Commits on no tracked branch that are not in use, and have had no activity for `days`."""
     since = timezone.now() - timedelta(days=days)
     lately_closed = Q(pull__head=OuterRef("pk"), pull__updated_at__gte=since)
-    wanted = Trial.objects.filter(Q(kind__in=_TRACKED) | lately_closed, head=OuterRef("pk"))
+    wanted = Trial.objects.filter(Q(kind__in=Trial.TRACKED) | lately_closed, head=OuterRef("pk"))
     fresh = Run.objects.filter(commit=OuterRef("pk"), created_at__gte=since)
     untracked = Commit.objects.filter(~Exists(wanted), ~Exists(fresh), branch="")
     return untracked.exclude(pk__in=_in_use())

@@ -4,7 +4,7 @@ import base64
 
 from django.db import transaction
 
-from dashboard.jobs import leases
+from dashboard.jobs import dependents, leases
 from dashboard.jobs.models import Job
 from dashboard.results import artifacts, ingest
 from dashboard.results.models import Artifact, Result, Run
@@ -28,6 +28,7 @@ def store_chunk(job: Job, chunk: ResultChunk) -> None:
         "harness": job.harness,
         "trusted": is_merged and not (trial.is_bisect_step or is_proposed),
     }
+    ingest.write_ahead(ingest.long_logs(chunk.results))
     with transaction.atomic():
         ingest.lock(suite)
         key = f"{job.run_key}attempt {chunk.attempt}"
@@ -41,7 +42,8 @@ def store_chunk(job: Job, chunk: ResultChunk) -> None:
         # The project's lock is taken last, so that webhooks do not wait for a large insert.
         with leases.held(job):
             if not trial.is_bisect_step:
-                ingest.mark_verdicts_stale(commit)
+                settings = trial.policy.suites.get(job.suite) if trial.policy else None
+                dependents.mark_for_job(run, bool(settings and settings.traits.is_paired))
 
 
 def store_diagnosis(job: Job, diagnosis: Diagnosis) -> None:

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard.background import BackgroundStep, wake
 from dashboard.jobs.models import Job, Presence, Runner
 from dashboard.projects import tokens
 from ulpgate.errors import InputError
@@ -38,8 +39,10 @@ def find(secret: str) -> Runner | None:
 def greet(runner: Runner, hello: Hello) -> None:
     if hello.version > VERSION:
         raise InputError("this runner is newer than the site; upgrade the site first")
+    if set(hello.queues).difference(live_queues()):
+        wake(BackgroundStep.DISPATCH)
     for queue in hello.queues:
-        seen = {"hardware": hello.hardware, "seen_at": timezone.now()}
+        seen = {"hardware": hello.hardware, "sandbox": hello.sandbox, "seen_at": timezone.now()}
         runner.presences.update_or_create(queue=queue[:64], defaults=seen)
 
 
@@ -47,5 +50,6 @@ def present() -> QuerySet[Presence]:
     return Presence.objects.filter(seen_at__gt=timezone.now() - SILENCE, runner__revoked_at=None)
 
 
-def live_queues() -> set[str]:
-    return set(present().values_list("queue", flat=True))
+def live_queues() -> dict[str, bool]:
+    """The queues that a runner is listening to, and whether any of them there has a sandbox."""
+    return dict(present().order_by("sandbox").values_list("queue", "sandbox"))

@@ -31,6 +31,7 @@ def for_job(job: Job) -> JobSpec:
             "run_base": bool(trial.is_change and trial.base and needs_base),
             "is_base_merged": bool(trial.base and trial.base.branch),
             "retry": tuple(sorted({name for name, _ in flaky})),
+            "request": f"{trial.pk} {trial.started_at.isoformat()} {job.completions}",
         }
     )
 

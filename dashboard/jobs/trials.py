@@ -1,11 +1,11 @@
 """Opens, retires and reruns trials. Every caller holds the project's lock."""
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
-from dashboard.jobs.models import Job, Trial
-from dashboard.projects.models import Commit, Pull
+from dashboard.jobs.models import Job, Trial, TrialQuerySet
+from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.errors import InputError
 
 
@@ -33,22 +33,16 @@ def open_for_commit(head: Commit, branch: str, kind: Trial.Kind = Trial.Kind.COM
 
 
 def move_base(trial: Trial, base: Commit | None) -> None:
-    """Give a trial a new base, and mark its verdict stale.
-
-    The old base's revision is added to the trial's. Otherwise the sum that `verdicts.revision`
-    takes could fall to the stored verdict's again, which would then look current.
-    """
+    """Give a trial a new base, and mark its verdict stale."""
     stored = Trial.objects.filter(pk=trial.pk)
-    old, revision = stored.values_list("base", "base__revision").get()
-    if old != (base and base.pk):
-        stored.update(base=base, revision=F("revision") + (revision or 0))
+    if stored.exclude(base=base).update(base=base):
         trial.mark_stale()
     trial.base = base
 
 
 def retire(trial: Trial) -> None:
     cancel(trial.jobs.all())
-    Trial.objects.filter(pk=trial.pk).update(active=False, plan_due=None)
+    Trial.objects.filter(pk=trial.pk).update(active=False, plan_due=None, unread_push_at=None)
     trial.mark_stale()
 
 
@@ -65,10 +59,24 @@ def hold(jobs: QuerySet[Job]) -> None:
 
 
 def replan(trial: Trial) -> None:
-    if trial.project.repository:
-        Trial.objects.filter(pk=trial.pk).update(plan_due=timezone.now(), plan_tries=0)
+    replan_all(trial.project, Trial.objects.filter(pk=trial.pk))
+    if trial.project.repository and trial.kind == Trial.Kind.COMMIT:
+        waiting_for(trial.project, trial.branch).update(unread_push_at=timezone.now())
+
+
+def replan_all(project: Project, which: TrialQuerySet) -> None:
+    which.mark_stale()
+    if project.repository:
+        which.update(plan_due=timezone.now(), plan_tries=0, unread_push_at=None)
         wake(BackgroundStep.PLAN)
-    trial.mark_stale()
+
+
+def waiting_for(project: Project, branch: str) -> TrialQuerySet:
+    """The open pull requests and the merge queue's commits that would enter a branch."""
+    # A pull request that is known only from uploads names no branch, and is for the default one.
+    into = [branch, ""] if branch == project.default_branch else [branch]
+    kinds = [Trial.Kind.PULL, Trial.Kind.QUEUE]
+    return Trial.objects.filter(project=project, active=True, kind__in=kinds, branch__in=into)
 
 
 def rerun(trial: Trial, suite: str | None = None) -> None:

@@ -1,17 +1,14 @@
-"""Works out which trial an upload counts in, and which other verdicts it makes stale."""
+"""Works out which trial an upload counts in."""
 
 from datetime import UTC, datetime
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
-from dashboard.jobs import pull_heads, trials
+from dashboard.jobs import dependents, pull_heads, trials
 from dashboard.jobs.models import Trial
 from dashboard.jobs.upload_origin import Origin
 from dashboard.projects import history
 from dashboard.projects.models import USUAL_BRANCHES, Commit, Project
-from dashboard.results.models import Run
-
-MAX_STAND_IN_DISTANCE = 100
 
 
 def for_commit(
@@ -38,44 +35,22 @@ def for_commit(
             project.save(update_fields=["default_branch"])
         if not was_dropped:
             _place(commit, branch)
-    _mark_dependents_stale(commit, origin, is_parent_new)
+    if is_parent_new:
+        dependents.mark_for_new_parent(commit)
     trial = trials.open_for_commit(commit, branch)
-    before = history.up_to(commit).exclude(pk=commit.pk).first() if commit.branch else None
-    return _set_base(trial, commit.parent or before)
-
-
-def _mark_dependents_stale(commit: Commit, origin: Origin, is_parent_new: bool) -> None:
-    """Mark as stale the changes whose baseline may include this tracked commit's results.
-
-    Those were merged with it or queued on it, or have a base for which it may stand in: a later
-    commit, or one not yet on the branch. A change with an earlier base that lacks this suite is
-    stale too, since later results can excuse its failures. See `gate.baseline.of_history`.
-    """
-    Trial.objects.filter(merged_with=commit).mark_stale()
-    Trial.objects.filter(merges__base=commit).mark_stale()
-    Trial.objects.filter(queue_base=commit, active=True).mark_stale()
-    if commit.position is None:
-        return
-    first = commit.position - 1 if is_parent_new else commit.position + 1
-    last = commit.position + MAX_STAND_IN_DISTANCE
-    may_stand_in = Q(base__position__range=(first, last)) | Q(base__position=None)
-    may_stand_in |= Q(merged_with__position__range=(commit.position + 1, last))
-    of_base = Run.objects.filter(
-        commit=OuterRef("base"), suite__name=origin.suite, target=origin.target, trusted=True
-    )
-    has_unmeasured_base = Q(~Exists(of_base), base__position__lt=commit.position)
-    changes = Trial.objects.filter(
-        project=commit.project_id, active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.BRANCH]
-    )
-    changes.filter(may_stand_in | has_unmeasured_base).mark_stale()
+    before = commit.parent
+    if not before and commit.branch:
+        before = history.up_to(commit).exclude(pk=commit.pk).first()
+    return _set_base(trial, before)
 
 
 def _place(commit: Commit, branch: str) -> None:
     """Add a commit to a branch known only from uploads, dropping what a force-push replaced."""
     dropped = history.drop_replaced(commit.parent, branch) if commit.parent else []
     dropped += history.drop_replaced(commit, branch)
-    affected = Q(base__in=dropped) | Q(merges__base__in=dropped)
-    Trial.objects.filter(affected, active=True).mark_stale()
+    if dropped:
+        affected = Q(base__in=dropped) | Q(merges__base__in=dropped)
+        Trial.objects.filter(affected, active=True).mark_stale()
     history.place(commit.project, commit, branch)
 
 

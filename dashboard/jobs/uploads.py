@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from dashboard.jobs import upload_trials
+from dashboard.jobs import dependents, upload_trials
 from dashboard.jobs.models import Merge, Trial, Withdrawal
 from dashboard.jobs.upload_origin import Origin
 from dashboard.projects import history
@@ -33,11 +33,16 @@ def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> 
     merged_with = base if origin.merged and origin.pr else None
     if merged_with:
         key = digest([key, origin.pr, merged_with.sha])
+    long_logs = ingest.long_logs((*parsed.earlier, *parsed.results))
+    if long_logs and not Run.objects.filter(**identity, key=key).exists():
+        ingest.write_ahead(long_logs)
 
     with transaction.atomic():
         ingest.lock(suite)
-        earlier_keys = list(Run.objects.filter(**identity).values_list("key", flat=True))
         was_placed, stored = commit.runs.filter(trusted=True).exists(), []
+        earlier_keys = []
+        if was_placed or not identity["trusted"]:
+            earlier_keys = list(Run.objects.filter(**identity).values_list("key", flat=True))
         if is_new := key not in earlier_keys:
             if parsed.earlier:
                 stored.append(Run.objects.create(**identity, key=key + EARLIER, whole=True))
@@ -47,7 +52,8 @@ def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> 
             ingest.store(stored[-1], parsed.results)
 
         project.lock()
-        commit.refresh_from_db()
+        commit.refresh_from_db(fields=["parent", "branch", "position"])
+        place = commit.parent_id, commit.position
         if parent and not commit.parent_id and not project.repository:
             commit.parent = parent
             commit.save(update_fields=["parent"])
@@ -63,6 +69,8 @@ def accept(project: Project, origin: Origin, key: str, parsed: ParsedUpload) -> 
             )
         if Withdrawal.objects.filter(**identity).delete()[0]:
             project.trials.active_changes().mark_stale()
-        if is_new:
-            ingest.mark_verdicts_stale(commit)
+        has_moved = place != (commit.parent_id, commit.position)
+        if is_new or has_moved:
+            run = stored[-1] if is_new else commit.runs.get(**identity, key=key)
+            dependents.mark_for_upload(run, has_moved)
     return trial, is_new

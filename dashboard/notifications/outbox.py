@@ -1,13 +1,16 @@
 """Sends the queued notifications, each channel's in order, and retries for a day."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.notifications import transports
 from dashboard.notifications.models import Notification
 from dashboard.notifications.transports import NotSentError
+from dashboard.projects.models import Project
+from dashboard.turns import GO_ON, Turns
 
 LEASE = timedelta(minutes=1)
 LONGEST_PAUSE = timedelta(minutes=10)
@@ -17,22 +20,27 @@ KEPT = timedelta(days=30)
 Status = Notification.Status
 
 
-def send_due() -> None:
-    while due := _first_of_each_channel():
-        for notification in due:
-            _attempt(notification)
-
-
 def prune() -> None:
     Notification.objects.filter(due_at=None, created_at__lt=timezone.now() - KEPT).delete()
 
 
-def _first_of_each_channel() -> list[Notification]:
+def _waiting() -> Iterable[int]:
+    return _first_of_each_channel().values_list("channel__project", flat=True)
+
+
+def _take_turn(project: Project) -> float:
+    due = _first_of_each_channel().filter(channel__project=project)
+    for notification in due.select_related("channel").order_by("pk"):
+        _attempt(notification)
+    return GO_ON
+
+
+def _first_of_each_channel() -> QuerySet[Notification]:
     """So that a recovery never overtakes its break."""
     now, unsent = timezone.now(), Notification.objects.filter(due_at__isnull=False)
     firsts = unsent.values("channel").annotate(first=Min("pk")).values("first")
     is_due = Q(due_at__lte=now) | Q(due_at__gt=now + 2 * LONGEST_PAUSE)  # Or clock skew.
-    return list(unsent.filter(is_due, pk__in=firsts).select_related("channel").order_by("pk"))
+    return unsent.filter(is_due, pk__in=firsts)
 
 
 def _attempt(notification: Notification) -> None:
@@ -50,3 +58,6 @@ def _attempt(notification: Notification) -> None:
             row.update(error=str(error), due_at=timezone.now() + pause)
     else:
         row.update(status=Status.DONE, error="", due_at=None)
+
+
+send_due = Turns("notifying", _waiting, _take_turn)

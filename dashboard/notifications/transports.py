@@ -17,6 +17,7 @@ from dashboard.notifications.events import Event
 from dashboard.notifications.models import Channel
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.base import shorten
+from ulpgate.retries import is_transient
 
 TIMEOUT = 10
 NO_MAIL = "this site sends no mail; its operator can set ULPGATE_SMTP_URL"
@@ -91,8 +92,7 @@ def _post(channel: Channel, body: bytes, headers: dict[str, str]) -> None:
     with httpx.Client(transport=httpx.HTTPTransport(), headers=headers, timeout=TIMEOUT) as client:
         status = _status(client, url, numbers, body)
     if not httpx.codes.is_success(status):
-        is_permanent = status < 500 and status not in (408, 429)
-        raise NotSentError(f"{url.host} answered {status}", is_permanent=is_permanent)
+        raise NotSentError(f"{url.host} answered {status}", is_permanent=not is_transient(status))
 
 
 def _status(client: httpx.Client, url: httpx.URL, numbers: list[str], body: bytes) -> int:

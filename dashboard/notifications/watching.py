@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db import DatabaseError, transaction
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max
 from django.utils import timezone
 
-from dashboard.jobs.models import Trial
 from dashboard.notifications import wording
 from dashboard.notifications.events import Event
 from dashboard.notifications.models import Notification, ToldRegression, Watch
-from dashboard.projects.models import Project
+from dashboard.projects.models import Activity, Project
 from dashboard.trends import health, scanning
 from dashboard.trends.faults import Fault
 from dashboard.trends.health import MAX_BLAMED, Health, HealthState
@@ -57,10 +56,8 @@ def look_at(project: Project) -> None:
 
 
 def _stamp(project: Project) -> str:
-    own = project.trials.filter(kind__in=[Trial.Kind.COMMIT, Trial.Kind.NIGHTLY])
     shifts = project.shifts.values_list("search", "is_tentative").annotate(Count("pk"), Max("pk"))
-    judged = own.aggregate(Sum("verdict__serial"))
-    return digest([project.default_branch, str(judged), sorted(shifts)])
+    return digest([project.default_branch, Activity.of(project).verdicts, sorted(shifts)])
 
 
 def _failures(watch: Watch, now: Health, may_hold: bool) -> Iterator[Event]:

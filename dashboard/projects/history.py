@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from django.db.models import Q, QuerySet
 
-from dashboard.projects.models import Commit, Project
+from dashboard.projects.models import Activity, Commit, Project
 from ulpgate.messages.base import storable
 from ulpgate.planning.git import LogEntry, Repository
 
@@ -74,6 +74,7 @@ def drop_replaced(added: Commit, branch: str) -> list[int]:
     while parents := list(own.filter(parent__in=parents).values_list("pk", flat=True)):
         own.filter(pk__in=parents).update(branch="", position=None)
         dropped += parents
+        Activity.count(added.project_id, "history")
     return dropped
 
 
@@ -108,10 +109,13 @@ def import_branch(project: Project, repository: Repository, branch: str) -> None
     Commit.objects.bulk_update(changed, fields, batch_size=200)
     imported = commits_on(project, branch).filter(position__gt=depth - len(entries))
     imported.exclude(sha__in=shas).update(branch="", position=None)
+    Activity.count(project.pk, "history")
 
 
 def place(project: Project, added: Commit, branch: str) -> None:
     """With no repository: position a commit after its parent, or else in order of arrival."""
+    if branch == project.default_branch and _extend(project, added):
+        return
     for each in filter(None, (added.parent, added)):
         if not each.branch:
             Commit.objects.filter(pk=each.pk, branch="").update(branch=branch)
@@ -138,7 +142,24 @@ def place(project: Project, added: Commit, branch: str) -> None:
         Commit(pk=pk, position=i + shift) for pk, i in order.items() if before[pk] != i + shift
     ]
     Commit.objects.bulk_update(moved, ["position"], batch_size=500)
-    added.refresh_from_db()
+    if moved:
+        Activity.count(project.pk, "history")
+    added.refresh_from_db(fields=["branch", "position"])
+
+
+def _extend(project: Project, added: Commit) -> bool:
+    """Add a new child of the default branch's tip, the usual case, without reading the branch."""
+    if added.branch or not added.parent_id:
+        return False
+    tip = commits_on(project, project.default_branch).values_list("pk", "position").first()
+    if not tip or tip[0] != added.parent_id:
+        return False
+    branch, position = project.default_branch, (tip[1] or 0) + 1
+    if not Commit.objects.filter(pk=added.pk, branch="").update(branch=branch, position=position):
+        return False
+    added.branch, added.position = branch, position
+    Activity.count(project.pk, "history")
+    return True
 
 
 def _fill(target: Commit, entry: LogEntry) -> Commit:

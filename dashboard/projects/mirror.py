@@ -12,6 +12,8 @@ from ulpgate.planning.git import GitError, Repository
 
 log = logging.getLogger(__name__)
 
+RETRY_SECONDS = 60
+
 
 def mirror(project: Project) -> Repository:
     return Repository(settings.HOME / paths.MIRRORS / f"{project.pk}.git")
@@ -35,9 +37,13 @@ def is_lost(project: Project) -> bool:
         return True
 
 
-def fetch_lost(authorization: Callable[[Project], str]) -> None:
-    for project in filter(is_lost, Project.objects.all()):
-        try:
-            fetch(project, authorization(project))
-        except UlpgateError as error:
-            log.warning("could not fetch %s: %s", project, error)
+def lost() -> list[int]:
+    return [project.pk for project in Project.objects.all() if is_lost(project)]
+
+
+def fetch_lost(authorization: Callable[[Project], str], project: Project) -> float:
+    try:
+        fetch(project, authorization(project))
+    except UlpgateError as error:
+        log.warning("could not fetch %s: %s", project, error)
+    return RETRY_SECONDS

@@ -2,9 +2,11 @@
 
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from typing import Literal
 
 from django.conf import settings
 from django.db import models
+from django.db.models import F
 from django.utils import timezone
 
 from dashboard.fields import EncryptedField
@@ -49,6 +51,26 @@ USUAL_BRANCHES = ("main", "master", "develop", "trunk")
 @lru_cache
 def _parsed(toml: str) -> Config:
     return ulpgate_toml.parse(toml.encode())
+
+
+class Activity(models.Model):
+    """Counters from which background steps learn that a project has nothing new, in one row."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    history = models.BigIntegerField(default=0)
+    """Rises when a tracked commit gets results, or when commits join or leave a tracked branch."""
+    verdicts = models.BigIntegerField(default=0)
+    """Rises when a tracked commit is judged."""
+
+    @classmethod
+    def of(cls, project: Project) -> "Activity":
+        return cls.objects.filter(project=project).first() or cls(project=project)
+
+    @classmethod
+    def count(cls, project_id: int, counter: Literal["history", "verdicts"]) -> None:
+        """The caller holds the project's lock."""
+        if not cls.objects.filter(project=project_id).update(**{counter: F(counter) + 1}):
+            cls.objects.create(project_id=project_id, **{counter: 1})
 
 
 class Commit(models.Model):

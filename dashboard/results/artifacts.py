@@ -25,8 +25,13 @@ class StorageError(UlpgateError):
 
 def put(content: bytes) -> str:
     """Store a file and return its digest. Call it in the transaction that saves the digest."""
-    digest = hashlib.sha256(content).hexdigest()
     _lock("pg_advisory_xact_lock_shared")
+    return write(content)
+
+
+def write(content: bytes) -> str:
+    """Do the slow part of `put` ahead of it, under no lock. Until `put`, `remove` may undo it."""
+    digest = hashlib.sha256(content).hexdigest()
     try:
         if not default_storage.exists(_name(digest)):
             default_storage.save(_name(digest), ContentFile(gzip.compress(content, 6, mtime=0)))

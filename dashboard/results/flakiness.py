@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from dashboard.projects import history
 from dashboard.projects.models import Project
 from dashboard.results.models import Case, Result, Run
+from dashboard.results.reading import CaseOnTarget
 from dashboard.results.series import WINDOW
 from ulpgate.messages.results import RUN_CASE, Outcome
 
@@ -56,12 +57,27 @@ class _Attempt:
     """Empty for a pass."""
 
 
-def ranking(project: Project, names: Collection[str] | None = None) -> list[FailureRecord]:
+def ranking(project: Project, only: Collection[CaseOnTarget] | None = None) -> list[FailureRecord]:
     """The default branch's flaky cases, those that flip most often first."""
     commits = history.commits_on(project, project.default_branch).values_list("pk", flat=True)
-    found = records(Run.objects.filter(commit__in=list(commits[:WINDOW]), trusted=True), names)
-    flaky = (each for each in found if each.is_flaky)
+    runs: QuerySet[Run] = Run.objects.filter(commit__in=list(commits[:WINDOW]), trusted=True)
+    names = None
+    if only:
+        names = {name for *_, name in only}
+        runs = _where_failed(_at(runs, {(suite, target) for suite, target, _ in only}), names)
+    flaky = (each for each in records(runs, names) if each.is_flaky)
     return sorted(flaky, key=lambda each: (-each.flips, each.case))
+
+
+def _at(runs: QuerySet[Run], places: Collection[tuple[str, str]]) -> QuerySet[Run]:
+    each = [Q(suite__name=suite, target=target) for suite, target in places]
+    return runs.filter(Q(*each, _connector=Q.OR)) if each else runs.none()
+
+
+def _where_failed(runs: QuerySet[Run], names: Collection[str]) -> QuerySet[Run]:
+    """The runs of the suites and targets on which one of these cases has failed. Most have not."""
+    failed = Result.objects.filter(run__in=runs, signature__isnull=False, case__name__in=names)
+    return _at(runs, set(failed.values_list("run__suite__name", "run__target")))
 
 
 def listed(project: Project) -> list[FailureRecord]:

@@ -2,15 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from django.db import transaction
 from django.db.models import F
 
 from dashboard import bulk
-from dashboard.background import BackgroundStep, wake
-from dashboard.projects.models import Commit
+from dashboard.projects.models import Activity, Commit
 from dashboard.results import artifacts, packing
 from dashboard.results.models import Artifact, Case, Machine, Result, Run, Suite
 from ulpgate.judge.attempts import cause_of, has_signal
@@ -35,9 +34,19 @@ def lock(suite: Suite) -> None:
     Suite.objects.select_for_update(no_key=True).values("pk").get(pk=suite.pk)
 
 
+def long_logs(results: Iterable[CaseResult]) -> list[str]:
+    return [result.log for result in results if len(result.log) > INLINE_LOG]
+
+
+def write_ahead(logs: Iterable[str]) -> None:
+    """Write the files of `long_logs` before `store`, since SQLite's write lock is site-wide."""
+    for log in logs:
+        artifacts.write(storable(log).encode())
+
+
 @transaction.atomic(savepoint=False)
 def store(run: Run, results: Sequence[CaseResult]) -> None:
-    """The caller holds the suite's lock, and calls `mark_verdicts_stale` before it commits."""
+    """The caller holds the suite's lock, and tells `jobs.dependents` before it commits."""
     firsts = {result.case: result for result in reversed(results)}
     remaining = reversed(firsts.values())
     known = _known_cases(run.suite_id, firsts.keys())
@@ -55,10 +64,13 @@ def trust(run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(trusted=True)
 
 
-def mark_verdicts_stale(commit: Commit) -> None:
-    """Mark as stale every verdict that has this commit as its head or base."""
-    Commit.objects.filter(pk=commit.pk).update(revision=F("revision") + 1)
-    wake(BackgroundStep.JUDGE)
+def raise_revision(commit: Commit) -> None:
+    """Record that a commit's results have changed. The caller holds the project's lock."""
+    stored = Commit.objects.filter(pk=commit.pk)
+    if stored.filter(position__isnull=False).update(revision=F("revision") + 1):
+        Activity.count(commit.project_id, "history")
+    else:
+        stored.update(revision=F("revision") + 1)
 
 
 def _known_cases(suite: int, names: Collection[str]) -> KnownCases:
@@ -76,7 +88,7 @@ def _store_chunk(run: Run, results: Sequence[CaseResult], known: KnownCases) -> 
     nearby = run.results.filter(case__gte=min(ids.values()), case__lte=max(ids.values()))
     stored = set(nearby.values_list("case", flat=True))
 
-    rows, long_logs = [], []
+    rows, files = [], []
     # Insert in key order, which keeps the index's pages full.
     for name, case in sorted(ids.items(), key=lambda each: each[1]):
         if case in stored:
@@ -86,10 +98,10 @@ def _store_chunk(run: Run, results: Sequence[CaseResult], known: KnownCases) -> 
         if len(log) > INLINE_LOG:
             content, log = log.encode(), ""
             file = {"digest": artifacts.put(content), "size": len(content)}
-            long_logs.append(Artifact(run=run, case_id=case, kind=Artifact.Kind.LOG, **file))
+            files.append(Artifact(run=run, case_id=case, kind=Artifact.Kind.LOG, **file))
         rows.append((run.pk, case, str(result.outcome), packed[name], *_detail(result), log))
     bulk.insert(Result, _COLUMNS, rows)
-    Artifact.objects.bulk_create(long_logs, ignore_conflicts=True)
+    Artifact.objects.bulk_create(files, ignore_conflicts=True)
 
 
 def _register_cases(
@@ -100,6 +112,9 @@ def _register_cases(
     for result in results:
         name = result.case
         pk, before = known.get(name) or (None, [])
+        if pk and (values := packing.pack_as_is(result.metrics, before)) is not None:
+            ids[name], packed[name] = pk, values
+            continue
         layout = list(before)
         packed[name] = packing.pack(result.metrics, layout, may_redefine=run.trusted)
         if not run.trusted and (own := packing.own_gates(result.metrics, layout)):

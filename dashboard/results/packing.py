@@ -27,11 +27,16 @@ def layout(text: str) -> Layout:
     return list(json.loads(text))
 
 
+def pack_as_is(metrics: Sequence[Metric], layout: Layout) -> bytes | None:
+    """None unless the metrics are just those of the layout, as they are in most runs."""
+    if [[metric.name, metric.unit, metric.better, metric.gated] for metric in metrics] != layout:
+        return None
+    return struct.pack(f"<{len(metrics)}d", *[metric.value for metric in metrics])
+
+
 def pack(metrics: Sequence[Metric], layout: Layout, may_redefine: bool) -> bytes:
     """Pack values, adding new metrics to `layout`. Only a trusted run may gate or redefine one."""
     columns = [[metric.name, metric.unit, metric.better, metric.gated] for metric in metrics]
-    if columns == layout:
-        return struct.pack(f"<{len(metrics)}d", *[metric.value for metric in metrics])
     values = [math.nan] * len(layout)
     for metric, column in zip(metrics, columns, strict=True):
         index = next((i for i, known in enumerate(layout) if known[:2] == column[:2]), None)

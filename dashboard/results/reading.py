@@ -1,19 +1,25 @@
 """Reads stored results back as the messages that they came in as."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from dashboard.projects.models import Project
 from dashboard.results import artifacts, packing
-from dashboard.results.models import Artifact, Result, Run
+from dashboard.results.models import Artifact, Case, Result, Run
 from ulpgate.judge.attempts import RunResults
 from ulpgate.messages.results import DURATION, CaseResult, Outcome
 
-_PLAIN_PASS = CaseResult(case="(any)", outcome=Outcome.PASSED)
+CaseOnTarget = tuple[str, str, str]
+"""A suite, a target, and a case's name."""
+CASE_ON_TARGET = ("case__suite__name", "run__target", "case__name")
+"""Its columns, for a result or an artifact."""
+RunsAndCases = tuple[Sequence[int], Collection[int]]
+
+PLAIN_PASS = CaseResult(case="(any)", outcome=Outcome.PASSED)
 
 
 def attempts(
@@ -29,6 +35,32 @@ def attempts(
     return dict(found)
 
 
+def attempts_of_each(wanted: Sequence[RunsAndCases]) -> list[dict[str, list[CaseResult]]]:
+    """Like `attempts`, for several sets of runs in one query."""
+    found: list[dict[str, list[CaseResult]]] = [{} for _ in wanted]
+    askers = defaultdict(list)
+    for own, (run_ids, _) in zip(found, wanted, strict=True):
+        for run in run_ids:
+            askers[run].append(own)
+    for run, name, text, *stored in _columns(results_of(wanted)):
+        for own in askers[run]:
+            own.setdefault(name, []).append(_result(name, packing.layout(text), *stored))
+    return found
+
+
+def results_of(wanted: Sequence[RunsAndCases]) -> QuerySet[Result]:
+    each = [Q(run__in=run_ids, case__in=list(cases)) for run_ids, cases in wanted]
+    return Result.objects.filter(Q(*each, _connector=Q.OR)) if each else Result.objects.none()
+
+
+def of_cases(runs: Mapping[CaseOnTarget, Sequence[int]]) -> dict[str, Any]:
+    """A filter for the results or artifacts of cases in their runs. It may match some others."""
+    run_ids = {run for own in runs.values() for run in own}
+    suites = Run.objects.filter(pk__in={own[0] for own in runs.values() if own}).values("suite")
+    cases = Case.objects.filter(suite__in=suites, name__in={name for _, _, name in runs})
+    return {"run__in": run_ids, "case__in": cases}
+
+
 def runs(stored_runs: Sequence[Run], *, is_base: bool = False) -> list[RunResults]:
     """Load runs for the judge. With `is_base`, an unmerged base's own gated metrics apply too.
 
@@ -41,7 +73,7 @@ def runs(stored_runs: Sequence[Run], *, is_base: bool = False) -> list[RunResult
         if own := gates[run].get(name):
             found[run][name] = _result(name, packing.with_gates(packing.layout(text), own), *stored)
         elif outcome == Outcome.PASSED and not evidence and _is_only_timed(text):
-            found[run][name] = _PLAIN_PASS
+            found[run][name] = PLAIN_PASS
         else:
             found[run][name] = _result(name, packing.layout(text), *stored)
     return [

@@ -78,6 +78,8 @@ def _inherited_loss(commit: Commit) -> Shift | None:
     """An open failure that came before a commit, or else the largest such regression."""
     found = Shift.objects.filter(project=commit.project_id, branch=commit.branch).open()
     earlier = found.filter(first_bad__position__lt=commit.position or 0)
+    if not earlier.exists():
+        return None
     # A failure that this commit mends stays open until the next scan.
     runs = commit.runs.filter(trusted=True)
     passes = Result.objects.filter(run__in=runs, outcome=Outcome.PASSED, case=OuterRef("case"))

@@ -2,7 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from django.db.models import Sum
+from django.utils import timezone
 
 from dashboard.jobs.models import Trial
 from dashboard.projects.models import Commit
@@ -55,15 +59,37 @@ class Sides:
         ]
 
 
-def sides(base: Commit, head: Commit) -> dict[tuple[str, str], Sides]:
-    on_base, on_head = _runs(base), _runs(head)
-    return {key: Sides(on_base[key], on_head[key]) for key in sorted({*on_base, *on_head})}
+@dataclass(frozen=True)
+class Inputs:
+    """What a comparison is made from. Two are equal only if they would give the same one."""
+
+    version: str
+    base: Commit = field(compare=False)
+    sides: dict[tuple[str, str], Sides] = field(compare=False)
+    policy: Config = field(compare=False)
+
+    @classmethod
+    def of(cls, base: Commit, head: Commit) -> Self:
+        planned = head.trials.exclude(plan=None).exclude(kind=Trial.Kind.BISECT).order_by("pk")
+        plan = planned.values_list("plan", flat=True).last()
+        policy = (plan and plan.policy) or head.project.own_policy or Config()
+        on_base, on_head = _runs(base), _runs(head)
+        runs = [run for on in (on_base, on_head) for each in on.values() for run in each]
+        # Any result for a tracked commit may alter the history, or what a metric means.
+        tracked = head.project.commits.exclude(position=None)
+        version = (
+            [(each.pk, each.revision) for each in (base, head)],
+            [(run.pk, run.created_at) for run in runs],
+            tracked.aggregate(Sum("pk"), Sum("position"), Sum("revision")),
+            policy.model_dump_json(),
+            f"{timezone.now():%Y-%m-%d %H}",  # An upload that has stopped coming expires.
+        )
+        sides = {key: Sides(on_base[key], on_head[key]) for key in sorted({*on_base, *on_head})}
+        return cls(repr(version), base, sides, policy)
 
 
-def gather(base: Commit, head: Commit, found: dict[tuple[str, str], Sides]) -> list[SuiteResults]:
-    trial = head.trials.exclude(plan=None).exclude(kind=Trial.Kind.BISECT).order_by("pk").last()
-    policy = (trial and trial.policy) or head.project.own_policy or Config()
-    return [_suite(base, *key, each, policy) for key, each in found.items()]
+def gather(inputs: Inputs) -> list[SuiteResults]:
+    return [_suite(inputs.base, *key, each, inputs.policy) for key, each in inputs.sides.items()]
 
 
 def _suite(base: Commit, name: str, target: str, found: Sides, policy: Config) -> SuiteResults:

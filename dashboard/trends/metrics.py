@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from dashboard.results.packing import Layout
 from ulpgate import wording
-from ulpgate.messages.results import BUDGET_USED, DURATION, Better
+from ulpgate.messages.results import BUDGET_USED, DURATION, LATENCY, WITH_COPIES, Better
 
 MEMORY = ("peak_memory", "device_memory")
+OF_LATENCY = (LATENCY, "rate", "p90", "p99")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Column:
     unit: str
     better: str | None
     gated: bool
+    whole_call: int | None = None
+    """The index of the metric that a result has only if this one leaves out the copies."""
 
     @property
     def label(self) -> str:
@@ -46,5 +49,9 @@ def column_like(other: Column, layout: Layout) -> Column | None:
 
 def columns(layout: Layout) -> list[Column]:
     """Gated metrics first, then the other watched ones. Duration comes last among its equals."""
-    found = [Column(index, *entry) for index, entry in enumerate(layout)]
+    whole = next((index for index, entry in enumerate(layout) if entry[0] == WITH_COPIES), None)
+    found = [
+        Column(index, name, unit, better, gated, whole if name in OF_LATENCY else None)
+        for index, (name, unit, better, gated) in enumerate(layout)
+    ]
     return sorted(found, key=lambda c: (not c.gated, not c.is_watched, c.name == DURATION))

@@ -23,7 +23,7 @@ class Scan(models.Model):
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="scan")
     stamp = models.CharField(max_length=16, blank=True)
-    """A digest of its measured commits and their revisions."""
+    """Its `Activity.history`."""
     series_stamps = models.JSONField(default=dict)
     """A digest of each series' runs, so that an unchanged series is not read again."""
     started_at = models.DateTimeField(default=timezone.now)

@@ -30,7 +30,7 @@ UNDONE = 0.25
 
 
 def read(window: SeriesWindow) -> Iterator["MetricValues"]:
-    """The values of each watched metric that has more than one."""
+    """The values of each watched metric that has more than one, apart for each method of timing."""
     watched = [
         (case, column)
         for case, text in window.cases.values_list("pk", packing.layout_text("metrics"))
@@ -43,9 +43,16 @@ def read(window: SeriesWindow) -> Iterator["MetricValues"]:
     measured = matrix.columns(list(window.runs), [(case, c.index) for case, c in watched])
     for index, values in zip(window.runs.values(), measured, strict=True):
         np.copyto(table[:, index], values, where=~np.isnan(values))
-    for (case, column), row in zip(watched, table, strict=True):
-        if len(indices := np.flatnonzero(np.isfinite(row))) > 1:
-            yield MetricValues(window, case, column, indices.tolist(), row[indices])
+    rows: dict[tuple[int, int | None], Floats]
+    rows = {(case, column.index): row for (case, column), row in zip(watched, table, strict=True)}
+    for case, column in watched:
+        row = rows[case, column.index]
+        has_whole = np.isfinite(rows.get((case, column.whole_call), row))
+        measured_at = np.flatnonzero(np.isfinite(row))
+        for indices in np.split(measured_at, np.flatnonzero(np.diff(has_whole[measured_at])) + 1):
+            if len(indices) > 1:
+                is_later = bool(indices[0] > measured_at[0])
+                yield MetricValues(window, case, column, indices.tolist(), row[indices], is_later)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class MetricValues:
     column: Column
     indices: list[int]
     values: Floats
+    follows_another_method: bool = False
 
     @property
     def min_effect(self) -> float:
@@ -91,6 +99,9 @@ class MetricValues:
         if loss.before is None or loss.after is None or loss.before == loss.after:
             return None
         commits = [self.window.commits[index] for index in self.indices]
+        came_earlier = (loss.seen_at.position or 0) < (commits[0].position or 0)
+        if came_earlier and self.follows_another_method:
+            return None
         left = (self.values - loss.before) / (loss.after - loss.before)
         for at, commit in enumerate(commits[: 1 - change_points.MIN_SEGMENT]):
             level = left[at : at + change_points.MIN_SEGMENT]

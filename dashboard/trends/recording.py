@@ -27,15 +27,16 @@ _SCANNED_FIELDS = (
 def record(window: SeriesWindow) -> None:
     unfixed = _stored(window).filter(kind=Shift.Kind.FAILURE, fixed_in=None)
     outcomes = failures.outcomes(window, list(unfixed.values_list("case", flat=True)))
-    measured = {(m.case, m.column.name, m.column.unit): m for m in movements.read(window)}
-    found = failures.find(window, outcomes)
-    found += (shift for values in measured.values() for shift in values.movements())
+    found, measured = failures.find(window, outcomes), defaultdict(list)
+    for values in movements.read(window):
+        measured[values.case, values.column.name, values.column.unit].append(values)
+        found += values.movements()
 
     def ended_in(shift: Shift) -> Commit | None:
         if shift.kind == Shift.Kind.FAILURE:
             return failures.ended_in(window, shift, outcomes.get(shift.case_id, {}))
-        values = measured.get((shift.case_id, shift.metric, shift.unit))
-        return values.undone_in(shift) if values and shift.is_loss else None
+        stretches = measured[shift.case_id, shift.metric, shift.unit] if shift.is_loss else []
+        return next(filter(None, (values.undone_in(shift) for values in stretches)), None)
 
     for each in found:
         _mark_fixed(each, ended_in(each))

@@ -8,7 +8,7 @@ from django.db.models import Count, Max, Q, Sum
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
-from dashboard.projects.models import Commit, Project
+from dashboard.projects.models import Activity, Project
 from dashboard.results.models import Run
 from dashboard.results.series import SeriesKey
 from dashboard.trends import recording
@@ -27,12 +27,9 @@ REST = 9
 
 def behind() -> dict[int, str]:
     """The projects with tracked results that are not yet scanned, each with its present stamp."""
-    measured = Commit.objects.filter(position__isnull=False, revision__gt=0)
-    sums = measured.values_list("project", "project__scan__stamp").annotate(
-        Sum("revision"), Sum("pk")
-    )
-    stamps = ((pk, scanned, digest([*map(int, rest)])) for pk, scanned, *rest in sums)
-    return {pk: stamp for pk, scanned, stamp in stamps if stamp != scanned}
+    rows = Activity.objects.filter(history__gt=0)
+    stamps = rows.values_list("project", "history", "project__scan__stamp")
+    return {pk: str(revision) for pk, revision, scanned in stamps if str(revision) != scanned}
 
 
 def catch_up() -> None:

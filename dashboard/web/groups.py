@@ -1,24 +1,28 @@
 """A verdict's findings, with those that share a cause gathered into one."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Q, Window
+from django.db.models.functions import RowNumber
 
-from dashboard.gate import reproduce
+from dashboard.gate import reproduce, verdicts
 from dashboard.gate.models import StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.results import diagnoses, flakiness
+from dashboard.results import logs as stored_logs
 from dashboard.results.diagnoses import StoredDiagnosis
 from dashboard.trends.blame import Blame
 from dashboard.trends.faults import Fault
 from dashboard.web import graph_drawing, logs
 from dashboard.web.graph_drawing import Drawing
-from dashboard.web.suites import JudgedSuite
 from ulpgate.messages.base import digest
-from ulpgate.messages.verdict import Finding
+from ulpgate.messages.verdict import Finding, Kind
 
 MAX_GROUPS = 12
+MAX_EXISTING_GROUPS = 4
+"""Of those that fail on base too, which are no news."""
 MAX_MEMBERS = 8
 MAX_DRAWN_NODES = 6
 EVERY_GROUP = "all"
@@ -30,7 +34,7 @@ class FindingGroup:
     key: str
     size: int
     members: list[Finding]
-    command: str | None
+    command: str | None = None
     diagnosis: StoredDiagnosis | None = None
     log: str = ""
     """The address of its first case's log."""
@@ -56,47 +60,65 @@ class FindingGroup:
         return self.size - len(self.members)
 
 
-def groups(trial: Trial, suites: Sequence[JudgedSuite]) -> tuple[list[FindingGroup], int]:
+def groups(trial: Trial) -> tuple[list[FindingGroup], int]:
     """The first groups, blocking ones leading, and how many findings are in none of them."""
     stored = StoredFinding.objects.filter(verdict=trial.pk)
-    sizes = stored.values("group").annotate(size=Count("*"), first=Min("id")).order_by("first")
-    heads = {(each.runs.suite, each.runs.target): each.runs.head for each in suites}
-    made = []
-    for key, size in sizes.values_list("group", "size")[:MAX_GROUPS]:
-        findings = list(stored.filter(group=key).values_list("finding", flat=True)[:MAX_MEMBERS])
-        if not findings:
-            continue  # The trial was judged again between the two queries.
-        first = findings[0]
-        group = FindingGroup(key, size, findings, reproduce.command(trial, first))
-        runs = heads.get((first.suite, first.target), ())
-        made.append(_with_evidence(group, trial, runs) if first.holds else group)
-    unlisted = stored.count() - sum(group.size for group in made) if len(made) == MAX_GROUPS else 0
-    return _with_flakiness(made, trial), unlisted
+    sizes = stored.values_list("group", "kind").annotate(Count("id"), first=Min("id"))
+    first = list(sizes.alias(is_old=Q(kind=Kind.EXISTING)).order_by("is_old", "first")[:MAX_GROUPS])
+    news = sum(kind != Kind.EXISTING for _, kind, _, _ in first)
+    shown = {key: size for key, _, size, _ in first[: news + MAX_EXISTING_GROUPS]}
+    if not shown:
+        return [], 0
+    members = _members(trial, shown)
+    # A group has no members if the trial was judged again between the two queries.
+    made = [FindingGroup(key, size, members[key]) for key, size in shown.items() if members[key]]
+    is_cut = len(first) == MAX_GROUPS or len(shown) < len(first)
+    unlisted = max(0, stored.count() - sum(group.size for group in made)) if is_cut else 0
+    holding = [group for group in made if group.first.holds]
+    return [*_with_evidence(holding, trial), *(g for g in made if not g.first.holds)], unlisted
 
 
 def count_holding(trial: Trial) -> int:
-    stored = StoredFinding.objects.filter(verdict=trial.pk)
-    return sum(bool(each.holds) for each in stored.values_list("finding", flat=True))
+    # Quotes in a finding's own text are escaped, so only the key itself can match.
+    return StoredFinding.objects.filter(verdict=trial.pk, finding__contains='"holds":"').count()
 
 
-def _with_evidence(group: FindingGroup, trial: Trial, runs: Sequence[int]) -> FindingGroup:
-    first = group.first
-    is_merged = trial.head.branch and not trial.is_change
-    blame = Fault(first, trial).blame if is_merged and first.blocking else None
-    return replace(
-        group,
-        command=reproduce.command(trial, first, blame.last_good if blame else None),
-        diagnosis=diagnoses.find(runs, first.name) if first.blocking and trial.plan else None,
-        log=logs.of_failure(trial.project.slug, runs, first.name) if first.category else "",
-        blame=blame,
+def _members(trial: Trial, keys: Collection[str]) -> defaultdict[str, list[Finding]]:
+    stored = StoredFinding.objects.filter(verdict=trial.pk, group__in=list(keys))
+    numbered = stored.annotate(number=Window(RowNumber(), partition_by="group", order_by="id"))
+    first = StoredFinding.objects.filter(
+        pk__in=numbered.filter(number__lte=MAX_MEMBERS).values("pk")
     )
+    members = defaultdict(list)
+    for key, finding in first.values_list("group", "finding"):
+        members[key].append(finding)
+    return members
 
 
-def _with_flakiness(made: list[FindingGroup], trial: Trial) -> list[FindingGroup]:
-    names = {group.first.name for group in made if group.first.blocking and group.first.category}
-    records = flakiness.ranking(trial.project, names) if names else ()
-    flaky = {(each.case, each.target) for each in records}
-    return [replace(each, is_flaky=(each.first.case, each.first.target) in flaky) for each in made]
+def _with_evidence(holding: list[FindingGroup], trial: Trial) -> list[FindingGroup]:
+    firsts = [group.first for group in holding]
+    locatable = (each.place for each in firsts if each.blocking and trial.plan)
+    diagnosed = diagnoses.latest(verdicts.head_runs(trial, locatable))
+    logged = stored_logs.latest(verdicts.head_runs(trial, (f.place for f in firsts if f.category)))
+    failing = {each.place for each in firsts if each.blocking and each.category}
+    records = flakiness.ranking(trial.project, failing) if failing else ()
+    flaky = {(each.suite, each.target, each.name) for each in records}
+
+    def complete(group: FindingGroup) -> FindingGroup:
+        first = group.first
+        is_merged = trial.head.branch and not trial.is_change
+        blame = Fault(first, trial).blame if is_merged and first.blocking else None
+        log = logged.get(first.place) if first.category else None
+        return replace(
+            group,
+            command=reproduce.command(trial, first, blame.last_good if blame else None),
+            diagnosis=diagnosed.get(first.place) if first.blocking else None,
+            log=logs.at_cause(trial.project.slug, log) if log and log.cause else "",
+            blame=blame,
+            is_flaky=first.place in flaky,
+        )
+
+    return [complete(group) for group in holding]
 
 
 def wait_key(wait: Finding) -> str:

@@ -58,7 +58,7 @@ def as_number(text: str) -> int:
 
 def has_words(text: str, query: str) -> bool:
     """Whether the text has every word of a search, in any case and order."""
-    return all(word in text.lower() for word in query.lower().split())
+    return not query or all(word in text.lower() for word in query.lower().split())
 
 
 def paginate(request: HttpRequest, rows: Any, size: int = 50) -> Page[Any]:

@@ -3,23 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from dashboard.web.suites import JudgedSuite
-from dashboard.web.tables import CaseRow
 from ulpgate.messages.results import Fingerprint
+from ulpgate.wording import listing
 
-MATRIX_ROWS = 30
-
+T = TypeVar("T")
 Facts = dict[str, str]
-
-
-@dataclass(frozen=True)
-class Matrix:
-    suite: str
-    targets: list[str]
-    rows: list[tuple[str, list[CaseRow | None]]]
-    """None where a case was not tested."""
-    is_cut: bool
+Differences = tuple[tuple[str, str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -27,9 +19,7 @@ class MachineRow:
     target: str
     runner: str
     fingerprint: Fingerprint
-    apart: list[str]
-    """The hardware that not every other target has."""
-    software_changes: list[tuple[str, str, str]]
+    software_changes: Differences
 
     @property
     def warning(self) -> str:
@@ -39,34 +29,6 @@ class MachineRow:
     def software(self) -> list[str]:
         shown = (item for item in self.fingerprint.software.items() if item[0] != "warning")
         return [value if key == "os" else f"{key} {value}" for key, value in shown]
-
-
-def matrices(suites: Sequence[JudgedSuite], targets: Sequence[str]) -> list[Matrix]:
-    """Case by target, for a project with more than one. Cases with findings come first."""
-    by_name: dict[str, dict[str, JudgedSuite]] = defaultdict(dict)
-    for each in suites:
-        if not each.summary.traits.has_families:  # Those have a page of their own for this.
-            by_name[each.runs.suite][each.runs.target] = each
-
-    made = []
-    for suite, on in by_name.items():
-        is_run_by_us = any(not each.summary.traits.is_uploaded for each in on.values())
-        columns = list(dict.fromkeys([*(targets if is_run_by_us else ()), *on]))
-        if len(columns) < 2:
-            continue
-        found = (row.finding.name for each in on.values() for row in each.findings[:MATRIX_ROWS])
-        others = (name for each in on.values() for name in each.first_names(MATRIX_ROWS + 1))
-        names = list(dict.fromkeys([*found, *others]))
-        cells = {
-            (target, row.name): row
-            for target, each in on.items()
-            for row in each.rows(names[:MATRIX_ROWS])
-            if row.head.result
-        }
-        rows = [(name, [cells.get((t, name)) for t in columns]) for name in names[:MATRIX_ROWS]]
-        if rows:
-            made.append(Matrix(suite, columns, rows, len(names) > MATRIX_ROWS))
-    return made
 
 
 def machines(suites: Sequence[JudgedSuite]) -> list[MachineRow]:
@@ -80,17 +42,43 @@ def machines(suites: Sequence[JudgedSuite]) -> list[MachineRow]:
     for each, head in found.values():
         base, runner = each.fingerprint("base"), each.last_runs["head"].runner
         before = base.software if base and base.software and head.software else head.software
-        changes = differences(before, head.software)
-        own = distinguishing(head.hardware, [other.hardware for _, other in found.values()])
-        apart = [f"{key.replace('_', ' ')} {value}" for key, value in own.items()]
-        made.append(MachineRow(each.runs.target, runner, head, apart, changes))
+        made.append(MachineRow(each.runs.target, runner, head, differences(before, head.software)))
     return made
 
 
-def differences(before: Facts, after: Facts) -> list[tuple[str, str, str]]:
+def apart(found: Sequence[MachineRow]) -> dict[str, list[str]]:
+    """By target, the hardware that not every other machine has."""
+    kinds = list(
+        {each.fingerprint.hardware_key: each.fingerprint.hardware for each in found}.values()
+    )
+    facts = defaultdict[str, dict[str, None]](dict)
+    for each in found:
+        for key, value in distinguishing(each.fingerprint.hardware, kinds).items():
+            facts[each.target][f"{key.replace('_', ' ')} {value}"] = None
+    return {target: list(own) for target, own in facts.items()}
+
+
+def notices(found: Sequence[MachineRow]) -> dict[str, object]:
+    """The context of parts/software_changes.html."""
+    return {
+        "software_changes": _said_once([(each.target, each.software_changes) for each in found]),
+        "warnings": _said_once([(each.target, each.warning) for each in found]),
+    }
+
+
+def _said_once(by_target: Sequence[tuple[str, T]]) -> list[tuple[str, T]]:
+    """Each remark that is not empty, after a listing of the targets that it holds for."""
+    targets = defaultdict[T, dict[str, None]](dict)
+    for target, remark in by_target:
+        if remark:
+            targets[remark][target] = None
+    return [(listing(list(names)), remark) for remark, names in targets.items()]
+
+
+def differences(before: Facts, after: Facts) -> Differences:
     """Each key whose value differs, with both values."""
     keys = sorted(key for key in before | after if before.get(key) != after.get(key))
-    return [(key, before.get(key, "absent"), after.get(key, "absent")) for key in keys]
+    return tuple((key, before.get(key, "absent"), after.get(key, "absent")) for key in keys)
 
 
 def distinguishing(own: Facts, others: Sequence[Facts]) -> Facts:

@@ -50,7 +50,7 @@ def follows(state: Callable[..., object]) -> Callable[[View], View]:
 def of_trials(trials: QuerySet[Trial]) -> object:
     """Changes with these trials' verdicts, their pull requests, and what their jobs are doing."""
     rows = trials.annotate(is_expired=Q(verdict__expires_at__lte=timezone.now())).values_list(
-        *("pk", "revision", "head__revision", "base__revision"),
+        *("pk", "revision", "unread_push_at", "base__revision"),
         *("verdict__serial", "is_expired", "pull__updated_at", "pull__head"),
     )
     jobs = Job.objects.filter(trial__in=trials.values("pk"), status__in=Job.UNFINISHED)

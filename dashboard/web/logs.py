@@ -7,6 +7,7 @@ from django.urls import reverse
 from dashboard.gate import verdicts
 from dashboard.projects import links
 from dashboard.results import reading
+from dashboard.results.logs import StoredLog
 from dashboard.results.models import Artifact, Result
 from dashboard.trends import case_series
 
@@ -15,8 +16,12 @@ def address(slug: str, result: Result) -> str:
     """Where a result's log is, at the line of its cause. Empty if it has none."""
     if not (result.log or reading.artifact(result, Artifact.Kind.LOG)):
         return ""
-    line = f"#L{result.cause.line_number}" if result.cause and result.cause.line_number else ""
-    return reverse("log", args=[slug, result.run_id, result.case_id]) + line
+    return at_cause(slug, StoredLog(result.run_id, result.case_id, result.cause))
+
+
+def at_cause(slug: str, log: StoredLog) -> str:
+    line = f"#L{log.cause.line_number}" if log.cause and log.cause.line_number else ""
+    return reverse("log", args=[slug, log.run, log.case]) + line
 
 
 def of_failure(slug: str, runs: Sequence[int], name: str) -> str:

@@ -1,79 +1,36 @@
 """A trial's findings and results, as the pages of a pull request and of a commit both show them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
-
-from django.utils.text import capfirst
 
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Job, Trial
-from dashboard.web import groups, hardware, tables
+from dashboard.web import grid, groups, hardware, sections
+from dashboard.web.sections import Activity, SuiteSection
 from dashboard.web.suites import JudgedSuite
-from dashboard.web.tables import CaseRow
 from ulpgate.judge.verdicts import waivable_waits
-from ulpgate.messages.verdict import Progress, State, SuiteSummary
+from ulpgate.messages.verdict import Progress, State
 
-NOTABLE_ROWS = 15
-FOLDED_ROWS = 15
-
-
-@dataclass(frozen=True)
-class SuiteSection:
-    summary: SuiteSummary
-    notable: list[CaseRow]
-    folded: list[CaseRow]
-    activity: str
-    """What its runner is doing now."""
-    has_more_findings: bool
-
-    @property
-    def total(self) -> int:
-        return self.summary.passed + self.summary.failed + self.summary.skipped
-
-    @property
-    def is_cut(self) -> bool:
-        shown = sum(bool(row.head.result) for row in self.notable + self.folded)
-        return self.has_more_findings or self.total > shown
-
-    @property
-    def icon(self) -> str:
-        if self.summary.progress is Progress.WAITING and self.summary.state is not State.BLOCKED:
-            return State.PENDING
-        return "quiet" if self.summary.progress is Progress.NOT_REQUIRED else self.summary.state
-
-    @property
-    def progress(self) -> str:
-        """Its counts of cases once it is done, and otherwise why it is not."""
-        summary = self.summary
-        if summary.progress is Progress.NOT_REQUIRED:
-            return f"Not required: {summary.note}"
-        if summary.progress is not Progress.DONE:
-            return capfirst(summary.note) + (self.activity and f": {self.activity}")
-        has_loss = summary.state is State.BLOCKED and not summary.failed
-        is_measured = summary.traits.is_paired or (has_loss and any(r.diff for r in self.notable))
-        passed = f"{summary.passed} {'measured' if is_measured else 'passed'}"
-        others = {"failed": summary.failed, "skipped": summary.skipped}
-        counts = [passed, *(f"{count} {word}" for word, count in others.items() if count)]
-        return ", ".join(counts) if self.total else ""
-
-    @property
-    def heading(self) -> str:
-        return tables.heading(self.notable + self.folded)
+MAX_SECTIONS = 8
+"""With more pairs of a suite and a target, a grid stands for them, and links to each one's page."""
+SECTIONS_UNDER_A_GRID = 4
 
 
 def context(trial: Trial) -> dict[str, Any]:
     """The context of parts/verdict.html."""
-    verdict, suites = verdicts.summary(trial), JudgedSuite.all_of(trial)
-    found, unlisted = groups.groups(trial, suites)
-    unfinished = list(trial.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]))
-    activity = {(j.suite, j.target): j.note for j in unfinished if j.purpose == Job.Purpose.TEST}
+    verdict = verdicts.summary(trial)
+    suites = [each for each in JudgedSuite.all_of(trial) if each.runs.target]
+    found, unlisted = groups.groups(trial)
+    jobs = sections.unfinished_jobs(trial)
     required = [each for each in verdict.suites if each.progress is not Progress.NOT_REQUIRED]
     waiting = sum(each.progress is Progress.WAITING for each in required)
     drawn = next((group for group in found if group.graph), None)
+    machines = hardware.machines(suites)
+    tables = _folded if len(suites) > MAX_SECTIONS else _in_full
     return {
         "trial": trial,
         "verdict": verdict,
-        "is_locating": any(job.purpose == Job.Purpose.LOCATE for job in unfinished),
+        "is_locating": any(purpose == Job.Purpose.LOCATE for _, _, purpose, _ in jobs),
         "finished": len(required) - waiting,
         "required": len(required),
         "holding": [group for group in found if group.first.holds],
@@ -82,22 +39,29 @@ def context(trial: Trial) -> dict[str, Any]:
         "graph": drawn and drawn.graph,
         "unlisted": unlisted,
         "all_holding": groups.count_holding(trial) if unlisted and found[-1].first.holds else 0,
-        "waits": [(groups.wait_key(each), each) for each in waivable_waits(verdict)],
-        "sections": [
-            _section(each, activity.get((each.runs.suite, each.runs.target), ""))
-            for each in suites
-            if each.runs.target
-        ],
-        "matrices": hardware.matrices(suites, list(trial.policy.targets) if trial.policy else []),
-        "machines": hardware.machines(suites),
+        "waits": {groups.wait_key(each): each.label for each in waivable_waits(verdict)},
+        "has_targets": len({each.runs.target for each in suites}) > 1,
+        "machines": machines,
+        "apart": hardware.apart(machines),
+        **hardware.notices(machines),
+        **tables(trial, suites, sections.activity(jobs)),
     }
 
 
-def _section(suite: JudgedSuite, activity: str) -> SuiteSection:
-    findings = list(suite.findings[: NOTABLE_ROWS + 1])
-    notable = list(dict.fromkeys(row.finding.name for row in findings[:NOTABLE_ROWS]))
-    rest = [name for name in suite.first_names(FOLDED_ROWS + len(notable)) if name not in notable]
-    rows = suite.rows(notable + rest[:FOLDED_ROWS])
-    folded = [row for row in rows[len(notable) :] if not row.finding]
-    has_more = len(findings) > NOTABLE_ROWS
-    return SuiteSection(suite.summary, rows[: len(notable)], folded, activity, has_more)
+def _in_full(trial: Trial, suites: Sequence[JudgedSuite], now: Activity) -> dict[str, Any]:
+    tables, matrices = sections.in_full(trial, suites, now)
+    return {"sections": tables, "matrices": matrices}
+
+
+def _folded(trial: Trial, suites: Sequence[JudgedSuite], now: Activity) -> dict[str, Any]:
+    holding = [each for each in suites if each.summary.state in (State.BLOCKED, State.UNDECIDED)]
+    holding.sort(key=lambda each: each.summary.state.rank)
+    # One target of each suite comes before a second of any, which often repeats the first.
+    leading = {each.runs.suite: each for each in reversed(holding)}
+    covered = [each for each in suites if each.summary.coverage]
+    ranked = [*(each for each in holding if leading[each.runs.suite] is each), *covered, *holding]
+    shown = list(dict.fromkeys(ranked))[:SECTIONS_UNDER_A_GRID]
+    return {
+        "grid": grid.of([SuiteSection(each.summary, now) for each in suites]),
+        "sections": sections.of_findings(trial, shown, now),
+    }

@@ -17,10 +17,11 @@ from dashboard.projects.models import Commit
 from dashboard.trends import blame, case_series, metrics
 from dashboard.trends.models import Shift
 from dashboard.web import tables
+from dashboard.web.sections import SuiteSection
 from ulpgate import wording
 from ulpgate.judge import deltas
 from ulpgate.messages.results import Category, Party
-from ulpgate.messages.verdict import Delta
+from ulpgate.messages.verdict import Delta, State
 
 _PLAIN_CATEGORIES = (None, Category.UNKNOWN, Category.ACCURACY)
 _WHOSE = {Party.CODE: "in the code under test", Party.SETUP: "in the set-up or build"}
@@ -99,6 +100,22 @@ def sha(context: template.Context, commit: Commit) -> str:
 def query(**parameters: object) -> str:
     """A query string of those that are not empty. It takes nothing over from the request."""
     return "?" + urlencode({k: v for k, v in parameters.items() if v != ""}, quote_via=quote)
+
+
+@register.simple_tag
+def grid_cell(section: SuiteSection, address: str) -> str:
+    """A link to a suite's page. A grid may have thousands, so this has no template of its own."""
+    suite, name = section.summary, section.status
+    show = "new" if name == State.BLOCKED else ""
+    return format_html(
+        '<a class="{}" href="{}" title="{}">{}<span class="unseen">{}</span>{}</a>',
+        tone(name),
+        address + query(name=suite.suite, target=suite.target, show=show),
+        section.progress,
+        icon(name),
+        name,
+        suite.failed or "",
+    )
 
 
 @register.filter

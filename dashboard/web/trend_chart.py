@@ -110,10 +110,9 @@ class Chart:
         data += map(self._overlay, self.overlays)
         title = ", ".join(filter(None, [self.column.label, self.scale[1]])) if self.column else ""
         rules = [
-            rule(self._x(mark), colour)
+            rule(self._x(mark), "var(--warn)" if mark in each.steps else "var(--base)")
             for each in self.series
-            for marks, colour in ((each.steps, "var(--warn)"), (each.software, "var(--base)"))
-            for mark in marks
+            for mark in each.marks
         ]
         # With no band to give a scale, a wobble that filled the chart would look like a change.
         has_band = any(len({v for _, v in each.line}) >= FEWEST_FOR_BAND for each in self.series)
@@ -160,6 +159,7 @@ class Chart:
             ("failed", series.outcomes(failed=True), "x", "var(--bad)", row),
             ("change", series.steps, "triangle-down", "var(--warn)", 0.98),
             ("software changed", series.software, "square-open", "var(--base)", 0.03),
+            ("method changed", series.methods, "diamond-open", "var(--base)", 0.1),
         ]
         for name, where, symbol, tone, height in marks:
             if where:

@@ -93,6 +93,7 @@ class MetricSeries:
         """The stored shifts, at their bisected commits, and any other steps in these values."""
         marks = [_mark(each) for each in self.shifts if each.search != Shift.Search.DISMISSED]
         recorded = {each.seen_at_id for each in self.shifts if each.metric}
+        recorded |= {mark.commit for mark in self.methods}
         for step in change_points.steps(self.values):
             near = self.points[max(step.index - NEAR, 0) : step.index + NEAR + 1]
             if recorded.isdisjoint(point.commit for point in near):
@@ -111,10 +112,29 @@ class MetricSeries:
                 marks.append(Mark(later.position, later.commit, wording.listing(changes)))
         return marks[-MOST_MARKS:]
 
+    @cached_property
+    def methods(self) -> list[Mark]:
+        """Where a timing began to leave out the copies to and from the device, or ceased to."""
+        if not self.column or (whole := self.column.whole_call) is None:
+            return []
+        measured = (p for p, it in zip(self.points, self.values, strict=True) if not math.isnan(it))
+        how = (
+            (point, "with" if math.isnan(point.value(whole)) else "without") for point in measured
+        )
+        return [
+            Mark(point.position, point.commit, f"timed {now} the copies from here on")
+            for (_, before), (point, now) in pairwise(how)
+            if now != before
+        ][-MOST_MARKS:]
+
+    @property
+    def marks(self) -> list[Mark]:
+        return self.steps + self.software + self.methods
+
     def commits(self) -> set[int]:
         drawn = [self.points[i] for i in self.kept] + self.outcomes(failed=True)
         drawn += [] if self.column else self.outcomes(failed=False)
-        return {each.commit for each in drawn} | {m.commit for m in self.steps + self.software}
+        return {each.commit for each in drawn} | {mark.commit for mark in self.marks}
 
 
 def _labels(found: Sequence[CaseSeries], fingerprints: Mapping[int, Fingerprint]) -> Iterator[str]:

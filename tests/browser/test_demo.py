@@ -34,6 +34,11 @@ def site(demo):
     return demo
 
 
+def test_a_healthy_run_logs_no_warning_and_says_how_long_it_took(demo):
+    assert not re.findall(".*(?:WARNING|ERROR).*", (demo.folder / "home/demo.log").read_text())
+    assert re.search(r"has its verdict, after \d+ s", (demo.folder / "log").read_text())
+
+
 def kinds(verdict):
     return {each["case"]: each["kind"] for each in verdict["findings"]}
 
@@ -47,8 +52,8 @@ def kinds(verdict):
         (3, "blocked", "accuracy/seeded_tiny_gpt2_fp16", "broken"),
         (4, "blocked", "performance/seeded_tiny_gpt2_fp16/b1_s16", "slower"),
         (5, "passed", "verify/softmax_large_f32", "fixed"),
-        (6, "blocked", "quality/classifier_int8", "worse"),
-        (7, "blocked", "decode/seeded_tiny_gpt2_fp32", "broken"),
+        (6, "blocked", "decode/seeded_tiny_gpt2_fp32", "broken"),
+        (7, "blocked", "quality/classifier_int8", "worse"),
     ],
 )
 def test_each_branch_gets_its_verdict(demo, number, state, case, kind):

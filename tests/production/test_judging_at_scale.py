@@ -78,7 +78,6 @@ def test_a_pull_request_does_not_wait_for_a_backlog(gate, monkeypatch):
             gate.send(junit(a=None), sha("head"), pr=1)
 
     monkeypatch.setattr(judging, "judge", spy)
-    monkeypatch.setattr(scheduling, "BACKFILL_GAP_SECONDS", 0)
     scheduling.judge_stale()
     assert order == [sha(each) for each in (4, "head", 3, 2, 1, 0)]
 

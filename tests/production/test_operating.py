@@ -165,3 +165,19 @@ def test_compose_checks_the_health_of_every_service():
 def test_compose_has_no_default_secret(unset):
     refusal = resolved(compose.SECRETS | {unset: ""})
     assert refusal.returncode and unset in refusal.stderr
+
+
+def test_the_gpu_images_get_their_runtimes_through_arguments_that_the_dockerfile_has():
+    services = json.loads(resolved(compose.SECRETS).stdout)["services"]
+    nvidia, amd = services["runner-nvidia"], services["runner-amd"]
+    declared = set(re.findall(r"^ARG (\w+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE))
+    assert {*nvidia["build"]["args"], *amd["build"]["args"]} == declared
+    assert "graphics" in nvidia["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"]
+    assert amd["environment"] == nvidia["environment"] | {"PYTHONPATH": "/opt/rocm/lib"}
+
+
+def test_the_image_asks_only_for_packages_that_are_locked():
+    asked = re.search(r"--allow-downgrades(.*?)\$APT", (ROOT / "Dockerfile").read_text(), re.DOTALL)
+    locked = {line.partition("=")[0] for line in (ROOT / "debian.lock").read_text().split()}
+    assert set(asked[1].split()) - locked == {"\\"}
+    assert re.search(r"PIP_PACKAGES: [\w-]+==[\d.]+\n", compose.FILE.read_text())

@@ -7,12 +7,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils import timezone
 
 from dashboard.jobs import retention
-from dashboard.results import reading
+from dashboard.results import artifacts, ingest, reading
 from dashboard.results.models import Artifact, Result, Run
+from dashboard.results.storage import DurableFolder
 from tests.support.payloads import junit, pull_request, sha
 
 
@@ -29,6 +31,31 @@ def test_a_log_is_compressed_and_stored_once(gate, settings):
         gate.upload(long_failure("same"), sha(commit), branch="main")
     (file,) = files(settings)
     assert [each.size > 20 * file.stat().st_size for each in Artifact.objects.all()] == [True] * 2
+
+
+def test_long_logs_are_written_before_the_database_is_locked(gate, monkeypatch):
+    depths, save = [], DurableFolder._save
+
+    def noted(*arguments):
+        depths.append(len(connection.atomic_blocks))
+        return save(*arguments)
+
+    monkeypatch.setattr(DurableFolder, "_save", noted)
+    gate.send(long_failure("early"), sha("head"), pr=1)
+    assert depths == [len(connection.atomic_blocks)]
+
+
+def test_a_log_that_retention_takes_just_before_it_is_stored_is_written_again(gate, monkeypatch):
+    gate.send(long_failure("same"), sha("old"), pr=1)
+    write_ahead = ingest.write_ahead
+
+    def overtaken(logs):
+        write_ahead(logs)
+        assert artifacts.remove(Artifact.objects.all()) == 1
+
+    monkeypatch.setattr(ingest, "write_ahead", overtaken)
+    gate.send(long_failure("same"), sha("new"), pr=2)
+    assert "and so on" in reading.log(Result.objects.get(run__commit__sha=sha("new")))
 
 
 def test_a_write_that_fails_half_way_leaves_nothing_and_can_be_repeated(gate, settings):

@@ -10,7 +10,7 @@ from tests.promises import surface
 from ulpgate.config import ulpgate_toml
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = set(surface.SNAPSHOT.read_text().splitlines())
 
 

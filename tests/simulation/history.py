@@ -27,6 +27,7 @@ STEPS = {
     "lose_a_runner": 2,
     "check_passes": 12,
     "check_independence": 1,
+    "check_nothing_is_stale": 6,
 }
 STEPS_ON_A_PULL = {
     "upload_all_of": 4,
@@ -85,6 +86,13 @@ class History(Team):
                 self._require(not is_heard, "an old head is passed", pull)
             elif faults := self._own_faults(pull):
                 self._require(False, f"passed with {faults}", pull)
+
+    def check_nothing_is_stale(self):
+        """Results mark every verdict that they alter: judging a pass again gives a pass."""
+        self.catch_up()
+        passed = [p for p in self.pulls if self.gate.verdict(p.number).get("state") == "passed"]
+        for pull, (state, _) in zip(passed, self._judged_anew(passed), strict=True):
+            self._require(state == "passed", "it had a stale pass", pull)
 
     def check_independence(self):
         """What one change reports alters no other change's verdict."""

@@ -246,7 +246,7 @@ class Team:
     # The site
 
     def catch_up(self):
-        planner.plan_due()
+        planner.turns()()
         leases.expire()
         for pk in (
             scheduling.stale_trials().filter(active=True, kind="pull").values_list("pk", flat=True)

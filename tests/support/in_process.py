@@ -52,10 +52,14 @@ class Gate:
         settle()
         return response
 
-    def hook(self, delivery):
+    def deliver(self, delivery):
+        """Send a webhook, and do not wait for what follows."""
         body, headers = payloads.signed(self.project.webhook_secret, *delivery)
         response = Client().post("/hooks/github", body, "application/json", headers=headers)
         assert response.status_code < 300, response.content
+
+    def hook(self, delivery):
+        self.deliver(delivery)
         settle()
 
     def verdict(self, pull=1):
@@ -92,8 +96,12 @@ class ScriptedRunner:
         batch = ResultChunk(side=side, attempt=attempt, fingerprint=fingerprint, results=results)
         return self.post(f"jobs/{lease.job}/results", lease.token, batch).status_code
 
-    def end(self, lease, how="done", error=""):
+    def finish(self, lease, how="done", error=""):
+        """End a job, and do not wait for the verdict."""
         self.post(f"jobs/{lease.job}/end", lease.token, JobEnding(how=how, error=error))
+
+    def end(self, lease, how="done", error=""):
+        self.finish(lease, how, error)
         settle()
 
     def run(self, head, base=None):

@@ -5,6 +5,7 @@ import random
 import re
 from html import unescape
 
+from dashboard.jobs import dependents
 from dashboard.projects.models import Commit
 from dashboard.results import ingest
 from dashboard.results.models import Run
@@ -38,7 +39,7 @@ class Main:
             whole=True,
         )
         ingest.store(run, results)
-        ingest.mark_verdicts_stale(commit)
+        dependents.mark_all(commit)
 
     def times(self, values, case="m", start=1, **where):
         for position, value in enumerate(values, start):

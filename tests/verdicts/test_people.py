@@ -135,8 +135,7 @@ def test_a_failure_outlasts_its_label_and_a_new_recipe(new_gate, repo, runner):
     changed = '[suites.verify]\nlabel = "full"\npatterns = ["gemm_sum"]'
     gate.hook(push(repo.commit({"ulpgate.toml": changed}, "main")))
     assert state(gate) == "pending"
-    for outcome in (passed, failed):  # Main's new commit, and then the change.
-        runner.run([outcome("m")], base=[passed("m")])
+    assert runner.run([failed("m")], base=[passed("m")]).head.sha == head
     assert gate.outcome() == ("blocked", {"verify/m": "broken"})
 
 

@@ -44,6 +44,12 @@ def printable_lines(text: str) -> str:
     return "".join(each if each.isprintable() or each in "\n\t" else " " for each in plain)
 
 
+def print_lines(*lines: str | None, style: str | None = None) -> None:
+    """Each line that is not empty, unwrapped so that it can be copied whole."""
+    for line in filter(None, lines):
+        output.print(printable(line), style=style, soft_wrap=True)
+
+
 def cell(text: str) -> Text:
     return Text(printable(text))
 

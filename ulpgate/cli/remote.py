@@ -8,16 +8,23 @@ from typing import Annotated, Any
 import typer
 
 from ulpgate.cli import server
-from ulpgate.cli.console import AsJson, cell, output, print_json, print_table, printable
+from ulpgate.cli.console import (
+    AsJson,
+    cell,
+    output,
+    print_json,
+    print_lines,
+    print_table,
+)
 from ulpgate.client.api import Client
 
 PAGE_SIZE = 1000
 Json = dict[str, Any]
 Columns = Mapping[str, Callable[[Json], object]]
 
-Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most to list.")]
-PullOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="A pull request.")]
-CommitOption = Annotated[str, typer.Option(metavar="REF", help="A SHA, its start, or a branch.")]
+LimitOption = Annotated[int, typer.Option(min=1, metavar="N", help="The most to list.")]
+PullNumber = Annotated[int | None, typer.Option(min=1, metavar="N", help="A pull request.")]
+RefOption = Annotated[str, typer.Option(metavar="REF", help="A SHA, its start, or a branch.")]
 CaseArgument = Annotated[str, typer.Argument(help="A case's id, such as `verify/gemm_sum_f16`.")]
 JobArgument = Annotated[int, typer.Argument(min=1, help="A job's id, from `ulpgate show jobs`.")]
 
@@ -45,9 +52,8 @@ class Site:
         """The answer itself for a program, or else these lines."""
         if self.as_json:
             print_json(answer)
-            return
-        for line in filter(None, lines):
-            output.print(printable(line), soft_wrap=True)
+        else:
+            print_lines(*lines)
 
     def print_list(self, answer: Json, columns: Columns) -> None:
         if self.as_json:

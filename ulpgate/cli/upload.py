@@ -10,7 +10,7 @@ import typer
 from ulpgate import variables
 from ulpgate.cli import files as arguments
 from ulpgate.cli import server
-from ulpgate.cli.console import AsJson, output, print_json, printable
+from ulpgate.cli.console import AsJson, print_json, print_lines
 from ulpgate.client import ci
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest, storable
@@ -81,13 +81,11 @@ def upload(
         return
     stored = "Stored" if status == 201 else "Already stored:"
     where = build.commit[:12] + (f" of pull request {build.pr}" if build.pr else "")
-    lines = [
+    print_lines(
         f"{stored} {answer.get('results')} results ({answer.get('format')}) for {where}",
         *(f"note: {note}" for note in answer.get("notes", ())),
         answer.get("url"),
-    ]
-    for line in filter(None, lines):
-        output.print(printable(line), soft_wrap=True)
+    )
 
 
 def _parts(contents: Sequence[tuple[str, bytes]]) -> list[tuple[str, tuple[str, bytes]]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from ulpgate.cli.console import MAX_ROWS, Exit, output, print_json, printable
+from ulpgate.cli.console import MAX_ROWS, Exit, output, print_json, print_lines, printable
 
 _STATES = {"passed": (Exit.PASSED, "bold green"), "blocked": (Exit.FAILED, "bold red")}
 _NO_ANSWER = (Exit.UNDECIDED, "bold yellow")
@@ -24,14 +24,12 @@ def show(verdict: Mapping[str, Any], as_json: bool) -> Exit:
     if rest := sum(map(len, groups[MAX_ROWS:])):
         output.print(f"… and {rest:,} more; --json lists them all")
     if findings and findings[0]["blocking"] and (first := leads(findings[0])):
-        for line in (f"For {findings[0].get('case')}:", *(f"  {each}" for each in first)):
-            output.print(printable(line), soft_wrap=True)
+        print_lines(f"For {findings[0].get('case')}:", *(f"  {each}" for each in first))
     headline = Text.assemble((printable(verdict["state"]).upper(), style))
     if reason := verdict.get("reason"):
         headline.append(f": {printable(reason)}")
     output.print(headline, soft_wrap=True)
-    for line in _details(verdict):
-        output.print(printable(line), soft_wrap=True)
+    print_lines(*_details(verdict))
     return code
 
 
@@ -78,9 +76,9 @@ def _lines(finding: Mapping[str, Any], others: int) -> Text:
     )
 
 
-def _details(verdict: Mapping[str, Any]) -> list[str]:
+def _details(verdict: Mapping[str, Any]) -> list[str | None]:
     commits = [f"{side} {verdict[side][:12]}" for side in ("head", "base") if verdict.get(side)]
     lines = [", ".join(commits), verdict.get("url"), *verdict.get("advice", ())]
     if rerun := verdict.get("rerun"):
         lines.append(f"A second run is wanted of: {', '.join(rerun)}")
-    return [line for line in lines if line]
+    return lines

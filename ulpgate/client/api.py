@@ -11,6 +11,7 @@ import httpx
 
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.base import shorten
+from ulpgate.retries import is_transient
 
 PAUSES = (0.5, 1, 2, 4, 8, 15)
 """Seconds before each retry."""
@@ -65,7 +66,7 @@ class Client:
             except httpx.RequestError as error:
                 problem = str(error) or type(error).__name__
             else:
-                if reply.status_code < 500 and reply.status_code not in (408, 429):
+                if not is_transient(reply.status_code):
                     return _checked(reply)
                 problem, asked_pause = _detail(reply), reply.headers.get("Retry-After", "")
             if pause is not None:

@@ -1,8 +1,8 @@
 """The models that ulpgate can build, by name. A new checkpoint is a new row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Literal
+from typing import Literal, Self
 
 Architecture = Literal["bert", "gpt2"]
 Precision = Literal["fp16", "fp32"]
@@ -44,6 +44,11 @@ class Variant:
     def name(self) -> str:
         endings = "_opset13" * (self.opset == 13) + "_cached" * self.has_cache
         return f"{self.checkpoint.name}_{self.precision}{endings}"
+
+    @property
+    def fp32_twin(self) -> Self:
+        """The variant whose answers count as right for this one."""
+        return replace(self, precision="fp32", opset=17)
 
 
 CHECKPOINTS = (

@@ -1,18 +1,22 @@
 """What a repository may write in ulpgate.toml."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import re2
 from pydantic import (
     AfterValidator,
     Field,
+    JsonValue,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from ulpgate.config.command_line import COMMAND_LINE, CommandLine
 from ulpgate.config.fields import Identifier, RepositoryPath, Section
 from ulpgate.config.models import DecodeModel, Model, ModelSource, QualityModel, Shape, Tolerance
 from ulpgate.messages.results import Category
@@ -29,6 +33,17 @@ def _regex(pattern: str) -> str:
     except re2.error:
         raise ValueError("not a regular expression of RE2, which has no look-around") from None
     return pattern
+
+
+def _variables(variables: dict[str, str]) -> dict[str, str]:
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(f"{name!r} must be letters, digits and '_', with no digit first")
+        if name.startswith("ULPGATE_"):
+            raise ValueError(f"{name} is ulpgate's to set")
+        if "\0" in value:
+            raise ValueError(f"{name} holds a NUL character")
+    return variables
 
 
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -69,15 +84,38 @@ class Target(Section):
     provider: str = "cpu"
     """An ONNX Runtime provider, such as `cuda` or `webgpu`."""
     runtime: str = "onnxruntime"
-    """`onnxruntime`, `openvino`, `migraphx`, or your adapter as `module:function`."""
-    options: dict[str, str | int | float | bool] = {}
+    """`onnxruntime`, `openvino`, `migraphx`, `command`, or your adapter as `module:function`."""
+    options: dict[str, str | int | float | bool | list[JsonValue] | dict[str, JsonValue]] = Field(
+        {}, validate_default=True
+    )
     """Passed to the provider or the adapter."""
+    env: Annotated[dict[str, str], AfterValidator(_variables)] = {}
+    """Variables for the runtime and for command suites, but not for the set-up or the build."""
     threads: PositiveInt = 1
     """How many CPU threads, and pinned cores, a timed inference gets."""
     accumulator: Literal["fp32", "fp16"] | None = None
     """What fp16 products are summed in. Measured when left out."""
     tf32: bool | None = None
     """Whether fp32 products are really TF32. Measured when left out."""
+
+    @field_validator("options")
+    @classmethod
+    def _suit_the_runtime(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        runtime = info.data.get("runtime")
+        if runtime == COMMAND_LINE:
+            CommandLine.model_validate(options)
+        # TOML reads an unquoted `session.x` as a table, which a provider may silently ignore.
+        nested = [key for key, value in options.items() if isinstance(value, list | dict)]
+        if nested and runtime == "onnxruntime":
+            raise ValueError(
+                f"ONNX Runtime takes no list or table, as {nested[0]} is; quote a key with a dot"
+            )
+        return options
+
+    @property
+    def runs_own_code(self) -> bool:
+        """Whether its runtime is the repository's adapter or commands."""
+        return ":" in self.runtime or self.runtime == COMMAND_LINE
 
 
 class Schedule(Section, OfAKind):
@@ -256,6 +294,8 @@ class Capability(Section):
     supported: bool
     runtime: str = "*"
     """A glob over the target's `runtime`."""
+    patterns: str = "*"
+    """A glob over the verify suite's patterns."""
     reason: str = ""
 
 
@@ -270,6 +310,8 @@ class Config(Section):
     """Seconds after which work that nobody has started or uploaded makes a verdict `undecided`."""
     nightly: Annotated[str, Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$")] | None = None
     """When, as `HH:MM` in UTC, every suite runs on the default branch."""
+    sandbox_forks: bool = False
+    """Whether a fork's code runs only on runners that were started with `--sandbox`."""
 
     @field_validator("suites", mode="before")
     @classmethod

@@ -53,7 +53,7 @@ def _explain(fault: ErrorDetails) -> str:
             message = f"unknown key; did you mean {near[0]!r}?" if near else "unknown key"
         case "union_tag_invalid":
             message = f"give it a `command`, or a `kind` out of {', '.join(TRAITS)}"
-        case "tuple_type":
+        case "tuple_type" | "list_type":
             message = "should be a list, in [brackets]"
         case "model_type" | "dict_type" | "model_attributes_type":
             message = "should be a table"

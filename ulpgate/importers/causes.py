@@ -1,5 +1,6 @@
 """Gives a failed result its cause, from its log or else from its message."""
 
+import hashlib
 import math
 import re
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ _COMPARISON = re.compile(
 # NumPy's and PyTorch's, pytest.approx's, and the values that pytest shows for an assertion.
 _LARGEST_DIFFERENCE = re.compile(rf"(?:Max|Greatest) absolute difference[a-z ]*: {_NUMBER}")
 _APPROX = re.compile(rf"Obtained: {_NUMBER}\s+(?:E\s+)?Expected: {_NUMBER}")
-_SHOWN = re.compile(r"^E? *assert .*", re.MULTILINE)
+_SHOWN = re.compile(r"\n(E? *+assert .*)")
 
 
 def is_generic(message: str) -> bool:
@@ -42,7 +43,7 @@ def is_generic(message: str) -> bool:
 @dataclass
 class Explainer:
     rules: Sequence[TriageRule]
-    _known: dict[tuple[str, int | None], Cause] = field(default_factory=dict)
+    _known: dict[tuple[bytes, int | None], Cause] = field(default_factory=dict)
 
     def explain(self, raw: RawResult) -> tuple[Cause, str]:
         """The cause, and the log that its line number counts in."""
@@ -66,18 +67,19 @@ class Explainer:
         return _truncate_around(cause, storable(log))
 
     def _triage(self, log: str, exit_code: int | None) -> Cause:
-        key = log, exit_code
+        log = storable(log)
+        key = hashlib.sha256(log.encode()).digest(), exit_code
         if key not in self._known and len(self._known) < MAX_TRIAGED:
-            self._known[key] = triage(storable(log), exit_code, rules=self.rules)
+            self._known[key] = triage(log, exit_code, rules=self.rules)
         return self._known.get(key) or Cause()
 
 
 def _gap(line: str, log: str) -> float | None:
     """How far apart the two sides of a failed comparison are, which its signature leaves out."""
-    if found := _LARGEST_DIFFERENCE.search(log):
+    if "absolute difference" in log and (found := _LARGEST_DIFFERENCE.search(log)):
         gap = float(found[1])
     else:
-        compared = "\n".join([line, *reversed(_SHOWN.findall(log))])
+        compared = "\n".join([line, *reversed(_SHOWN.findall(f"\n{log}"))])
         found = _APPROX.search(log) or _COMPARISON.search(compared)
         gap = abs(float(found[1]) - float(found[2])) if found else 0
     return gap if 0 < gap < math.inf else None

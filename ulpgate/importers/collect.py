@@ -64,15 +64,19 @@ class Collector:
             yield self.result(case, self._merge(self.cases.pop(case)))
 
     def result(self, case: str, raw: RawResult) -> CaseResult:
-        lost = [measure for measure in raw.measures if not _is_finite(measure)]
+        measures = [_normalised(measure) for measure in raw.measures]
+        lost = [measure for measure in measures if not math.isfinite(measure.value)]
         if raw.outcome is Outcome.PASSED and (judged := [one for one in lost if one.gated]):
             raw = RawResult(case, Outcome.ERROR, message=f"{judged[0].name} is not a finite number")
+            measures = []
         elif lost:
             self.note(f"{shorten(lost[0].name, 80)} is not a finite number, and was left out")
 
         # Of two metrics with one name, the first is kept.
-        kept = {one.name: one for one in reversed(raw.measures) if one not in lost}
-        metrics = tuple(map(self._metric, reversed(kept.values())))
+        if lost or len(measures) > 1:
+            kept = {one.name: one for one in reversed(measures) if math.isfinite(one.value)}
+            measures = [*reversed(kept.values())]
+        metrics = tuple(map(self._metric, measures))
         if raw.outcome.is_failure:
             cause, log = self.explainer.explain(raw)
             return CaseResult(case=case, outcome=raw.outcome, metrics=metrics, cause=cause, log=log)
@@ -91,8 +95,9 @@ class Collector:
             raise file.fault(f"result {self.count} has no name")
         if len(raw.measures) > MAX_METRICS:
             raise file.too_large(f"{shorten(raw.case, 80)!r} has over {MAX_METRICS} metrics")
-        if not all(measure.name for measure in raw.measures):
-            raise file.fault(f"a metric of {shorten(raw.case, 80)!r} has no name")
+        for measure in raw.measures:
+            if not measure.name:
+                raise file.fault(f"a metric of {shorten(raw.case, 80)!r} has no name")
 
     def _merge(self, raw_results: list[RawResult]) -> RawResult:
         """Merge the results that share a name: the worst outcome, and each metric's median."""
@@ -113,11 +118,10 @@ class Collector:
         return replace(alike[0], measures=_medians(alike))
 
     def _metric(self, measure: Measure) -> Metric:
-        unit, factor = units.normalise(measure.unit)
-        name, value = measure.name, _scaled(measure.value, factor)
-        if not measure.gated:  # Pydantic spends 500 bytes more on a model given five fields.
-            return Metric(name=name, value=value, unit=unit, better=measure.better)
-        better = measure.better or self.better or self._guess(name, unit)
+        name, value, unit, better, is_gated = measure
+        if not is_gated:  # Pydantic spends 500 bytes more on a model given five fields.
+            return Metric(name=name, value=value, unit=unit, better=better)
+        better = better or self.better or self._guess(name, unit)
         return Metric(name=name, value=value, unit=unit, better=better, gated=True)
 
     def _guess(self, name: str, unit: str) -> Better | None:
@@ -141,8 +145,12 @@ def _medians(raw_results: list[RawResult]) -> tuple[Measure, ...]:
     )
 
 
-def _is_finite(measure: Measure) -> bool:
-    return math.isfinite(_scaled(measure.value, units.normalise(measure.unit)[1]))
+def _normalised(measure: Measure) -> Measure:
+    unit, factor = units.normalise(measure.unit)
+    if factor == 1 and unit == measure.unit:
+        return measure
+    value = _scaled(measure.value, factor)
+    return Measure(measure.name, value, unit, measure.better, measure.gated)
 
 
 def _scaled(value: float, factor: float) -> float:

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from xml.parsers.expat import ErrorString
 
+import re2
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.upload_limits import MAX_CASES, MAX_DEPTH
-
-CHUNK = 2**20
 
 _ROOT = re.compile(
     r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*+)?>)*+<(?:[\w.-]++:)?([\w.-]++)",
@@ -22,9 +21,11 @@ _DECLARATION = re.compile(r"\A(\s*+)<\?xml\s[^>]*+>")
 _COLOUR = re.compile(r"(?:\[NON-XML-CHAR-0x1B\]|&?#x1[Bb];?|&#27;)\[[\d;]{0,30}[mK]")
 # XML forbids these, yet test runners copy them from a test's output, raw or as references.
 _CONTROL = re.compile(
-    r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0{0,4}(?:[0-8]|1[124-9]|2\d|3[01])"
-    r"|x0{0,4}(?:[0-8bcefBCEF]|1[0-9a-fA-F]));"
+    "[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:0{0,4}(?:[0-8]|1[124-9]|2\d|3[01])|x0{0,4}(?:[0-8bcefBCEF]|1[0-9a-fA-F]));"
 )
+# Most files have neither, which RE2 sees many times faster than `re`.
+_EITHER = re2.compile(f"{_COLOUR.pattern}|{_CONTROL.pattern}")
 
 
 @dataclass(slots=True, eq=False)
@@ -42,22 +43,23 @@ class XmlElement:
     @property
     def text(self) -> str:
         """For a child of a wanted element, all the text inside it."""
-        return "".join(self.pieces).strip()
+        # Kept as one piece, so that a long log is one string however often it is asked for.
+        self.pieces[:] = ["".join(self.pieces).strip()]
+        return self.pieces[0]
 
 
 def root_tag(file: UploadedFile) -> str:
-    found = _ROOT.match(file.text[:CHUNK])
+    found = _ROOT.match(file.start)
     return found[1].lower() if found else ""
 
 
 def elements(file: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
     """Each outermost element that has one of the tags, with its children and its ancestors."""
     file.limit("<=", "tags and attributes")
-    text = _CONTROL.sub(" ", _COLOUR.sub("", _DECLARATION.sub(r"\1", file.plain)))
     collector = _Collector(file, tags)
     try:
-        for start in range(0, len(text), CHUNK):
-            collector.parser.feed(text[start : start + CHUNK])
+        for text in _well_formed(file):
+            collector.parser.feed(text)
             yield from collector.take()
         collector.parser.close()
     except ParseError as error:
@@ -67,6 +69,13 @@ def elements(file: UploadedFile, tags: Collection[str]) -> Iterator[XmlElement]:
     except DefusedXmlException:
         raise file.fault("XML entities are not allowed", collector.line) from None
     yield from collector.take()
+
+
+def _well_formed(file: UploadedFile) -> Iterator[str]:
+    """The text in pieces, without what XML forbids. No such thing spans the end of a tag."""
+    for index, piece in enumerate(file.plain_pieces(">")):
+        text = piece if index else _DECLARATION.sub(r"\1", piece)
+        yield _CONTROL.sub(" ", _COLOUR.sub("", text)) if _EITHER.search(text) else text
 
 
 class _Collector:

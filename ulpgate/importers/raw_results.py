@@ -19,7 +19,7 @@ class Measure(NamedTuple):
     gated: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Frozen, it would take five times as long to make.
 class RawResult:
     case: str
     outcome: Outcome

@@ -42,7 +42,7 @@ class ParsedUpload:
 
 
 def read(
-    files: Sequence[tuple[str, bytes]],
+    files: Iterable[tuple[str, bytes]],
     *,
     format: str | None = None,
     exit_code: int | None = None,
@@ -51,7 +51,7 @@ def read(
 ) -> ParsedUpload:
     """Read files, given by name and content. Whatever is wrong with them is an InputError."""
     forced = registry.named(format) if format else []
-    parts = _joined([_Part(file, _detect(file, forced, exit_code)) for file in unpack(files)])
+    parts = _joined([_Part(file, _detect(file, forced, exit_code)) for file in unpack([*files])])
     collector = Collector(better, Explainer(rules), exit_code)
     # Asking for `log` by name says that the exit code is the whole result.
     by_exit_code = bool(exit_code) or (LOG in forced and exit_code == 0)
@@ -134,6 +134,8 @@ def _collect(part: _Part, prefix: str, collector: Collector, exit_code: int | No
         collector.note(str(error))
     if not (part.has_results or part.is_broken or part.format is LOG):
         collector.note(f"{part.file.name}: holds no results")
+    if part.has_results and part.format not in registry.PRINTED:
+        part.file = UploadedFile(part.file.name, b"")  # Its memory goes to the results.
 
 
 def _ended_by(exit_code: int, part: _Part, items: Iterable[Item]) -> Iterator[Item]:

@@ -7,18 +7,26 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, FailFast, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from ulpgate.encoding import decode
+from ulpgate.encoding import codec_of, decode, decode_in_pieces
 from ulpgate.errors import InputError, explain
 from ulpgate.messages.base import shorten, storable
-from ulpgate.messages.upload_limits import MAX_BYTES, MAX_FILES, MAX_ITEMS, TooLargeError
+from ulpgate.messages.upload_limits import (
+    MAX_BYTES,
+    MAX_FILES,
+    MAX_ITEMS,
+    TOO_MANY_FILES,
+    TooLargeError,
+)
 
 T = TypeVar("T")
 
+_BOM = "\N{BYTE ORDER MARK}"
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 # A log's first line may open with a bracket too: `[Step 1/11]`, `[2026-03-02 …]`.
 _JSON_START = re.compile(r"\s*+(?:\{\s*+[\"}]|\[\s*+[\[{\]])")
@@ -35,7 +43,7 @@ class JsonModel(BaseModel):
 @dataclass(frozen=True)
 class UploadedFile:
     name: str
-    text: str
+    data: bytes
     companions: tuple["UploadedFile", ...] = ()
     """The upload's other files in its format, where that spreads a run over several."""
 
@@ -51,14 +59,34 @@ class UploadedFile:
 
     def limit(self, marks: str, what: str) -> None:
         """Refuse a file with too many parts, before any memory is spent on them."""
-        if sum(map(self.text.count, marks)) > MAX_ITEMS:
+        if len(self.data) > MAX_ITEMS and sum(map(self.data.count, marks.encode())) > MAX_ITEMS:
             raise self.too_large(f"more than {MAX_ITEMS:,} {what}; upload it in parts")
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data).lstrip(_BOM)
+
+    @cached_property
+    def start(self) -> str:
+        """The text's first piece, which tells XML's formats apart."""
+        return next(decode_in_pieces(self.data, codec_of(self.data)), "").lstrip(_BOM)
 
     @cached_property
     def plain(self) -> str:
         """The text without colour codes, and with one kind of line end."""
         self.limit("\x1b", "colour codes")
-        return re.sub(r"\r+\n?", "\n", _COLOUR.sub("", self.text))
+        return _plain(self.text)
+
+    def plain_pieces(self, last: str) -> Iterator[str]:
+        """`plain`, without holding it all. Each piece but the final one ends in `last`."""
+        self.limit("\x1b", "colour codes")
+        waiting = [self.start]
+        for piece in islice(decode_in_pieces(self.data, codec_of(self.data)), 1, None):
+            if cut := piece.rfind(last) + 1:
+                yield _plain("".join([*waiting, piece[:cut]]))
+                waiting.clear()
+            waiting.append(piece[cut:])
+        yield _plain("".join(waiting))
 
     @cached_property
     def json(self) -> Any:
@@ -106,10 +134,10 @@ class UploadedFile:
 
 def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[UploadedFile]:
     if len(files) > MAX_FILES:
-        raise TooLargeError(f"more than {MAX_FILES:,} files; upload them in parts")
+        raise TooLargeError(TOO_MANY_FILES)
     room = MAX_BYTES
     for name, data in files:
-        blank = UploadedFile(shorten(name, 300), "")
+        blank = UploadedFile(shorten(name, 300), b"")
         if data.startswith(b"\x1f\x8b") and len(data) <= MAX_BYTES:
             data = _gunzip(blank, data, room + 1)
         room -= len(data)
@@ -118,7 +146,12 @@ def unpack(files: Sequence[tuple[str, bytes]]) -> Iterator[UploadedFile]:
             raise blank.too_large(f"the upload is over {limit} unpacked; send it in parts")
         if kind := _archive_kind(data):
             raise blank.fault(f"a {kind} archive; send the files in it, plain or gzipped")
-        yield UploadedFile(blank.name, decode(data).lstrip("\N{BYTE ORDER MARK}"))
+        yield UploadedFile(blank.name, data)
+
+
+def _plain(text: str) -> str:
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
 def _gunzip(file: UploadedFile, data: bytes, most: int) -> bytes:

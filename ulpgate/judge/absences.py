@@ -28,6 +28,10 @@ from ulpgate.messages.results import (
     group_of,
 )
 from ulpgate.messages.verdict import Finding, Kind, State
+from ulpgate.wording import listing
+
+MAX_REMOVED = 100
+"""More removed tests than this are one finding. A suite may rename all its cases at every run."""
 
 
 def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
@@ -47,6 +51,7 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
     is_now_skipped = _matcher_for_skipped(skipped - base.attempts.keys())
     measured = {name for name, _, _ in base.record.metrics}
 
+    removed = []
     expected = {*base.attempts, *base.record.usual_cases} - {BUILD, RUN_CASE}
     for name in expected - (suite.head.keys() - skipped):
         subject, before = suite.subject(name), base_attempt(base.attempts.get(name, ()))
@@ -68,8 +73,18 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
             summary = "base has this case, and head did not report it"
             yield subject.finding(Kind.MISSING, summary, signature="gone")
         elif before:
-            summary = "this test was removed"
-            yield subject.finding(Kind.MISSING, summary, holds=None, signature="removed")
+            removed.append(name)
+    yield from _removed(suite, sorted(removed))
+
+
+def _removed(suite: SuiteResults, names: Sequence[str]) -> Iterator[Finding]:
+    if len(names) > MAX_REMOVED:
+        summary = f"{len(names):,} tests were removed: {listing(names)}"
+        yield suite.subject().finding(Kind.MISSING, summary, holds=None)
+        return
+    for subject in map(suite.subject, names):
+        summary = "this test was removed"
+        yield subject.finding(Kind.MISSING, summary, holds=None, signature="removed")
 
 
 def _is_skipped(attempts: Sequence[CaseResult]) -> bool:

@@ -19,6 +19,7 @@ SAME_EXAMPLES = "Score the same examples as base does, or waive it if they chang
 STORE_ANSWERS = "Give it `expected` answers on the target branch, or waive it if it is a fix."
 AS_IT_SAYS = "Do as the finding says, or waive it if the change is meant."
 START_RUNNER = "Start a runner on that queue, and the job will run."
+START_SANDBOX = "Start a runner on that queue with `--sandbox`, and the job will run."
 ANY_RUNNER = "If that hardware is gone, run it again, and any runner may take it."
 APPROVE = "A maintainer can read the change and approve it to run."
 REPOSITORY = "Check the repository's address and access in Settings, then run it again."

@@ -98,6 +98,8 @@ def failures(attempts: Sequence[CaseResult]) -> list[CaseResult]:
 
 def head_attempt(attempts: Sequence[CaseResult]) -> CaseResult | None:
     """The attempt that stands for a case on head: its last failure, else a pass, else its last."""
+    if len(attempts) == 1:
+        return attempts[0]
     return next(reversed(failures(attempts)), None) or head_pass(attempts) or _last(attempts)
 
 

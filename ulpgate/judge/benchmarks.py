@@ -7,11 +7,12 @@ Head supplies only the values.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ulpgate import wording
-from ulpgate.config.sections import ReportedSuite
+from ulpgate.config.sections import ReportedSuite, TimedSuite
 from ulpgate.judge import advice, quality
 from ulpgate.judge.attempts import Attempts, base_attempt, passes
 from ulpgate.judge.baseline import Baseline, Comparability, MetricHistory, MetricKey
@@ -34,6 +35,7 @@ _TIMING_WORD = re.compile(
 _QUALITY_WORD = re.compile(r"acc(uracy)?|f1|top\d*|errors?|score|loss|size|count|bytes|memory")
 
 
+@lru_cache(maxsize=1024)
 def is_timing(metric: str, unit: str) -> bool:
     """Whether a metric is a time or a rate, and so is noisy. Its unit says, or else its name."""
     if unit in ("B", "%") or _TIMING_UNIT.search(unit):
@@ -55,14 +57,23 @@ def of_metrics(suite: SuiteResults, settings: ReportedSuite) -> Iterator[Finding
 
     for key, judgement in _judge_timings(timings, settings):
         if kind := _KINDS.get(judgement.state):
-            yield _finding(suite, settings, key, kind, judgement)
+            must_wait = kind is Kind.SUSPECT and _waits(suite, settings, judgement)
+            yield _finding(suite, key, kind, judgement, must_wait)
         if kind in (Kind.SLOWER, Kind.SUSPECT):
             del timings[key]
     yield from _excused_by_a_spike(suite, timings, settings)
-    for key, judgement in _judge_non_timings(others, settings):
-        if kind := _KINDS.get(judgement.state):
-            kind = Kind.WORSE if kind is Kind.SLOWER else kind
-            yield _finding(suite, settings, key, kind, judgement)
+    yield from _of_non_timings(suite, others, settings.threshold or settings.min_effect)
+
+
+def of_own_metrics(suite: SuiteResults, settings: TimedSuite) -> Iterator[Finding]:
+    """An adapter's counts and sizes. Its timings have been paired, as ours are."""
+    known, series = _gated(suite.base.attempts), {}
+    for key, before in known.items():
+        reported = (each for head in passes(suite.head.get(key[0], ())) for each in head.metrics)
+        values = [each.value for each in reported if (each.name, each.unit) == key[1:]]
+        if values and not is_timing(*key[1:]):
+            series[key] = Series(before.values, values, before.better)
+    yield from _of_non_timings(suite, series, settings.min_effect)
 
 
 def _unpaired(head: Sequence[CaseResult], base: Sequence[CaseResult]) -> Iterator[Metric]:
@@ -141,25 +152,26 @@ def _judge_timings(
     return zip(list(timings), judgements, strict=True)
 
 
-def _judge_non_timings(
-    others: Mapping[MetricKey, Series], settings: ReportedSuite
-) -> Iterator[tuple[MetricKey, Judgement]]:
+def _of_non_timings(
+    suite: SuiteResults, others: Mapping[MetricKey, Series], percent: float
+) -> Iterator[Finding]:
     """Quality, a size or a count: head's worst value against base's."""
     worst = []
     for each in others.values():
         pick = np.max if each.better is Better.LOWER else np.min
         worst.append(Series(each.history, [pick(np.array(each.values, float))], each.better))
-    limit = (settings.threshold or settings.min_effect) / 100
-    return zip(others, history.judge_fixed(worst, limit, once=True), strict=True)
+    judgements = history.judge_fixed(worst, percent / 100, once=True)
+    for key, judgement in zip(others, judgements, strict=True):
+        if kind := _KINDS.get(judgement.state):
+            yield _finding(suite, key, Kind.WORSE if kind is Kind.SLOWER else kind, judgement)
 
 
 def _finding(
-    suite: SuiteResults, settings: ReportedSuite, key: MetricKey, kind: Kind, judgement: Judgement
+    suite: SuiteResults, key: MetricKey, kind: Kind, judgement: Judgement, must_wait: bool = False
 ) -> Finding:
     name, metric, unit = key
     comparability, hold = suite.base.comparability, {}
     is_serious = kind in (Kind.SLOWER, Kind.WORSE) or judgement.is_gross
-    must_wait = kind is Kind.SUSPECT and _waits(suite, settings, judgement)
     if suite.base.is_stand_in and (is_serious or must_wait):
         kind = Kind.WORSE if kind is Kind.WORSE else Kind.SUSPECT
         hold = {"holds": State.PENDING, "advice": advice.RUN_BASE}
@@ -168,7 +180,9 @@ def _finding(
     elif must_wait:
         hold = {"holds": State.PENDING, "advice": advice.SECOND_RUN}
 
-    before, after = (wording.quantity(v or 0, unit) for v in (judgement.level, judgement.value))
+    values = [float(each or 0) for each in (judgement.level, judgement.value)]
+    are_counts = not unit and all(each.is_integer() and abs(each) < 100 for each in values)
+    before, after = (f"{v:.0f}" if are_counts else wording.quantity(v, unit) for v in values)
     change = f" ({wording.percent(judgement.change, signed=True)})" if judgement.change else ""
     together = "; the whole suite moved" if judgement.suite_moved else ""
     return suite.subject(name).finding(

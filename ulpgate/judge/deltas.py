@@ -7,10 +7,18 @@ from dataclasses import dataclass
 from ulpgate.judge.attempts import evidence_of
 from ulpgate.judge.benchmarks import is_timing
 from ulpgate.messages.evidence import Comparison
-from ulpgate.messages.results import BUDGET_USED, PER_TOKEN, TOKEN_RATE, Better, CaseResult, Metric
+from ulpgate.messages.results import (
+    BUDGET_USED,
+    LATENCY,
+    PER_TOKEN,
+    TOKEN_RATE,
+    Better,
+    CaseResult,
+    Metric,
+)
 from ulpgate.messages.verdict import Delta, Finding, Kind
 
-_TIME_OF = {"rate": "latency", TOKEN_RATE: PER_TOKEN}
+_TIME_OF = {"rate": LATENCY, TOKEN_RATE: PER_TOKEN}
 _MEMORY = re.compile(r"memory|(?<![a-z])(mem|rss|ram|vram|heap)(?![a-z])", re.IGNORECASE)
 _QUALITY = re.compile(
     r"accuracy|perplexity|agreement|precision|recall"
@@ -59,7 +67,7 @@ def of_case(
         finding, pairing, own = judged.get(metric.name), pairings.get(metric.name), None
         if pairing:
             delta = delta.model_copy(update={"base": pairing.base, "head": pairing.head})
-        elif head and (rate := _paired_rate(metric, head, pairings)):
+        elif pairings and head and (rate := _paired_rate(metric, head, pairings)):
             delta, finding = rate, judged.get(_TIME_OF[metric.name])
         elif finding and finding.change and finding.change.unit == metric.unit:
             delta, own = finding.change, None if was == finding.change.base else was

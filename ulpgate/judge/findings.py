@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ulpgate import wording
 from ulpgate.config.sections import InspectingSuite
-from ulpgate.judge import advice, quality
+from ulpgate.judge import advice, kernels, quality
 from ulpgate.judge.attempts import (
     base_attempt,
     cause_of,
@@ -36,7 +36,10 @@ _OTHER_PHASE = {PER_TOKEN: (FIRST_TOKEN, "prefill is"), FIRST_TOKEN: (PER_TOKEN,
 
 
 def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
-    subject, attempts = suite.subject(name), suite.head[name]
+    attempts = suite.head[name]
+    if _are_plain_passes(attempts, suite.base.attempts.get(name, ())):
+        return
+    subject = suite.subject(name)
     if failed := failures(attempts):
         found = [_failed(suite, name, each) for each in reversed(failed)]
         found.sort(key=lambda finding: (finding.rank, -(finding.size or 0)))
@@ -49,6 +52,8 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
     if any(each and each.evidence for each in (base, *attempts)):
         yield from _of_scores(subject, attempts, base)
         yield from _of_size(suite, subject, attempts[-1], base)
+    if base and suite.settings.traits.counts_kernels:
+        yield from kernels.of_case(subject, attempts, base)
     if passes(attempts):
         yield from _passed(subject, attempts, base)
     elif not failed and not has_signal(attempts[-1]):
@@ -59,6 +64,14 @@ def of_case(suite: SuiteResults, name: str) -> Iterator[Finding]:
         yield subject.finding(
             Kind.MISSING, f"ran on base, and is now skipped{why}", signature=family
         )
+
+
+def _are_plain_passes(head: Sequence[CaseResult], base: Sequence[CaseResult]) -> bool:
+    """Whether no rule below has anything to read, as for nearly every case of a large suite."""
+    for each in (*head, *base):
+        if each.outcome is not Outcome.PASSED or each.evidence:
+            return False
+    return not (base and base[-1].metrics and _lost_metrics(head, base[-1]))
 
 
 def _of_scores(
@@ -154,13 +167,17 @@ def _budget_change(head: CaseResult, base: CaseResult | None) -> Delta | None:
 def _passed(
     subject: Subject, attempts: Sequence[CaseResult], base: CaseResult | None
 ) -> Iterator[Finding]:
+    if base and _hides_placement(attempts, base):
+        summary = "the runtime told that it ran on its device on base, and no longer does"
+        yield subject.finding(Kind.MISSING, summary, signature="placement gone")
     if base and base.outcome.is_failure:
         if not failures(attempts):
             yield _fixed(subject, head_pass(attempts) or attempts[-1], base)
-    elif base and (lost := _lost_metrics(attempts, base)):
+        return
+    if base and (lost := _lost_metrics(attempts, base)):
         summary = f"base has its {wording.listing(lost)}, and head did not report that"
         yield subject.finding(Kind.MISSING, summary, signature="metric gone")
-    elif base and (head := head_pass(attempts)) and head.evidence:
+    if base and (head := head_pass(attempts)) and head.evidence:
         yield from _degraded(subject, passes(attempts), base)
         for comparison in head.evidence.comparisons:
             yield from _paired(subject, head, comparison)
@@ -180,10 +197,17 @@ def _lost_metrics(attempts: Sequence[CaseResult], base: CaseResult) -> list[str]
     return [m.name for m in base.metrics if m.gated and (m.name, m.unit) not in reported]
 
 
+def _hides_placement(attempts: Sequence[CaseResult], base: CaseResult) -> bool:
+    """Without a placement, nobody could tell that head has fallen back to the CPU."""
+    used_device = any(not place.lower().startswith("cpu") for place in evidence_of(base).placement)
+    told = (any(evidence_of(each).placement.values()) for each in passes(attempts))
+    return used_device and not all(told)
+
+
 def _degraded(
     subject: Subject, passed: Sequence[CaseResult], base: CaseResult
 ) -> Iterator[Finding]:
-    """Findings for a case that passes, but has a larger error or lost a fusion in any attempt."""
+    """Findings for a case that passes, but has a larger error in any attempt."""
     if head := next((each for each in reversed(passed) if drift(each, base)), None):
         yield subject.finding(
             Kind.WORSE,
@@ -193,8 +217,6 @@ def _degraded(
             size=max(output.budget_used for output in evidence_of(head).outputs),
             change=_budget_change(head, base),
         )
-    if evidence_of(base).fused and any(evidence_of(each).fused is False for each in passed):
-        yield subject.finding(Kind.WORSE, "fused on base, and no longer does", signature="unfused")
 
 
 def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Iterator[Finding]:

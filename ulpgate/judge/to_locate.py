@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from ulpgate.judge.kernels import MORE_KERNELS, UNFUSED
 from ulpgate.messages.results import BUILD, FILE_SIZE
 from ulpgate.messages.verdict import Kind, Verdict
 
@@ -9,7 +10,7 @@ MAX_LOCATED = 16
 """The most causes to locate for one suite on one target."""
 MAX_SMALL_GRAPHS = 48
 """The same where the graphs are small, and a search takes seconds."""
-_NOT_IN_A_NODE = ("unfused", FILE_SIZE)
+_NOT_IN_A_NODE = (UNFUSED, MORE_KERNELS, FILE_SIZE)
 
 
 def to_locate(verdict: Verdict) -> dict[tuple[str, str], list[str]]:

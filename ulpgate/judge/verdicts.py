@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ulpgate.config.sections import FILE_NAME, ReportedSuite
+from ulpgate.config.sections import FILE_NAME, ReportedSuite, TimedSuite
 from ulpgate.judge import absences, advice, benchmarks, findings, reason
 from ulpgate.judge.attempts import head_attempt
 from ulpgate.judge.baseline import Comparability
@@ -152,6 +152,8 @@ def _of_results(suite: SuiteResults) -> Iterator[Finding]:
         yield from findings.of_case(suite, name)
     if isinstance(suite.settings, ReportedSuite):
         yield from benchmarks.of_metrics(suite, suite.settings)
+    elif isinstance(suite.settings, TimedSuite):
+        yield from benchmarks.of_own_metrics(suite, suite.settings)
 
 
 def _of_earlier_results(suite: SuiteResults, latest: Sequence[Finding]) -> Iterator[Finding]:

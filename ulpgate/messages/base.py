@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_NAME = 500
 MAX_LINE = 1000
+_SORTED_JSON = json.JSONEncoder(sort_keys=True)
 
 
 class Message(BaseModel):
@@ -18,12 +19,13 @@ class Message(BaseModel):
 
 def digest(value: object) -> str:
     """A short, stable identity for any JSON value."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_SORTED_JSON.encode(value).encode()).hexdigest()[:16]
 
 
 def storable(text: str) -> str:
     """The text without what PostgreSQL refuses: NUL and lone surrogates."""
-    return text.encode(errors="replace").decode().replace("\0", "\N{REPLACEMENT CHARACTER}")
+    valid = text if text.isascii() else text.encode(errors="replace").decode()
+    return valid.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 def shorten(text: str, limit: int) -> str:
@@ -41,6 +43,8 @@ def _name(value: object) -> object:
 def _line(value: object) -> object:
     if not isinstance(value, str):
         return value
+    if value.isprintable():
+        return shorten(value.strip(), MAX_LINE)
     return shorten(" ".join(storable(value).splitlines()).strip(), MAX_LINE)
 
 

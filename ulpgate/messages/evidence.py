@@ -148,7 +148,10 @@ class Scores(Message):
 
 
 class Comparison(Message):
-    """Head's cost over base's for one metric, measured side by side. Above 1 is worse."""
+    """Head's cost over base's for one metric, measured side by side. Above 1 is worse.
+
+    An adapter's own rate is given as it is, so there below 1 is worse.
+    """
 
     metric: Line
     base: float
@@ -197,5 +200,7 @@ class Evidence(Message):
     """Every timed inference, in seconds."""
     comparisons: tuple[Comparison, ...] = ()
     operators: tuple[OperatorTime, ...] = ()
+    has_launch_times: bool = False
+    """Whether the operators ran on a device, and their times are not known to be its own."""
     notes: tuple[Line, ...] = ()
     """Caveats that are shown with the result."""

@@ -17,6 +17,8 @@ SUMMARY = "(summary)"
 PASS_RATE = "pass_rate"
 BUDGET_USED = "budget_used"
 FILE_SIZE = "file_size"
+LATENCY, WITH_COPIES = "latency", "latency_with_copies"
+"""Where a result has both, the first is the device's work and the second is the whole call."""
 FIRST_TOKEN, PER_TOKEN, TOKEN_RATE = "time_to_first_token", "time_per_token", "tokens_per_second"
 DURATION = "duration"
 _TIMEOUT = re.compile(r"timeout|\btimed? out\b|time limit|deadline exceeded", re.IGNORECASE)
@@ -40,7 +42,10 @@ class Outcome(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self in (Outcome.FAILED, Outcome.ERROR)
+        return self in _FAILURES
+
+
+_FAILURES = frozenset({Outcome.FAILED, Outcome.ERROR})
 
 
 class Party(StrEnum):

@@ -18,6 +18,8 @@ class Traits:
     """Its cases are whole models, few enough for the comment to list their errors."""
     has_families: bool = False
     """Its cases are thousands of small graphs, grouped by the operator or pattern they test."""
+    counts_kernels: bool = False
+    """Its graphs are the same on both sides and made to be fused, so a kernel more is a loss."""
     has_trends: bool = True
     """Its metrics are worth a chart on a pull request's page."""
 
@@ -26,7 +28,7 @@ TRAITS = {
     "accuracy": Traits(has_checks=True, checks_models=True),
     "quality": Traits(has_checks=True),
     "decode": Traits(is_paired=True, has_checks=True),
-    "verify": Traits(has_checks=True, has_trends=False),
+    "verify": Traits(has_checks=True, counts_kernels=True, has_trends=False),
     "generated": Traits(has_checks=True, has_families=True, has_trends=False),
     "conformance": Traits(has_checks=True, has_families=True, has_trends=False),
     "performance": Traits(is_paired=True),

@@ -5,6 +5,7 @@ from ulpgate.errors import InputError
 MAX_BYTES = 100 * 2**20
 """All the files of one upload together, before and after decompression."""
 MAX_FILES = 5000
+TOO_MANY_FILES = f"more than {MAX_FILES:,} files; upload them in parts"
 MAX_CASES = 500_000
 MAX_METRICS = 200
 """For one case."""

@@ -95,6 +95,10 @@ class Finding(Message):
         return f"{self.suite}/{self.name}" if self.name else self.suite
 
     @property
+    def place(self) -> tuple[str, str, str]:
+        return self.suite, self.target, self.name
+
+    @property
     def label(self) -> str:
         """Its case, with its target if that has a name."""
         return self.case if self.target in ("", "default") else f"{self.case} on {self.target}"

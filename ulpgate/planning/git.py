@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -18,6 +18,8 @@ from ulpgate.messages.base import digest
 
 SHA = r"[0-9a-f]{40}|[0-9a-f]{64}"
 TIMEOUT = 1800
+SILENCE = 120
+"""The seconds after which a fetch over HTTP that receives nothing is given up."""
 LFS_POINTER = b"version https://git-lfs"
 _SUBMODULE_MODE = "160000"
 _FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head", "merge-requests/*/train")
@@ -62,13 +64,14 @@ class Repository:
             for stale in path.glob("refs/**/*.lock"):  # Left by a fetch that was killed.
                 stale.unlink()
             fetch = ("fetch", "--quiet", "--prune", "--", url, *specs, "+HEAD:refs/default")
-            login = header if authorization else {}
+            silence = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": f"{SILENCE}"}
+            env = silence | (header if authorization else {})
             try:
-                mirror.git(*fetch, env=login)
+                mirror.git(*fetch, env=env)
             except GitError as error:
                 if "remote ref HEAD" not in str(error):
                     raise
-                mirror.git(*fetch[:-1], env=login)
+                mirror.git(*fetch[:-1], env=env)
         return mirror
 
     @classmethod
@@ -76,6 +79,10 @@ class Repository:
         """The checkout that a folder is in, if there is one."""
         root = shutil.which("git") and cls(folder)._maybe("rev-parse", "--show-toplevel")
         return cls(Path(root)) if root else None
+
+    def remembering(self) -> "Repository":
+        """A view that asks git each question about given commits only once."""
+        return _Remembering(self.path)
 
     def git(self, *words: str, env: dict[str, str] | None = None) -> str:
         return self._run(words, env or {}).decode(errors="replace").rstrip("\n")
@@ -103,6 +110,23 @@ class Repository:
 
     def contains(self, sha: str, ancestor: str) -> bool:
         return self.merge_base(sha, ancestor) == ancestor
+
+    def fork_points(self, heads: Collection[str], tip: str) -> dict[str, set[str]]:
+        """For each head, the commits of `tip` that are parents of its own, or itself if merged."""
+        given = "\n".join([*heads, f"^{tip}"]).encode()
+        words = (
+            "rev-list",
+            "--parents",
+            "--topo-order",
+            "--reverse",
+            "--ignore-missing",
+            "--stdin",
+        )
+        points: dict[str, set[str]] = {}
+        for line in self._run(words, {}, given).decode().splitlines():
+            commit, *parents = line.split()
+            points[commit] = {point for each in parents for point in points.get(each, [each])}
+        return {head: points.get(head, {head}) for head in heads}
 
     def is_on_a_branch(self, sha: str) -> bool:
         return bool(self._maybe("for-each-ref", "--count=1", f"--contains={sha}", "refs/heads"))
@@ -260,3 +284,22 @@ class Repository:
             cause = re.sub(r"://[^/\s]+@", "://", cause.removeprefix("fatal: "))
             raise GitError(f"git {words[0]}: {cause}")
         return done.stdout
+
+
+@dataclass(frozen=True)
+class _Remembering(Repository):
+    answers: dict[object, bytes | GitError] = field(default_factory=dict, compare=False)
+
+    def _run(self, words: tuple[str, ...], env: dict[str, str], given: bytes = b"") -> bytes:
+        if any("refs/" in word for word in words):  # Another process may fetch meanwhile.
+            return super()._run(words, env, given)
+        if (words, given) not in self.answers:
+            try:
+                self.answers[words, given] = super()._run(words, env, given)
+            except NoAnswerError:
+                raise
+            except GitError as error:
+                self.answers[words, given] = error
+        if isinstance(answer := self.answers[words, given], GitError):
+            raise answer
+        return answer

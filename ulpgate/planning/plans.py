@@ -75,7 +75,7 @@ class Plan(Message):
             return True
         suite = self.policy.suites[work.suite]
         has_files = any(model.path for model in model_files.models_of(suite))
-        has_adapter = ":" in self.policy.targets[work.target].runtime
+        has_adapter = self.policy.targets[work.target].runs_own_code
         return suite.traits.is_reported or has_files or has_adapter
 
 

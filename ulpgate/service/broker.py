@@ -51,6 +51,8 @@ def celery_settings(realm: Literal["runners", "dashboard"]) -> dict[str, Any]:
             "polling_interval": 0.1,
         }
     return {
+        # Left alone, kombu accepts any certificate. `ssl_` keys in the address replace this.
+        "broker_use_ssl": {"ssl_cert_reqs": "required"} if url.startswith("rediss:") else False,
         "broker_url": url or "filesystem://localhost",
         "broker_transport": None if url else "ulpgate.service.file_broker:Transport",
         "broker_transport_options": options,

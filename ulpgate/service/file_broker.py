@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import time
 import uuid
 from pathlib import Path
@@ -9,6 +10,9 @@ from queue import Empty
 from typing import Any
 
 from kombu.transport import filesystem, virtual
+
+KEEP_SECONDS = 600
+"""An older message is dropped, whatever its queue. The sweep sends again any that is needed."""
 
 
 class Channel(filesystem.Channel):
@@ -25,8 +29,12 @@ class Channel(filesystem.Channel):
             draft.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        for path in sorted(Path(self.data_folder_in).iterdir()):
-            if path.name.partition(".")[2] == f"{queue}.msg":
+        expired = str(time.time_ns() - KEEP_SECONDS * 10**9)
+        for name in sorted(os.listdir(self.data_folder_in)):  # noqa: PTH208 (paths are slow)
+            if name < expired:
+                Path(self.data_folder_in, name).unlink(missing_ok=True)
+            elif name.partition(".")[2] == f"{queue}.msg":
+                path = Path(self.data_folder_in, name)
                 # Whoever deletes a message has it. One that a power cut left empty is dropped.
                 with contextlib.suppress(FileNotFoundError, ValueError):
                     content = path.read_bytes()

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ulpgate.config.capabilities import with_fusion_on
 from ulpgate.config.sections import Capability, Suite, Target, TriageRule
 from ulpgate.messages.base import Line, Message, Name
 from ulpgate.messages.coverage import LineCoverage
@@ -25,6 +26,8 @@ class Hello(Message):
     hardware: dict[Line, Line]
     harness: Annotated[str, Field(max_length=16)] = ""
     """The version of its suites. A base that another version ran may lack cases, or differ."""
+    sandbox: bool = False
+    """Whether it confines code under test."""
 
 
 class JobSpec(Message):
@@ -46,15 +49,18 @@ class JobSpec(Message):
     """The cases to run, if not all."""
     retry: tuple[str, ...] = ()
     """The cases that are flaky on main, and so get a second try."""
+    request: str = ""
+    """Jobs that were asked for together share this, and a failed build. A rerun has another."""
 
     @classmethod
     def for_work(cls, repository: str, plan: Plan, work: Work) -> "JobSpec":
         assert plan.policy
+        settings, target = plan.policy.suites[work.suite], plan.policy.targets[work.target]
         return cls(
             repository=repository,
             suite=work.suite,
-            settings=plan.policy.suites[work.suite],
-            target=plan.policy.targets[work.target],
+            settings=settings,
+            target=with_fusion_on(target) if settings.traits.counts_kernels else target,
             head=plan.head,
             base=plan.base,
             policy_sha=plan.policy_sha,

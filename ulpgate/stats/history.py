@@ -17,6 +17,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -73,6 +74,9 @@ class SeriesState(StrEnum):
     TOO_LITTLE_HISTORY = "too_little_history"
 
 
+_STATES = {state.value: state for state in SeriesState}
+
+
 @dataclass(frozen=True)
 class Judgement:
     state: SeriesState
@@ -105,14 +109,14 @@ def judge_timings(
     """
     if not series:
         return []
-    judgements = judge(series, min_effect, once=once)
+    suite = _SeriesTable.of(series)
+    judgements = _judge(suite, min_effect, once)
     young = [i for i, each in enumerate(judgements) if each.state is SeriesState.TOO_LITTLE_HISTORY]
     limit = max(WITHOUT_HISTORY, min_effect)
     by_threshold = judge_fixed([series[index] for index in young], limit, once=once)
     for index, judgement in zip(young, by_threshold, strict=True):
         judgements[index] = judgement
-    beyond = judge_fixed(series, max(BEYOND_NOISE - 1, min_effect), once=once, as_time=True)
-    suite = _SeriesTable.of(series)
+    beyond = _judge_fixed(suite, max(BEYOND_NOISE - 1, min_effect), once, as_time=True)
     gained = np.flatnonzero(suite.has_just_gained() | suite.has_recovered()).tolist()
     undone = judge_fixed(
         [series[i] for i in gained], max(GROSS - 1, min_effect), once=once, as_time=True
@@ -127,10 +131,11 @@ def judge_timings(
 
 def judge(series: Sequence[Series], min_effect: float, *, once: bool = False) -> list[Judgement]:
     """Apply the history rule. `min_effect` is a fraction. With `once`, one run can be `slower`."""
-    if not series:
-        return []
-    suite = _SeriesTable.of(series)
-    history, runs = suite.costs()
+    return _judge(_SeriesTable.of(series), min_effect, once) if series else []
+
+
+def _judge(suite: "_SeriesTable", min_effect: float, once: bool) -> list[Judgement]:
+    history, runs = suite.costs
     limit = math.log1p(min_effect)
     repeated = robust.count(runs) > 1
     conclusive = np.where(repeated, MARGIN, MARGIN_FOR_ONE_RUN)
@@ -157,9 +162,12 @@ def judge_fixed(
 
     With `as_time`, the fraction is of a rate's inverse, so that 2 is a fall to a third.
     """
-    if not series:
-        return []
-    suite = _SeriesTable.of(series)
+    return _judge_fixed(_SeriesTable.of(series), threshold, once, as_time) if series else []
+
+
+def _judge_fixed(
+    suite: "_SeriesTable", threshold: float, once: bool, as_time: bool
+) -> list[Judgement]:
     level = robust.without_gaps(suite.history)[:, -1]
     with np.errstate(over="ignore"):
         losses = suite.sign[:, None] * (suite.runs - level[:, None])
@@ -201,10 +209,11 @@ class _SeriesTable:
             np.array([1.0 if each.better is Better.LOWER else -1.0 for each in series]),
         )
 
-    @property
+    @cached_property
     def is_positive(self) -> Flags:
         return np.asarray(~((self.history <= 0).any(axis=1) | (self.runs <= 0).any(axis=1)))
 
+    @cached_property
     def costs(self) -> tuple[Floats, Floats]:
         """History and runs, log-transformed where positive: more is worse, and 0.01 is about 1%."""
         values = np.hstack([self.history, self.runs])
@@ -216,7 +225,7 @@ class _SeriesTable:
 
     def has_just_gained(self) -> Flags:
         """Whether the last few values, too few to set the level, are far better than all before."""
-        costs = robust.without_gaps(self.costs()[0])
+        costs = robust.without_gaps(self.costs[0])
         gained = np.zeros(len(costs), bool)
         for few in range(1, MIN_HISTORY):
             best_before = np.fmin.reduce(costs[:, :-few], axis=1)
@@ -225,7 +234,7 @@ class _SeriesTable:
 
     def has_recovered(self) -> Flags:
         """Whether the only far worse values are consecutive: a regression that has been fixed."""
-        costs = robust.without_gaps(self.costs()[0])[:, -2 * RECENT :]
+        costs = robust.without_gaps(self.costs[0])[:, -2 * RECENT :]
         is_worse = costs > costs[:, -1:] + math.log1p(WITHOUT_HISTORY)
         edges = np.count_nonzero(np.diff(is_worse, axis=1), axis=1)
         return np.asarray((edges <= 2) & is_worse.any(axis=1) & self.is_positive)
@@ -242,7 +251,7 @@ class _SeriesTable:
         return list(
             map(
                 Judgement,
-                map(SeriesState, states.tolist()),
+                map(_STATES.__getitem__, states.tolist()),
                 *map(robust.optional, (level, value, detectable)),
                 moved.tolist(),
                 gross.tolist(),

@@ -92,7 +92,7 @@ def compare(pairs: Sequence[ProcessPair], rule: PairedRule) -> Comparison:
         detectable=math.expm1(max(limit, estimate.margin(TAIL) + estimate.margin(1 - POWER))),
         confirmed=confirmed,
         suspect=suspect,
-        improved=_is_confirmed(_mirrored(pairs), rule),
+        improved=_is_confirmed(mirrored(pairs), rule),
         noisy=not confirmed and not suspect and estimate.high > limit,
     )
 
@@ -114,7 +114,7 @@ def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True)
         fewest = max(PAIRS_FOR_SMALL_LOSS, _first_alarm(pairs, rule) + FRESH_PAIRS)
         return Need.CONFIRMATION if len(pairs) < fewest else Need.CLARITY
 
-    gain = _mirrored(pairs)
+    gain = mirrored(pairs)
     unproven_gain = _estimate(gain, rule).shows(limit, TAIL) and not _is_confirmed(gain, rule)
     return Need.CLARITY if settle and (estimate.high > limit or unproven_gain) else Need.NOTHING
 
@@ -176,7 +176,8 @@ def _is_confirmed(pairs: Sequence[ProcessPair], rule: PairedRule) -> bool:
     )
 
 
-def _mirrored(pairs: Sequence[ProcessPair]) -> list[ProcessPair]:
+def mirrored(pairs: Sequence[ProcessPair]) -> list[ProcessPair]:
+    """With each gain as a loss."""
     return [replace(pair, loss=-pair.loss) for pair in pairs]
 
 

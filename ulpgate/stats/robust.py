@@ -1,6 +1,7 @@
 """Robust statistics of many series at once: one series a row, with NaN for a gap."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +15,12 @@ Values = Sequence[float | None] | Floats
 def table(series: Sequence[Values], width: int) -> Floats:
     """The last `width` values of each series, lined up at their ends."""
     matrix = np.full((len(series), width), np.nan)
-    for row, values in zip(matrix, series, strict=True):
-        if count := min(len(values), width):
-            row[-count:] = values[-count:]
+    by_length = defaultdict(list)
+    for index, values in enumerate(series):
+        by_length[len(values)].append(index)
+    for length, rows in by_length.items():
+        if count := min(length, width):
+            matrix[rows, -count:] = np.array([series[row] for row in rows], float)[:, -count:]
     matrix[np.isinf(matrix)] = np.nan
     return matrix
 
@@ -37,7 +41,11 @@ def count(matrix: Floats) -> NDArray[np.intp]:
 
 def without_gaps(matrix: Floats) -> Floats:
     """Each row's values moved together at its end."""
-    return np.take_along_axis(matrix, np.argsort(~np.isnan(matrix), axis=1, kind="stable"), axis=1)
+    known, moved = ~np.isnan(matrix), matrix.copy()
+    rows = (known[:, :-1] > known[:, 1:]).any(axis=1)
+    order = np.argsort(known[rows], axis=1, kind="stable")
+    moved[rows] = np.take_along_axis(matrix[rows], order, axis=1)
+    return moved
 
 
 def ranked(matrix: Floats, rank: NDArray[np.intp]) -> Floats:

@@ -27,7 +27,8 @@ def triage(
 ) -> Cause:
     """The cause of a failure, from its log or message. A project's `rules` come before ours."""
     lines = weigh(excerpt(log, rules), rules)
-    meaning = meaning_of(exit_code, (e.text for e in lines if LineRole.SUMMARY in e.marks.roles))
+    summary = LineRole.SUMMARY
+    meaning = meaning_of(exit_code, (line.text for line in lines if summary in line.marks.roles))
     if cause := choose(lines, meaning, has_failed=bool(exit_code)):
         return _described(lines, cause, meaning)
     if meaning:

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 from ulpgate.config.sections import TriageRule
 from ulpgate.encoding import encoding_of
 from ulpgate.triage.rulebook import LineRole, built_in_rules, compiled, finder
-from ulpgate.triage.text import bare
+from ulpgate.triage.text import REMEMBERED_LINES, bare
 
 BLOCK = 16 << 10
 END_BLOCKS = 16
@@ -28,6 +28,7 @@ MAX_LINE = 4096
 OVERLAP = 512
 
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,32}[mK]")
+_bare = lru_cache(maxsize=REMEMBERED_LINES)(bare)
 _SOUGHT_ROLES = {
     LineRole.RAISED,
     LineRole.ASSERTION,
@@ -61,10 +62,16 @@ def _lines(text: str, first: int) -> Iterator[tuple[int, str]]:
         if line == previous:
             continue
         previous = line
-        for part in line.split("\r"):
-            for start in range(0, max(len(part) - OVERLAP, 1), MAX_LINE - OVERLAP):
-                if piece := bare(part[start : start + MAX_LINE]):
-                    yield number, piece
+        if len(line) > MAX_LINE or "\r" in line:
+            yield from ((number, piece) for piece in map(bare, _parts(line)) if piece)
+        elif line and (piece := _bare(line)):
+            yield number, piece
+
+
+def _parts(line: str) -> Iterator[str]:
+    for frame in line.split("\r"):
+        for start in range(0, max(len(frame) - OVERLAP, 1), MAX_LINE - OVERLAP):
+            yield frame[start : start + MAX_LINE]
 
 
 def _chunks(log: str | bytes | BinaryIO) -> Iterator[bytes]:

@@ -59,6 +59,7 @@ _MEANINGS = {
         for form in (status, status - 2**32)
     },
 }
+_DIGIT = re.compile(r"\d")
 _STATED = re.compile(
     r"(?:code|status|value|returned|\] Error)\W{1,4}?(0x[\da-f]{8}|-?\d{1,10})\b", re.I
 )
@@ -71,7 +72,7 @@ def meaning_of(exit_code: int | None, summaries: Iterable[str]) -> ExitMeaning |
     for line in summaries if exit_code != 0 else ():
         if line == "Stack dump:":  # LLVM's handler for fatal signals prints it.
             return ExitMeaning("crashed with a stack dump", Category.CRASH)
-        for digits in _STATED.findall(line):
+        for digits in _STATED.findall(line) if _DIGIT.search(line) else ():
             if meaning := _MEANINGS.get(int(digits, 16 if "x" in digits.lower() else 10)):
                 return meaning
     return None

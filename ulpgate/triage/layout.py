@@ -10,12 +10,27 @@ _PYTHON_FRAME = re.compile(r'\s*(?:\| +)?File "[^"]*", line \d+(?:, in |$)')
 _EXCEPTION = re.compile(r"[\s|]*+\w[\w.]*+(?:: |:?$)")
 _LISTED = re.compile(r"    |>|\w+ += ")
 _TRACEBACK = re.compile(r'Traceback \(most recent call last\)|(?:  )?File "[^"]{1,500}", line \d')
+_QUOTE_STARTS = frozenset({LineRole.QUOTE_START, LineRole.LISTING_START})
+_OPENINGS = _QUOTE_STARTS | {LineRole.HEADER}
 _NO_DIGITS = str.maketrans("123456789", "000000000")
 
 
 def is_from_pytest(text: str) -> bool:
     """pytest puts an E before each line of the exception that failed a test."""
     return text.startswith("E   ") or text == "E"
+
+
+def may_open_a_part(text: str, roles: frozenset[LineRole]) -> bool:
+    """If not, the line leaves an idle `Headers`, `Quotes` and `Margin` as they are."""
+    return is_from_pytest(text) or _may_be_traceback(text) or not roles.isdisjoint(_OPENINGS)
+
+
+def _may_be_traceback(text: str) -> bool:
+    return 'File "' in text or "Traceback" in text
+
+
+def _is_python_frame(text: str) -> bool:
+    return 'File "' in text and bool(_PYTHON_FRAME.match(text))
 
 
 class Headers:
@@ -26,13 +41,18 @@ class Headers:
         self._is_python = False
         self._in_pytest = False
 
+    @property
+    def is_idle(self) -> bool:
+        return not (self._is_due or self._in_pytest)
+
     def announce(self, text: str, roles: frozenset[LineRole], in_pytest: bool) -> bool:
         """Whether this line can be the message. Other output may land amid a traceback."""
         if in_pytest and not self._in_pytest:
             self._is_due, self._is_python = True, False
         self._in_pytest = in_pytest
-        is_exception = LineRole.RAISED in roles or bool(_EXCEPTION.match(text))
-        return self._is_due and (is_exception or not self._is_python)
+        if not (self._is_due and self._is_python):
+            return self._is_due
+        return LineRole.RAISED in roles or bool(_EXCEPTION.match(text))
 
     def settle(self) -> None:
         """An error has come, so no message is due."""
@@ -40,9 +60,9 @@ class Headers:
 
     def note(self, text: str, roles: frozenset[LineRole]) -> None:
         """Take in a line that is no error."""
-        if (is_frame := bool(_PYTHON_FRAME.match(text))) or LineRole.HEADER in roles:
+        if (is_frame := _is_python_frame(text)) or LineRole.HEADER in roles:
             self._is_due, self._is_python = True, is_frame
-        elif LineRole.VERDICT in roles or LineRole.SUMMARY in roles:
+        elif self._is_due and (LineRole.VERDICT in roles or LineRole.SUMMARY in roles):
             self._is_due = False
 
 
@@ -55,26 +75,26 @@ class Quotes:
         self._source_indent = ""
         self._follows_frame = False
 
+    def is_idle(self, number: int) -> bool:
+        return number >= self._ends and not (self._source_indent or self._follows_frame)
+
     def holds(self, number: int, text: str, roles: frozenset[LineRole], in_pytest: bool) -> bool:
-        if LineRole.QUOTE_START in roles or LineRole.LISTING_START in roles:
+        if not roles.isdisjoint(_QUOTE_STARTS):
             self._ends, self._is_listing = number + MAX_QUOTE, LineRole.LISTING_START in roles
             return False
-        if LineRole.QUOTE_END in roles:
+        if self._ends and LineRole.QUOTE_END in roles:
             self._ends = 0
         if number < self._ends and not (in_pytest and self._is_listing):
             return not self._is_listing or bool(_LISTED.match(text))
-        is_source = self._is_source(text)
-        self._follows_frame = bool(_PYTHON_FRAME.match(text))
+        # Python prints a frame's source below it, indented further unless the log lost that.
+        is_indented = bool(self._source_indent) and text.startswith(self._source_indent)
+        is_source = is_indented or (self._follows_frame and not _EXCEPTION.match(text))
+        self._follows_frame = _is_python_frame(text)
         if self._follows_frame:
             self._source_indent = text.partition('File "')[0] + "  "
-        elif not (self._source_indent and text.startswith(self._source_indent)):
+        elif not is_indented:
             self._source_indent = ""
         return is_source
-
-    def _is_source(self, text: str) -> bool:
-        """Python prints a frame's source below it, indented further unless the log lost that."""
-        is_indented = bool(self._source_indent) and text.startswith(self._source_indent)
-        return is_indented or (self._follows_frame and not _EXCEPTION.match(text))
 
 
 class Margin:
@@ -87,6 +107,10 @@ class Margin:
         self._shape = ""
 
     @property
+    def is_idle(self) -> bool:
+        return not self._shape
+
+    @property
     def is_mild(self) -> bool:
         """Whether the traceback was logged below the level of an error."""
         return bool(self._shape) and marks_of(self._shape, ()).is_mild
@@ -95,7 +119,7 @@ class Margin:
         shape = self._shape.rstrip()
         if shape and text[: len(shape)].translate(_NO_DIGITS) == shape:
             return text[len(self._shape) :]
-        found = _TRACEBACK.search(text)
+        found = _TRACEBACK.search(text) if _may_be_traceback(text) else None
         margin = text[: found.start()] if found else ""
         # An exception's message may quote a traceback, and is no margin.
         is_margin = margin.strip() and not marks_of(margin, ()).cause

@@ -2,6 +2,8 @@
 
 import re
 
+import re2
+
 from ulpgate.messages.results import Cause, Party
 
 LAST_WORDS = 300
@@ -25,6 +27,10 @@ _LOST_CONNECTION = (
 )
 _KILLED = r"\(SIGKILL\)|^Killed\b|Killed signal terminated"
 _LOOPBACK = r"localhost|127\.0\.0\.1|::1\b"
+# Most causes have none of these words, which one pass of RE2 shows.
+_ANY = re2.compile(
+    "(?i)" + "|".join((_FULL_DISK, _STOPPED, _NO_NETWORK, _LOST_CONNECTION, _KILLED))
+)
 
 
 def blame(cause: Cause, log: str, *, is_whole_run: bool) -> Cause:
@@ -33,10 +39,12 @@ def blame(cause: Cause, log: str, *, is_whole_run: bool) -> Cause:
     One case's failure is only marked `transient` for a network error, since main may have a test
     that always needs a network it lacks. A kill always is, since code can exhaust memory.
     """
-    last_words = cause.line or log[-LAST_WORDS:]
+    words = f"{cause.line or log[-LAST_WORDS:]}\n{cause.note}"
+    if not _ANY.search(words.encode(errors="replace")):
+        return cause
 
     def says(pattern: str) -> bool:
-        return bool(re.search(pattern, f"{last_words}\n{cause.note}", re.IGNORECASE))
+        return bool(re.search(pattern, words, re.IGNORECASE))
 
     is_offline = says(_NO_NETWORK) or (says(_LOST_CONNECTION) and not says(_LOOPBACK))
     if says(_FULL_DISK) or (is_whole_run and (is_offline or says(_STOPPED))):

@@ -63,9 +63,12 @@ class Rule:
     """The pattern's longest part. The whole is costly to compile, so that waits until this hits."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Marks:
-    """What the rules say of one line. Each category is named after its table."""
+    """What the rules say of one line. Each category is named after its table.
+
+    Lines that match the same rules share one object, whose identity is a cheap key for a cache.
+    """
 
     roles: frozenset[LineRole] = frozenset()
     cause: Category | None = None
@@ -77,13 +80,20 @@ class Marks:
     is_projects: bool = False
 
     @property
+    def is_known(self) -> bool:
+        """Whether a rule knows it for an error's wording."""
+        is_stated = LineRole.FATAL in self.roles or LineRole.MISUSE in self.roles
+        return bool(self.cause or self.likely) or is_stated
+
+    @property
     def is_mild(self) -> bool:
         """Whether it was logged below the level of an error."""
         return LineRole.MILD in self.roles and LineRole.SEVERE not in self.roles
 
 
-def _options() -> Any:
+def _options(encoding: Any = re2.Options.Encoding.UTF8) -> Any:
     options = re2.Options()
+    options.encoding = encoding
     options.log_errors = False
     options.never_capture = True
     return options
@@ -111,30 +121,45 @@ def finder(patterns: Iterable[str]) -> Any:
 
     One automaton for all the patterns would grow without bound on text full of their words.
     """
-    options = _options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    found = re2.Filter()
+    found, options = re2.Filter(), _options(re2.Options.Encoding.LATIN1)
     for pattern in patterns:
         found.Add(pattern.encode(), options)
     found.Compile()
     return found
 
 
+class _LineMatcher:
+    """Tells which rules a line matches.
+
+    A `finder` would try each rule that has no literal word on every line. Those are few enough
+    for one automaton.
+    """
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self._wordless = finder(rule.trigger for rule in rules).Match(b"", potential=True) or []
+        self._worded = sorted(set(range(len(rules))).difference(self._wordless))
+        self._by_words = finder(rules[index].trigger for index in self._worded)
+        triggers = (rules[index].trigger for index in self._wordless)
+        self._automaton = _automaton(triggers, _options(re2.Options.Encoding.LATIN1))
+
+    def matches(self, line: str) -> tuple[int, ...]:
+        """Their indices in `rules`, in order."""
+        data = line.encode(errors="replace")
+        found = [self._worded[index] for index in self._by_words.Match(data) or ()]
+        found += [self._wordless[index] for index in self._automaton.Match(data) or ()]
+        return tuple(sorted([index for index in found if _holds(self.rules[index], data)]))
+
+
 @cache
-def _line_finder(for_hints: bool) -> tuple[Any, list[Rule]]:
-    """The filter for the hint rules, or for all the others. Many logs never need the hints."""
-    rules = [rule for rule in built_in_rules() if (rule.table == "hint") is for_hints]
-    return finder(rule.trigger for rule in rules), rules
-
-
-def _matches(line: bytes, for_hints: bool) -> tuple[int, ...]:
-    words, rules = _line_finder(for_hints)
-    return tuple(index for index in words.Match(line) or () if _holds(rules[index], line))
+def _matcher(for_hints: bool) -> _LineMatcher:
+    """For the hint rules, or for all the others. Many logs never need the hints."""
+    return _LineMatcher([rule for rule in built_in_rules() if (rule.table == "hint") is for_hints])
 
 
 @lru_cache(maxsize=4096)
 def _marks(matched: tuple[int, ...]) -> Marks:
-    rules = [_line_finder(False)[1][index] for index in matched]
+    rules = [_matcher(False).rules[index] for index in matched]
     # Of several categories, the one that Category lists first wins.
     best = {
         rule.table: rule
@@ -167,21 +192,34 @@ def compiled(pattern: str) -> Any:
 
 
 def marks_of(line: str, project_rules: Sequence[TriageRule]) -> Marks:
-    data = line.encode(errors="replace")
     for rule in project_rules:
-        if compiled(rule.pattern).search(data):
+        if compiled(rule.pattern).search(line.encode(errors="replace")):
             if rule.category == "ignore":
                 return Marks(roles=frozenset({LineRole.NOISE}))
             return Marks(cause=rule.category, pattern=rule.pattern, is_projects=True)
-    return _marks(_matches(data, for_hints=False))
+    return _marks(_matcher(False).matches(line))
 
 
 def hint_of(line: str) -> Category | None:
     """The category that the line's words suggest, should it be an error."""
-    _, rules = _line_finder(True)
-    keys = {rules[index].key for index in _matches(line.encode(errors="replace"), for_hints=True)}
-    return next((category for category in Category if category in keys), None)
+    hints = _matcher(True)
+    keys = {hints.rules[index].key for index in hints.matches(line)}
+    return next((category for category in Category if category in keys), None) if keys else None
 
 
 def _holds(rule: Rule, line: bytes) -> bool:
-    return rule.trigger == rule.pattern or bool(compiled(rule.pattern).search(line))
+    return rule.trigger == rule.pattern or bool(_whole(rule.pattern).Match(line))
+
+
+@cache
+def _whole(pattern: str) -> Any:
+    """A set of one pattern, which says whether it matches without the cost of finding where."""
+    return _automaton([pattern], _options())
+
+
+def _automaton(patterns: Iterable[str], options: Any) -> Any:
+    found = re2.Set.SearchSet(options)
+    for pattern in patterns:
+        found.Add(pattern.encode())
+    found.Compile()
+    return found

@@ -13,6 +13,19 @@ _TEST = re.compile(
     r"Test +#(\d+: \S+)|^\[ +\w+ +\] (\w\S*\.\S+)|^\s*--- \w+: (\S+)"
     r"|^\s*(?:Passed|Failed) (\S+) \[|^(\S+::\S+) "
 )
+# Every role that `gather` acts on. It skips a line that has none of them and is no error.
+_EVENTS = frozenset(
+    {
+        LineRole.CHAINED,
+        LineRole.RECOVERY,
+        LineRole.PASSED,
+        LineRole.PROGRESS,
+        LineRole.VERDICT,
+        LineRole.REPORT_START,
+        LineRole.REPORT_END,
+        LineRole.LISTING_START,
+    }
+)
 
 
 @dataclass
@@ -68,7 +81,8 @@ def gather(lines: Sequence[WeighedLine]) -> Suspects:
     """Follows the log up to the end of the first test or step that failed for a stated reason."""
     suspects = Suspects()
     in_report = False
-    for line in _without_flaky_attempts(lines):
+    events = [line for line in lines if line.severity or not _EVENTS.isdisjoint(line.marks.roles)]
+    for line in _without_flaky_attempts(events):
         if in_report and line.has(LineRole.REPORT_END):
             if suspects.standing:
                 break

@@ -2,6 +2,9 @@
 
 import re
 
+REMEMBERED_LINES = 2048
+"""The size of each cache of lines. A run's failures share most of theirs: frames, quoted source."""
+
 # Colours and cursor moves, titles and links, then the two-character sequences.
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\]PX^_][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)?"

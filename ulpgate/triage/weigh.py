@@ -1,14 +1,17 @@
 """Weighs each line of a log as a possible cause, by its rules and the lines just before it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from ulpgate.config.sections import TriageRule
 from ulpgate.messages.results import Category
-from ulpgate.triage.layout import Headers, Margin, Quotes, is_from_pytest
+from ulpgate.triage.layout import Headers, Margin, Quotes, is_from_pytest, may_open_a_part
 from ulpgate.triage.rulebook import LineRole, Marks, hint_of, marks_of
+from ulpgate.triage.text import REMEMBERED_LINES
 
 MAX_LINES = 150_000
 NEAR = 3
@@ -62,9 +65,7 @@ class WeighedLine:
 
     @property
     def is_known(self) -> bool:
-        """Whether a rule knows it for an error's wording."""
-        marks = self.marks
-        return bool(marks.cause or marks.likely) or self.has(LineRole.FATAL, LineRole.MISUSE)
+        return self.marks.is_known
 
     @property
     def is_raised(self) -> bool:
@@ -91,26 +92,40 @@ class WeighedLine:
         return None if marks.cause is Category.UNKNOWN and not marks.is_projects else marks.cause
 
 
+class _Reading(NamedTuple):
+    """What a line's text says, whatever is around it."""
+
+    marks: Marks
+    is_ordinary: bool
+    is_routine: bool
+    """Whether it is no error, and tells nothing of the lines after it."""
+
+
 def weigh(numbered: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> list[WeighedLine]:
     lines: list[WeighedLine] = []
-    quotes, margin, headers = Quotes(), Margin(), Headers()
-    clock, excused_until = 0, -1
+    read, quotes, margin, headers = _reader(tuple(rules)), Quotes(), Margin(), Headers()
+    clock, excused_until, is_idle = 0, -1, True
     for number, text in numbered:
-        in_pytest = is_from_pytest(text)
-        message = text[4:] if in_pytest else margin.strip(text)
-        marks = marks_of(message.lstrip() if in_pytest else message, rules)
-        if quotes.holds(number, message, marks.roles, in_pytest):
-            marks = Marks(roles=frozenset({LineRole.FRAME}), phase=marks.phase)
         if len(lines) == MAX_LINES:
             _drop_middle(lines)
+        if is_idle and (reading := read(text)).is_routine:  # As most lines are.
+            lines.append(WeighedLine(len(lines), number, text, reading.marks, clock=clock))
+            clock += reading.is_ordinary
+            continue
+
+        in_pytest = is_from_pytest(text)
+        message = text[4:] if in_pytest else margin.strip(text)
+        marks = read(message.lstrip() if in_pytest else message).marks
+        if quotes.holds(number, message, marks.roles, in_pytest):
+            marks = _quoted(marks.phase)
         if lines and lines[-1].severity:
             _reweigh(lines[-1], message)
 
         line = WeighedLine(len(lines), number, text, marks, clock=clock)
         lines.append(line)
         line.is_announced = headers.announce(message, marks.roles, in_pytest)
-        line.severity = _severity(line)
-        clock += not in_pytest and _is_ordinary(line, message)
+        line.severity = _severity(marks, line.is_announced, _is_grave(text, marks))
+        clock += not in_pytest and _is_ordinary(message, marks, line.severity)
         if line.severity:
             headers.settle()
             line.is_excused = clock <= excused_until or _excuses_itself(line, margin)
@@ -118,7 +133,32 @@ def weigh(numbered: Iterable[tuple[int, str]], rules: Sequence[TriageRule]) -> l
         else:
             headers.note(message, marks.roles)
             excused_until = clock if line.has(LineRole.EXCUSE) else excused_until
+        is_idle = (
+            not line.severity and headers.is_idle and margin.is_idle and quotes.is_idle(number)
+        )
     return lines
+
+
+@lru_cache(maxsize=4)
+def _reader(rules: tuple[TriageRule, ...]) -> Callable[[str], _Reading]:
+    @lru_cache(maxsize=REMEMBERED_LINES)
+    def read(text: str) -> _Reading:
+        marks = marks_of(text, rules)
+        severity = _severity(marks, False, _is_grave(text, marks))
+        is_telling = may_open_a_part(text, marks.roles) or LineRole.EXCUSE in marks.roles
+        return _Reading(marks, _is_ordinary(text, marks, severity), not (severity or is_telling))
+
+    return read
+
+
+def _is_grave(text: str, marks: Marks) -> bool:
+    """Whether it was logged as an error, in words that hint at a category."""
+    return LineRole.SEVERE in marks.roles and bool(hint_of(text))
+
+
+@cache
+def _quoted(phase: Category | None) -> Marks:
+    return Marks(roles=frozenset({LineRole.FRAME}), phase=phase)
 
 
 def _reweigh(line: WeighedLine, following: str) -> None:
@@ -130,13 +170,14 @@ def _reweigh(line: WeighedLine, following: str) -> None:
         line.severity = min(line.severity, Severity.WRAPPER)  # A logger's title for the exception.
 
 
-def _severity(line: WeighedLine) -> Severity:
-    marks = line.marks
+@lru_cache(maxsize=4096)
+def _severity(marks: Marks, is_announced: bool, is_grave: bool) -> Severity:
+    is_raised = is_announced or LineRole.RAISED in marks.roles
     if marks.is_projects or LineRole.MISUSE in marks.roles:
         return Severity.FIRM
     if not marks.roles.isdisjoint(_SILENT):
         return Severity.NONE
-    is_transient = LineRole.TRANSIENT in marks.roles and not line.is_raised
+    is_transient = LineRole.TRANSIENT in marks.roles and not is_raised
     if marks.cause not in (None, Category.UNKNOWN, *PHASES):
         return Severity.VAGUE if is_transient else Severity.FIRM
     if marks.death:
@@ -145,23 +186,24 @@ def _severity(line: WeighedLine) -> Severity:
         return Severity.NONE
     if LineRole.WRAPPER in marks.roles and marks.cause not in PHASES:
         return Severity.WRAPPER
-    if line.is_known or LineRole.ASSERTION in marks.roles:
+    if marks.is_known or LineRole.ASSERTION in marks.roles:
         return Severity.FIRM
     if not marks.roles.isdisjoint(_VERDICTS):
         return Severity.NONE
-    if line.is_raised or (LineRole.SEVERE in marks.roles and not is_transient and line.hint):
+    if is_raised or (is_grave and not is_transient):
         return Severity.FIRM
     if LineRole.ERROR in marks.roles:
         return Severity.VAGUE
     return Severity.COMPLAINT if LineRole.COMPLAINT in marks.roles else Severity.NONE
 
 
-def _is_ordinary(line: WeighedLine, message: str) -> bool:
+def _is_ordinary(message: str, marks: Marks, severity: Severity) -> bool:
     """An indented line, or an item of a list, most often continues a message."""
     if message.startswith(("+ ", "$ ")):  # A script has gone on to its next command.
         return True
-    is_new = bool(message) and not _CONTINUED.match(message)
-    return is_new and not line.severity and line.marks.roles.isdisjoint(_UNEVENTFUL)
+    if severity or not marks.roles.isdisjoint(_UNEVENTFUL):
+        return False
+    return bool(message) and not _CONTINUED.match(message)
 
 
 def _excuses_itself(line: WeighedLine, margin: Margin) -> bool:

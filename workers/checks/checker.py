@@ -59,7 +59,8 @@ class Checker:
         except NoSignalError as error:
             return error.result(check.name)
         except InputError as error:
-            return self.unreadable(check.name, error)
+            cause = unusable_file(error, self.workspace.root)
+            return CaseResult(case=check.name, outcome=Outcome.ERROR, cause=cause)
 
         diffs, is_own_kernels = runs.worst, self._runs_the_references_kernels(inference)
         is_exact = not (inference.placement or any(diff.max_error for diff in diffs))
@@ -91,11 +92,6 @@ class Checker:
             return NoSignalError("the reference has no finite value to compare").result(check.name)
         result = scoring.result(check.name, evidence, inference.log, varies=runs.vary)
         return check.explain(result, inference.outputs) if check.explain else result
-
-    def unreadable(self, case: str, error: InputError) -> CaseResult:
-        """The result of a case whose files, in this commit, cannot be used."""
-        cause = unusable_file(error, self.workspace.root)
-        return CaseResult(case=case, outcome=Outcome.ERROR, cause=cause)
 
     def _runs_the_references_kernels(self, inference: Inference) -> bool:
         """Whether this is ONNX Runtime's CPU provider."""

@@ -17,7 +17,7 @@ from workers.graph.files import read_graph
 from workers.graph.operators import conditions
 from workers.graph.signature import Signature, Sizes
 from workers.models.inputs import read_answers, read_inputs, seeded_feed
-from workers.oracles.reference import Range, Reference, RefusedError
+from workers.oracles.reference import CannotRunError, Range, Reference
 
 # Of each row, the first that the reference can run is used. A long sequence may be past a table of
 # positions, and an odd size too small for a kernel or unfit for a stride.
@@ -93,7 +93,7 @@ def seeded_sets(
         if runnable := next((each for each in row if each.label in ran), None):
             chosen[runnable.label] = runnable
         elif shapes:
-            raise RefusedError(f"the reference cannot run {reference.name} at {row[0].label}")
+            raise CannotRunError(f"the reference cannot run {reference.name} at {row[0].label}")
         else:
             notes.append(f"The reference cannot run {row[0].label}, so that was left out.")
     if not chosen:  # The check will meet the reference's error, and report it.

@@ -16,7 +16,7 @@ from ulpgate.messages.results import FILE_SIZE, Better, CaseResult, Metric, Outc
 from workers.checks import scoring
 from workers.checks.check import Check
 from workers.checks.overflow import harmful_overflows
-from workers.checks.scoring import with_evidence
+from workers.checks.scoring import with_evidence, with_notes
 from workers.graph import interface
 from workers.graph.arrays import Arrays
 from workers.graph.files import read_graph
@@ -24,7 +24,7 @@ from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised, name_of, random_node
 from workers.graph.precision import halves_in
 from workers.host.failures import NoSignalError
-from workers.oracles.reference import Reference, RefusedError
+from workers.oracles.reference import CannotRunError, Reference
 
 MOST_LISTED = 200
 QUANTISED_NOTE = (
@@ -45,7 +45,7 @@ class Inspection:
         size = Metric(name=FILE_SIZE, value=files.size, unit="B", better=Better.LOWER)
         result = result.model_copy(update={"metrics": (*result.metrics, size)})
         if not all(diff.passed for diff in evidence_of(result).outputs):
-            result = _with_notes(result, *_why_it_may_differ(graph, check))
+            result = with_notes(result, *_why_it_may_differ(graph, check))
 
         is_unchanged = self.on_base and files.digest() == ModelFiles.of(self.on_base).digest()
         if self.on_base and not is_unchanged:
@@ -60,10 +60,10 @@ class Inspection:
             return result
         try:
             return _with_overflows(result, check, file, graph)
-        except RefusedError as error:
+        except CannotRunError as error:
             doubt = f"It may overflow on a GPU, and its ranges are not known, as {error}"
             if is_unchanged or result.outcome is not Outcome.PASSED:
-                return _with_notes(result, doubt)
+                return with_notes(result, doubt)
             return NoSignalError(doubt, log=error.log).result(result.case)
 
     def _is_reference(self, check: Check) -> bool:
@@ -113,7 +113,3 @@ def _describe(overflows: Sequence[Overflow], kept: Sequence[str]) -> str:
         f"On a GPU, fp16 overflows at {first.node}, which reaches {first.value:.2g}{also}. "
         f"`ulpgate repair` keeps {wording.listing(kept, limit=5)} in fp32"
     )
-
-
-def _with_notes(result: CaseResult, *notes: str) -> CaseResult:
-    return with_evidence(result, notes=(*evidence_of(result).notes, *notes))

@@ -5,6 +5,7 @@ made the arithmetic worse would be given the room to pass, and would give it to 
 """
 
 import contextlib
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -133,14 +134,15 @@ def _product(w: Array) -> onnx.ModelProto:
 
 def _in_own_python(assignment: Assignment) -> Arithmetic | None:
     """Measure with no build. A repository's own adapter is taken from a merged commit."""
-    target = assignment.target
+    target, head = assignment.target, assignment.head
+    unbuilt = partial(Workspace, extra=head.extra, target_env=head.target_env)
     if target.runtime not in BUILT_IN:
         root = assignment.base_root or assignment.policy_root
         if not (root and assignment.is_base_merged):
             return None
-        return measure(Workspace(root, extra=assignment.head.extra), target)
+        return measure(unbuilt(root), target)
     with TemporaryDirectory(prefix="ulpgate-") as empty:
-        return measure(Workspace(Path(empty), extra=assignment.head.extra), target)
+        return measure(unbuilt(Path(empty)), target)
 
 
 def _recall(assignment: Assignment) -> _Measurement | None:
@@ -152,5 +154,6 @@ def _recall(assignment: Assignment) -> _Measurement | None:
 
 def _record_path(assignment: Assignment) -> Path:
     target, hardware = assignment.target, assignment.fingerprint.hardware
-    key = digest([assignment.repository, hardware, target.runtime, target.provider, target.options])
+    runtime = [target.runtime, target.provider, target.options, target.env]
+    key = digest([assignment.repository, hardware, *runtime])
     return paths.cache() / "arithmetic" / f"{key}.json"

@@ -16,7 +16,7 @@ from workers.graph.arrays import Arrays
 from workers.graph.mixed_precision import nodes_around
 from workers.graph.operators import all_nodes, name_of
 from workers.graph.precision import LARGEST
-from workers.oracles.reference import Range, Reference, RefusedError, ranges_in
+from workers.oracles.reference import CannotRunError, Range, Reference, ranges_in
 
 HEADROOM = 2
 """A repair keeps tensors in fp32 that come within this factor of the limit, for other inputs."""
@@ -61,7 +61,7 @@ def overflowing_batches(model: Path, batches: Iterable[Arrays], timeout: float) 
             try:
                 answer = answer or own.loaded(ranges="fp16")
                 suspects = Ranges.over([ranges_in(answer(batch))]).suspects()
-            except RefusedError:
+            except CannotRunError:
                 return [*found, batch]
             if suspects and not seen.issuperset(suspects[-1]):
                 seen.update(suspects[-1])

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,7 +26,8 @@ def own_scorer(model: QualityModel, assignment: Assignment, timeout: float) -> I
     roots = assignment.roots
     root = next((each for each in roots if (each / model.scorer_file).exists()), roots[0])
     target = Target(runtime="ulpgate_probe.scorer:load", options={"scorer": model.task})
-    with ProbeClient(assignment.head, target, timeout) as probe, TemporaryDirectory() as folder:
+    workspace = replace(assignment.head, readable=(*assignment.head.readable, root))
+    with ProbeClient(workspace, target, timeout) as probe, TemporaryDirectory() as folder:
         try:
             probe.load(root)
         except ProbeError as error:

@@ -78,6 +78,15 @@ def with_evidence(result: CaseResult, **more: object) -> CaseResult:
     return result.model_copy(update={"evidence": evidence_of(result).model_copy(update=more)})
 
 
+def with_notes(result: CaseResult, *notes: str) -> CaseResult:
+    return with_evidence(result, notes=(*evidence_of(result).notes, *notes))
+
+
+def with_cause(result: CaseResult, **changes: object) -> CaseResult:
+    cause = (result.cause or Cause()).model_copy(update=changes)
+    return result.model_copy(update={"cause": cause})
+
+
 def with_fault(
     result: CaseResult, line: str, places: Sequence[str], *, is_the_cause: bool = False
 ) -> CaseResult:

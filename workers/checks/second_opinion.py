@@ -10,7 +10,7 @@ from ulpgate.messages.evidence import OutputDiff
 from ulpgate.wording import listing
 from workers.checks.scoring import Scorer
 from workers.graph.arrays import Arrays
-from workers.oracles.reference import NoOpinionError, Reference, RefusedError
+from workers.oracles.reference import CannotRunError, NoOpinionError, Reference
 
 ScorerFor = Callable[[Sequence[Arrays]], Scorer]
 
@@ -30,7 +30,7 @@ def settled(reference: Reference, stored: Collection[str], scorer_for: ScorerFor
     """The reference's outputs, with the standard's in place of those that it plainly gets wrong."""
     try:
         first = reference.outputs()
-    except RefusedError as refusal:
+    except CannotRunError as refusal:
         try:
             exact = reference.by_standard(is_strict=True)
         except NoOpinionError:

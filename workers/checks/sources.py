@@ -1,20 +1,20 @@
 """Finds a model's files: each side's own copy, and those that a change may not supply."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ulpgate.config.catalogue import known_model
 from ulpgate.config.models import HubFile, ModelSource
-from ulpgate.config.sections import FILE_NAME
+from ulpgate.config.sections import FILE_NAME, Environment
 from ulpgate.errors import FileError, InputError
 from ulpgate.messages.results import CaseResult, Cause, Outcome
-from ulpgate.planning.git import Repository
 from ulpgate.planning.model_files import TOKENIZER
 from workers.checks.assignment import Assignment
 from workers.graph.files import read_structure
 from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised
+from workers.host import process
 from workers.host.failures import NoSignalError, unusable_file
 from workers.host.workspace import Workspace
 from workers.models import catalogue, hub
@@ -127,7 +127,7 @@ class Source:
     def blamed(self, error: InputError, workspace: Workspace, case: str) -> CaseResult:
         """An error of this side if the file is its own, and else no signal."""
         if isinstance(error, FileError) and error.path.is_relative_to(workspace.root):
-            if not error.path.exists() and Repository(workspace.root).ignores(error.path):
+            if not error.path.exists() and _is_ignored(error.path, workspace):
                 error = InputError(
                     f"{error}; git ignores it, so commit it or have `build` write it"
                 )
@@ -151,3 +151,10 @@ class Source:
         root = self.assignment.base_root
         if self.assignment.has_base_failed_to_build and root and (root / FILE_NAME).exists():
             raise NoSignalError(f"base does not build, so there is no {file} to judge head by")
+
+
+def _is_ignored(file: Path, workspace: Workspace) -> bool:
+    """Asked as code under test, since a build can set git up to run a command of its own."""
+    on_this_machine = replace(workspace, environment=Environment())
+    with process.unlogged():
+        return not on_this_machine.run(["git", "check-ignore", "--", str(file)], 60).exit_code

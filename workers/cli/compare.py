@@ -9,8 +9,10 @@ import typer
 from pydantic import ValidationError
 
 from ulpgate.cli.console import AsJson, progress
+from ulpgate.config import ulpgate_toml
+from ulpgate.config.command_line import COMMAND_LINE
 from ulpgate.config.models import Tolerance
-from ulpgate.config.sections import AccuracySuite, Environment, Target
+from ulpgate.config.sections import FILE_NAME, AccuracySuite, Environment, Target
 from ulpgate.errors import InputError, explain
 from ulpgate.messages.results import CaseResult, Category
 from workers.checks.against_reference import prepare
@@ -19,7 +21,7 @@ from workers.checks.check import Check
 from workers.checks.checker import Checker
 from workers.checks.numerics import arithmetic
 from workers.cli.activity import activity
-from workers.cli.comparison import Comparison
+from workers.cli.compare_report import CompareReport
 from workers.cli.one_file import Inputs, subject_of
 from workers.diagnose import locate
 from workers.host.failures import NoSignalError
@@ -48,6 +50,10 @@ def compare(
         str,
         typer.Option(metavar="NAME", help="A built-in runtime, or an adapter's module:function."),
     ] = "onnxruntime",
+    target: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="A target of ./ulpgate.toml, in place of those two."),
+    ] = "",
     python: Annotated[
         str,
         typer.Option(metavar="PATH", help="The Python that has the runtime. Default: this one."),
@@ -61,33 +67,50 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Check one ONNX file against its reference, and find the first wrong node if it fails."""
-    head = _workspace(python, "--python")
-    base = _workspace(base_python, "--base-python") if base_python else None
-    assignment = Assignment(Target(provider=provider, runtime=runtime), head, base, Path.cwd())
+    chosen = _target(target, runtime, provider)
+    head = _workspace(python, "--python", chosen)
+    base = _workspace(base_python, "--base-python", chosen) if base_python else None
+    assignment = Assignment(chosen, head, base, Path.cwd())
     rule, timeout = _rule(tolerance), AccuracySuite.model_fields["timeout"].default
     with activity("computing the reference") as announce:
         subject = subject_of(model, reference or model, inputs or (), expected or (), rule)
         check = prepare(subject, lambda: arithmetic(assignment), timeout)
-        announce(f"running {model.name} on {provider}")
+        announce(f"running {model.name} on {target or provider}")
         on_base = _run(check, base, assignment) if base else None
         if on_base and on_base.cause and on_base.cause.category is Category.ENVIRONMENT:
             raise InputError(f"--base-python {base_python}: {on_base.cause.summary}")
-        comparison = Comparison(_run(check, head, assignment), on_base)
-    if comparison.needs_locating:
+        report = CompareReport(_run(check, head, assignment), on_base)
+    if report.needs_locating:
         progress.print("Looking for the first wrong node…", style="dim")
         with activity("running parts of the graph"):
-            comparison.add(*locate(check, assignment, comparison.head))
-    raise typer.Exit(comparison.show(as_json))
+            report.add(*locate(check, assignment, report.head))
+    raise typer.Exit(report.show(as_json))
 
 
-def _workspace(python: str, flag: str) -> Workspace:
+def _target(name: str, runtime: str, provider: str) -> Target:
+    if not name and runtime == COMMAND_LINE:
+        raise InputError(f"--runtime {runtime}: name a --target, which has the commands")
+    by_flags = Target(runtime=runtime, provider=provider)
+    if not name:
+        return by_flags
+    if by_flags != Target():
+        raise InputError("--target has its own runtime and provider; give no other")
+    try:
+        targets = ulpgate_toml.parse(Path(FILE_NAME).read_bytes()).targets
+    except OSError as error:
+        raise InputError(f"--target {name}: {FILE_NAME}: {error.strerror}") from None
+    if name not in targets:
+        raise InputError(f"--target {name}: {FILE_NAME} has {', '.join(targets)}")
+    return targets[name]
+
+
+def _workspace(python: str, flag: str, target: Target) -> Workspace:
     found = shutil.which(python) if python else ""
     if found is None:
         raise InputError(f"{flag} {python}: there is no such program")
     # Not resolved, since a virtual environment is known by the link's own place.
-    return Workspace(
-        Path.cwd(), environment=Environment(python=found and str(Path(found).absolute()))
-    )
+    environment = Environment(python=found and str(Path(found).absolute()))
+    return Workspace(Path.cwd(), environment=environment, target_env=tuple(target.env.items()))
 
 
 def _rule(written: str) -> Tolerance:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ulpgate.cli.console import output
-from ulpgate.errors import InputError
+from ulpgate.errors import InputError, UlpgateError
 from ulpgate.wording import count
 from workers.cli.activity import activity
 from workers.generator import folders, generation, patterns
@@ -35,17 +35,23 @@ def generate(
     sources = {
         name: each for name, each in generation.sources(own).items() if selection.wants_family(name)
     }
-    written, dropped = 0, Counter[Flaw]()
+    written, dropped, faults = 0, Counter[Flaw](), []
     with activity("generating") as announce:
         for family in generation.families(sources, seed):
             announce(f"writing {family.name}")
             dropped += family.dropped
+            if family.fault:
+                faults.append(f"{family.name}: {family.fault}")
             for example in filter(selection.wants, family.examples.values()):
                 try:
                     folders.write(example, folder)
                 except OSError as error:
                     raise InputError(f"{folder}: {error.strerror}") from error
                 written += 1
+    if faults:
+        raise UlpgateError(
+            f"wrote {count(written, 'graph')}, but could not make the rest of {'; '.join(faults)}"
+        )
     if selection.unmatched:
         raise InputError(f"--case {min(selection.unmatched)}: seed {seed} gives no such graph")
     reasons = (f"{dropped[flaw]:,} {flaw}" for flaw in (Flaw.ILL_CONDITIONED, Flaw.OPEN))

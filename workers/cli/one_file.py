@@ -11,7 +11,7 @@ from ulpgate.errors import InputError
 from workers.checks.against_reference import SHORTEST_REFERENCE_TIMEOUT, ModelUnderTest
 from workers.checks.input_sets import seeded_sets, stored_sets
 from workers.checks.inspection import Inspection
-from workers.graph.files import read_graph
+from workers.graph.files import fed_inputs, read_graph
 from workers.graph.model_files import ModelFiles
 from workers.graph.precision import half_precision
 
@@ -42,8 +42,7 @@ def subject_of(
     else:
         sets, notes = seeded_sets(reference.absolute(), (), SHORTEST_REFERENCE_TIMEOUT)
         notes.insert(0, SEEDED_NOTE)
-    weights = {tensor.name for tensor in graph.initializer}
-    if unfed := {value.name for value in graph.input} - weights - sets[0].batches[0].keys():
+    if unfed := {value.name for value in fed_inputs(graph)} - sets[0].batches[0].keys():
         raise InputError(f"{model} takes {min(unfed)!r}, which {reference} does not")
     return ModelUnderTest(
         name=model.name,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ulpgate.cli.console import AsJson, Exit, output, print_json, printable, progress
+from ulpgate.cli.console import AsJson, Exit, print_json, print_lines, printable, progress
 from ulpgate.config.models import Tolerance
 from ulpgate.errors import InputError
 from ulpgate.wording import count, listing
@@ -53,7 +53,7 @@ def repair(
                 repaired = search.search()
                 search.require_runnable(repaired)
             except BeyondRepairError as error:
-                progress.print(printable(f"{model} cannot be repaired: {error}"), soft_wrap=True)
+                progress.print(printable(f"{model} cannot be repaired: {error}"))
                 raise typer.Exit(Exit.FAILED) from None
         search.save(repaired, out)
 
@@ -62,14 +62,12 @@ def repair(
     if as_json:
         print_json({"out": str(out), "nodes": nodes, "kept_in_fp32": kept, "budget_used": used})
         return
-    lines = [
+    print_lines(
         f"Wrote {out}, with {len(kept):,} of {count(nodes, 'node')} kept in fp32.",
         listing(kept, MOST_LISTED),
         f"Under true fp16 rounding it uses {used:.2g} of its budget.",
         *check.notes,
-    ]
-    for line in filter(None, lines):
-        output.print(printable(line), soft_wrap=True)
+    )
 
 
 def _require_room(files: ModelFiles, out: Path, *, is_converted: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ulpgate.cli import verdicts
-from ulpgate.cli.console import MAX_ROWS, AsJson, output, printable, progress
+from ulpgate.cli.console import MAX_ROWS, AsJson, print_lines, printable, progress
 from ulpgate.config import ulpgate_toml
 from ulpgate.errors import InputError
 from ulpgate.messages.results import Outcome
@@ -81,7 +81,7 @@ def _print_figures(cases: list[dict[str, Any]], findings: list[dict[str, Any]]) 
         measured = [metric for metric in case["metrics"] if metric["head"] is not None]
         figures = "; ".join(map(_figure, measured[:FIGURES_A_CASE]))
         line = f"{outcome:<10}{case['case']} on {case['target']}: {figures}"
-        output.print(printable(line), style="dim", soft_wrap=True)
+        print_lines(line, style="dim")
 
 
 def _figure(metric: dict[str, Any]) -> str:

@@ -7,8 +7,10 @@ import typer
 
 from ulpgate.errors import InputError
 from ulpgate.service import startup
-from workers.host import cache
+from workers.host import cache, scratch
 from workers.host.gpus import gpus
+from workers.host.sandbox import self_test
+from workers.host.sandbox.rules import Sandbox
 from workers.runner.app import serve
 from workers.runner.claiming import Claimer
 from workers.runner.site import Site, SiteRefusedError, SiteUnreachableError
@@ -28,6 +30,9 @@ def worker(
         str | None,
         typer.Option("--url", envvar="ULPGATE_URL", metavar="URL", help="The site's address."),
     ] = None,
+    sandbox: Annotated[
+        bool, typer.Option("--sandbox", help="Confine code under test, or refuse to start.")
+    ] = False,
 ) -> None:
     """Run jobs on this machine.
 
@@ -37,6 +42,9 @@ def worker(
     if devices and devices[-1] >= len(gpus()):
         raise InputError(f"--device {devices[-1]}: this machine has {len(gpus())} GPUs")
     cache.cap()  # A bad setting is refused now, and not in every job.
+    scratch.use_own_folder()
+    if sandbox:
+        self_test.enable(Sandbox.from_variables())
     startup.begin()
     runner = Claimer(Site.find(url), queue, devices)
     try:

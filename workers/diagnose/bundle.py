@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from ulpgate.config.command_line import COMMAND_LINE
 from ulpgate.messages.results import CaseResult
 from ulpgate.stats.error_statistics import Array, Errors, Pair
 from ulpgate.stats.tolerance import Budget, Elementwise, Limit
@@ -20,6 +21,7 @@ from workers.graph.arrays import Arrays, is_float, save_arrays
 from workers.graph.files import external_tensors
 from workers.graph.staging import MOVED_WEIGHTS, external_bytes, with_weights_inside
 from workers.probe.main import BUILT_IN
+from workers.runtime.adapter_options import adapter_options
 from workers.runtime.loaded_model import fit_inputs
 from workers.runtime.probe_client import PROBE
 
@@ -32,15 +34,17 @@ README = """\
 {command}
 
 It exits with 0 once the runtime is mended. model.onnx is cut from the graph that failed, so a fault
-in the graph itself stays in it. case.json holds the limits, the runtime's options, and the hardware
-and software on which the fault was seen. Only the elements that compared.npz marks count.
+in the graph itself stays in it. case.json holds the limits, the runtime's options and variables,
+and the hardware and software on which the fault was seen. Only the elements that compared.npz marks
+count.
 """
 PLAIN = "With NumPy and {runtime} installed, run:\n\n    python reproduce.py"
 IN_CHECKOUT = """\
-The runtime is the repository's own adapter, {runtime}. In a built checkout{commit},
+The runtime is the repository's own {runtime}. In a built checkout{commit},
 with its environment active, run:
 
-    python /path/to/this/folder/reproduce.py
+    python /path/to/this/folder/reproduce.py"""
+ELSEWHERE = """
 
 Anywhere else it runs plain ONNX Runtime, which tells whether the fault lies beneath the adapter,
 and exits with 3."""
@@ -73,7 +77,7 @@ def pack(
         else:
             notes.append(f"The bundle leaves out {name}, which has {quantity(len(content), 'B')}.")
 
-    files["case.json"] = _description(reproducer, assignment, failure).encode()
+    files["case.json"] = _description(reproducer, model, assignment, failure).encode()
     files["README.txt"] = _readme(assignment, failure, notes).encode()
     files[SCRIPT.name] = SCRIPT.read_bytes()
     files |= {f"ulpgate_probe/{file.name}": file.read_bytes() for file in PROBE.parent.glob("*.py")}
@@ -109,13 +113,16 @@ def _as_json(limit: Limit, pair: Pair) -> dict[str, float]:
     return {"rms_error": limit.rms * max(Errors([itself]).largest, limit.largest)}
 
 
-def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseResult) -> str:
+def _description(
+    reproducer: Reproducer, model: onnx.ModelProto, assignment: Assignment, failure: CaseResult
+) -> str:
     target, pairs = assignment.target, reproducer.pairs
     description = {
         "case": failure.case,
         "commit": assignment.head.sha,
         "runtime": target.runtime,
-        "options": {**target.options, "provider": target.provider},
+        "options": adapter_options(target, lambda: model),
+        "env": target.env,
         "outputs": reproducer.piece.outputs,
         "limits": {name: _as_json(it, pairs[name]) for name, it in reproducer.limits.items()},
         **assignment.fingerprint.model_dump(),
@@ -125,7 +132,12 @@ def _description(reproducer: Reproducer, assignment: Assignment, failure: CaseRe
 
 def _readme(assignment: Assignment, failure: CaseResult, notes: Sequence[str]) -> str:
     runtime, sha = assignment.target.runtime, assignment.head.sha
-    command = PLAIN if runtime in BUILT_IN else IN_CHECKOUT
+    if runtime in BUILT_IN:
+        command = PLAIN
+    elif runtime == COMMAND_LINE:
+        command, runtime = IN_CHECKOUT, "command line"
+    else:
+        command, runtime = IN_CHECKOUT + ELSEWHERE, f"adapter, {runtime}"
     text = README.format(
         case=failure.case,
         summary=failure.cause.summary if failure.cause else "its error has grown since base",

@@ -6,17 +6,24 @@ See README.txt.
 
 import errno
 import faulthandler
-import importlib
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
+if TYPE_CHECKING:
+    from workers.probe import command_line, fallback, loading, wire
+    from workers.probe.main import find_adapter
+else:  # The bundle has a copy of that package.
+    sys.path.insert(0, str(HERE))
+    from ulpgate_probe import command_line, fallback, loading, wire
+    from ulpgate_probe.main import find_adapter
+
 FAILED, NOT_TESTED = 1, 3
 PASSED = 100  # Only between this script's two processes.
 DIRECT = "--direct"
@@ -62,25 +69,26 @@ def judge(actual: Any, expected: Any, compared: Any, limit: dict[str, float]) ->
 
 def adapter(runtime: str) -> tuple[Any, str]:
     """The runtime's adapter. If the repository's own is not found: ONNX Runtime's, and why."""
-    find = importlib.import_module("ulpgate_probe.main").find_adapter
     try:
-        return find(runtime), ""
+        return find_adapter(runtime), ""
     except ModuleNotFoundError as error:
         if error.name != runtime.partition(":")[0].partition(".")[0]:
             raise
-    return find("onnxruntime"), f"it is not in {Path.cwd()}, so this ran ONNX Runtime alone"
+    return find_adapter("onnxruntime"), f"it is not in {Path.cwd()}, so this ran ONNX Runtime alone"
 
 
 def fell_back(model: Any, provider: str) -> str:
-    placement = model.describe().get("placement") if hasattr(model, "describe") else None
-    why = importlib.import_module("ulpgate_probe.fallback").fell_back(provider, placement or {})
+    placement = model.describe().get("placement")
+    why = fallback.fell_back(provider, placement or {})
     return f"it {why}" if why else ""
 
 
 def run(case: dict[str, Any]) -> bool:
     load, absent = adapter(case["runtime"])
-    model = load(str(packed("model.onnx")), {**case["options"], "describe": True})
-    answer = model(read("inputs.npz"))
+    inputs = read("inputs.npz")
+    options = {**case["options"], "describe": True}
+    model = loading.Loaded(load, str(packed("model.onnx")), options, loading.shapes_of(inputs))
+    answer = model(inputs)
     named = answer if isinstance(answer, dict) else dict(zip(case["outputs"], answer, strict=False))
     print("The model loaded and ran.")
 
@@ -89,8 +97,7 @@ def run(case: dict[str, Any]) -> bool:
         expected, compared = read("expected.npz")[name], read("compared.npz")[name]
         right, words = False, "is absent"
         if name not in named and name.removesuffix("[]") in named:  # A sequence, a map or text.
-            flattened = importlib.import_module("ulpgate_probe.main").flattened
-            named[name] = flattened(named[name.removesuffix("[]")])
+            named[name] = wire.flattened(named[name.removesuffix("[]")])
         if named.get(name) is not None:
             right, words = judge(np.asarray(named[name]), expected, compared, limit)
         print(f"{'passed' if right else 'FAILED'}: {name!a}: {words}")
@@ -102,9 +109,14 @@ def run(case: dict[str, Any]) -> bool:
 
 def run_directly(case: dict[str, Any]) -> int:
     faulthandler.enable()
-    sys.path[:0] = [str(HERE), str(Path.cwd())]
+    sys.path.insert(1, str(Path.cwd()))
     try:
         return PASSED if run(case) else FAILED
+    except command_line.CommandError as error:
+        print(error)
+        if error.exit_code != command_line.NOT_FOUND:
+            return FAILED
+        why = "one of its programs was not found"
     except NotTestedError as error:
         why = str(error)
     except OSError as error:
@@ -120,7 +132,7 @@ def main() -> int:
     case = json.loads((HERE / "case.json").read_text(encoding="utf-8"))
     if DIRECT in sys.argv:
         return run_directly(case)
-    code = subprocess.call([sys.executable, __file__, DIRECT])
+    code = subprocess.call([sys.executable, __file__, DIRECT], env=os.environ | case["env"])
     if code < 0:
         os.kill(os.getpid(), -code)
     if code not in (PASSED, FAILED, NOT_TESTED):

@@ -17,8 +17,8 @@ from workers.graph.files import read_graph
 from workers.graph.precision import LARGEST, Half
 from workers.graph.staging import is_large, stage
 from workers.graph.unrolling import unrolled
+from workers.oracles.options import ReferenceOptions
 from workers.oracles.reference import ranges_in, reference_runtime
-from workers.oracles.variation import Variation
 from workers.runtime.loaded_model import fit_inputs
 from workers.runtime.probe_client import ProbeError
 
@@ -40,7 +40,7 @@ class GroundTruth:
         self.values: dict[str, Array] = {}
         self.rounding: dict[str, float] = {}
         """The RMS error that rounding to `half` gives each of the values."""
-        self._runtime, self._oracle = reference_runtime(), Variation()
+        self._runtime, self._oracle = reference_runtime(), ReferenceOptions()
 
     def close(self) -> None:
         self._runtime.close()
@@ -48,7 +48,7 @@ class GroundTruth:
 
     def turn_to_standard(self) -> None:
         """Take all values from the standard's evaluator, where ONNX Runtime's cannot be used."""
-        self._oracle, self.values, self.rounding = Variation(by_standard=0), {}, {}
+        self._oracle, self.values, self.rounding = ReferenceOptions(by_standard=0), {}, {}
         self.names = _tensors(read_graph(self.reference))
 
     def unrolled(self, model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
@@ -128,10 +128,10 @@ class GroundTruth:
                 self.rounding[name] = Errors([self.pair(name, values)]).rms_error
         return True
 
-    def _infer(self, model: Path | None = None, **variation: Unpack[Variation]) -> Arrays:
+    def _infer(self, model: Path | None = None, **options: Unpack[ReferenceOptions]) -> Arrays:
         model, inputs, seconds = model or self.reference, self.batch.inputs, self.clock.seconds
-        variation |= self._oracle
-        return self.clock.infer(self._runtime, model, [inputs], seconds, **variation)[0]
+        options |= self._oracle
+        return self.clock.infer(self._runtime, model, [inputs], seconds, **options)[0]
 
 
 def _tensors(model: onnx.ModelProto) -> set[str]:

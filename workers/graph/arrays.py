@@ -20,9 +20,14 @@ def save_arrays(file: Path | IO[bytes], arrays: Arrays) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             # NumPy cannot read back the name of a type that it does not have, such as fp8.
-            plain = array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
+            plain = array.view(f"V{array.itemsize}") if is_narrow(array.dtype) else array
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, plain, allow_pickle=False)
+
+
+def is_narrow(dtype: np.dtype[np.generic]) -> bool:
+    """Whether it is one of the types that ml_dtypes adds to NumPy, such as bfloat16 or int4."""
+    return dtype.isbuiltin == 2
 
 
 @functools.cache

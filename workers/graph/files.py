@@ -74,6 +74,12 @@ def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
                 yield from graphs_in(attribute.g)
 
 
+def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """The inputs that must be fed. Old exporters list the weights as inputs too."""
+    weights = {weight.name for weight in graph.initializer}
+    return [value for value in graph.input if value.name not in weights]
+
+
 def element_type(value: onnx.ValueInfoProto) -> onnx.TypeProto:
     """A value's type or, for a sequence or an optional, the type of what it holds."""
     kind = value.type

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import onnx
 
-from workers.graph.files import element_type
+from workers.graph.files import element_type, fed_inputs
 
 
 def changes(before: onnx.GraphProto, after: onnx.GraphProto) -> Iterator[str]:
@@ -30,8 +30,7 @@ def changes(before: onnx.GraphProto, after: onnx.GraphProto) -> Iterator[str]:
 
 
 def _fed(graph: onnx.GraphProto) -> dict[str, onnx.ValueInfoProto]:
-    weights = {weight.name for weight in graph.initializer}
-    return {value.name: value for value in graph.input if value.name not in weights}
+    return {value.name: value for value in fed_inputs(graph)}
 
 
 def _type_change(old: onnx.ValueInfoProto, new: onnx.ValueInfoProto) -> Iterator[str]:

@@ -16,6 +16,7 @@ _RANDOM = {
     *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"),
     *("Bernoulli", "Multinomial"),
 }
+_SELECTING = {"TopK", "NonMaxSuppression", "NonZero", "Compress", "Unique"}
 
 
 def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
@@ -41,6 +42,11 @@ def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:
     """The activations that are quantised. Their last bits decide which integer they become."""
     weights = {weight.name for weight in graph.initializer}
     return {node.input[0] for node in all_nodes(graph) if node.op_type in _QUANTISERS} - weights
+
+
+def selects(graph: onnx.GraphProto) -> bool:
+    """Whether a near tie can change which values it gives, or their order, as in a detector."""
+    return any(node.op_type in _SELECTING for node in all_nodes(graph))
 
 
 def draws(node: onnx.NodeProto) -> bool:

@@ -27,7 +27,7 @@ class Tensor:
         return math.prod(self.shape)
 
 
-class Shapes:
+class InferredShapes:
     def __init__(self, model: onnx.ModelProto, batch: int, sequence: int) -> None:
         if model.functions:
             model = inliner.inline_local_functions(model)

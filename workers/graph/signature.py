@@ -11,7 +11,7 @@ import onnx
 from onnx import helper
 
 from ulpgate.errors import InputError
-from workers.graph.files import graphs_in
+from workers.graph.files import fed_inputs, graphs_in
 
 IMAGE_SIDE = 224
 AUDIO_SAMPLES = 16_000
@@ -55,9 +55,7 @@ class Sizes:
 
 
 def inputs_of(graph: onnx.GraphProto) -> list[Input]:
-    """The inputs that must be fed. Old exporters list the weights as inputs too."""
-    weights = {tensor.name for tensor in graph.initializer}
-    return [_input(info) for info in graph.input if info.name not in weights]
+    return [_input(info) for info in fed_inputs(graph)]
 
 
 def _input(info: onnx.ValueInfoProto) -> Input:

@@ -101,9 +101,8 @@ def device_variables(index: int) -> dict[str, str]:
 
 
 def _packages(workspace: Workspace) -> dict[str, str]:
-    command = workspace.command(workspace.python, str(PACKAGES_SCRIPT))
-    with process.unheard():
-        log = process.run(command, workspace.root, workspace.variables, timeout=60).log
+    with process.unlogged():
+        log = workspace.run([workspace.python, str(PACKAGES_SCRIPT)], timeout=60).log
     for line in reversed(log.splitlines()):  # A container's entry point may print too.
         with contextlib.suppress(ValueError, AttributeError):
             versions = {

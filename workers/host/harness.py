@@ -15,12 +15,16 @@ def version() -> str:
     kinds = ("*.py", "*.toml", "*.onnxtxt")
     files = [file for root in packages for kind in kinds for file in root.rglob(kind)]
     code = sorted(file for file in files if not file.is_relative_to(paths.FIXTURES))
-    # ONNX Runtime is sold under several names, such as onnxruntime-gpu.
-    installed = ((each.name or "", each) for each in metadata.distributions())
-    references = sorted(each.version for name, each in installed if name.startswith("onnxruntime"))
     # The standard's tests and schemas, and the seeded values, may change with these.
-    references += [metadata.version(name) for name in ("onnx", "numpy")]
+    references = [*onnxruntime_versions(), *map(metadata.version, ("onnx", "numpy"))]
     found = hashlib.sha256(repr(references).encode())
     for file in (*code, paths.FIXTURES / "texts.txt"):
         found.update(file.read_bytes())
     return found.hexdigest()[:16]
+
+
+@cache
+def onnxruntime_versions() -> list[str]:
+    """In ulpgate's own Python. It is sold under several names, such as onnxruntime-gpu."""
+    installed = ((each.name or "", each) for each in metadata.distributions())
+    return sorted(each.version for name, each in installed if name.startswith("onnxruntime"))

@@ -16,16 +16,15 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from ulpgate import variables
 from ulpgate.errors import UlpgateError
+from workers.host.output import CapturedOutput
 
 POLL_SECONDS = 0.1
-MAX_LOG_BYTES = 4 * 2**20
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 # A runner adds to these with ULPGATE_PASS_ENV.
@@ -45,7 +44,7 @@ class CancelledError(Exception):
 cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 """Setting the current job's event ends whatever subprocess the job is waiting for."""
 on_output: ContextVar[Callable[[str], None] | None] = ContextVar("on_output", default=None)
-"""It is given what the current job's commands print, while they run."""
+"""Called with what the current job's commands print, while they run."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ class Finished:
     exit_code: int
     log: str
     timed_out: bool = False
+
+    @classmethod
+    def by_timeout(cls, log: str) -> Self:
+        return cls(124, log, timed_out=True)  # The exit code that `timeout` gives.
 
 
 def clean_environment() -> dict[str, str]:
@@ -98,7 +101,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
 
 
 @contextlib.contextmanager
-def unheard() -> Iterator[None]:
+def unlogged() -> Iterator[None]:
     """Keep out of the job's log what a command prints for ulpgate alone."""
     token = on_output.set(None)
     try:
@@ -107,11 +110,11 @@ def unheard() -> Iterator[None]:
         on_output.reset(token)
 
 
-class Tethered(subprocess.Popen[bytes]):
+class Supervised(subprocess.Popen[bytes]):
     """A command whose descendants are all killed by `end()`, or when this worker dies."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
-        self._line, theirs = socket.socketpair()
+        self._socket, theirs = socket.socketpair()
         with theirs:
             supervised = [sys.executable, "-ISB", str(SUPERVISOR), str(theirs.fileno()), *command]
             try:
@@ -119,57 +122,42 @@ class Tethered(subprocess.Popen[bytes]):
                     supervised, start_new_session=True, pass_fds=[theirs.fileno()], **options
                 )
             except BaseException:
-                self._line.close()
+                self._socket.close()
                 raise
 
     @cached_property
     def command_pid(self) -> int:
-        return int(self._line.recv(32) or self.pid)
+        return int(self._socket.recv(32) or self.pid)
 
     def end(self) -> None:
-        if self.poll() == -signal.SIGKILL and self._line.fileno() >= 0:
+        if self.poll() == -signal.SIGKILL and self._socket.fileno() >= 0:
             with contextlib.suppress(OSError):  # The supervisor was killed before it cleaned up.
                 os.killpg(self.command_pid, signal.SIGKILL)
-        self._line.close()
+        self._socket.close()
         self.wait()
 
 
-def read_log(file: IO[bytes], start: int = 0) -> str:
-    """What was written from `start` on. A huge log keeps both its ends."""
-    size = os.fstat(file.fileno()).st_size - start
-    if size <= MAX_LOG_BYTES:
-        return os.pread(file.fileno(), size, start).decode(errors="replace")
-    half = MAX_LOG_BYTES // 2
-    first, last = (os.pread(file.fileno(), half, start + at) for at in (0, size - half))
-    gap = f"\n[{size - MAX_LOG_BYTES} bytes left out]\n".encode()
-    return (first + gap + last).decode(errors="replace")
-
-
 def run(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float) -> Finished:
-    with TemporaryFile() as log:
-        try:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            process = Tethered(command, cwd=cwd, env=env, **streams)
-        except OSError as error:
-            return Finished(127, f"{command[0]}: {error.strerror}\n")
-        passed_on = 0
-        try:
-            for seconds in ticks(timeout):
-                passed_on = _pass_on(log, passed_on)
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    if (exit_code := process.wait(seconds)) == -signal.SIGKILL:
-                        raise UlpgateError("the runner's own process was killed")
-                    return Finished(exit_code, read_log(log))
-        finally:
-            process.end()
-            _pass_on(log, passed_on)
-        return Finished(124, read_log(log), timed_out=True)
+    output = CapturedOutput()
+    try:
+        with output.pipe as pipe:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe}
+            process = Supervised(command, cwd=cwd, env=env, **streams)
+    except OSError as error:
+        return Finished(127, f"{command[0]}: {error.strerror}\n")
+    try:
+        for seconds in ticks(timeout):
+            _log_new(output)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                if (exit_code := process.wait(seconds)) == -signal.SIGKILL:
+                    raise UlpgateError("the runner's own process was killed")
+                return Finished(exit_code, output.text())
+    finally:
+        process.end()
+        _log_new(output)
+    return Finished.by_timeout(output.text())
 
 
-def _pass_on(log: IO[bytes], start: int) -> int:
-    """Give `on_output` what was written from `start` on, and return where that ends."""
-    end = os.fstat(log.fileno()).st_size
-    start = max(start, end - MAX_LOG_BYTES)
-    if (listener := on_output.get()) and end > start:
-        listener(os.pread(log.fileno(), end - start, start).decode(errors="replace"))
-    return end
+def _log_new(output: CapturedOutput) -> None:
+    if (listener := on_output.get()) and (text := output.take_new()):
+        listener(text)

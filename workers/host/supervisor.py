@@ -1,4 +1,4 @@
-"""Runs a command, and ends all that it started once it exits or its worker lets go of it.
+"""Runs a command, and ends all that it started once it exits or its worker closes a socket.
 
 Started as a script, with a socket's descriptor and then the command. The socket closes however the
 worker dies. On Linux this process adopts orphans, so a daemon that left the command's session is
@@ -16,11 +16,11 @@ import sys
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def main(line: int, command: list[str]) -> None:
+def main(socket: int, command: list[str]) -> None:
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
-    os.set_inheritable(line, False)
+    os.set_inheritable(socket, False)
     if not (child := os.fork()):
-        _become(line, command)
+        _exec(socket, command)
     os.close(0)
     os.close(1)
 
@@ -30,7 +30,7 @@ def main(line: int, command: list[str]) -> None:
 
     def watch() -> None:
         with contextlib.suppress(OSError):
-            os.read(line, 1)
+            os.read(socket, 1)
         end()
 
     signal.signal(signal.SIGTERM, end)
@@ -44,14 +44,14 @@ def main(line: int, command: list[str]) -> None:
     _exit_like(os.waitstatus_to_exitcode(ended[1]))
 
 
-def _become(line: int, command: list[str]) -> None:
+def _exec(socket: int, command: list[str]) -> None:
     """Send this process's id to the worker, so that it can kill it, and exec the command."""
     os.setsid()
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.write(line, b"%d\n" % os.getpid())
+        os.write(socket, b"%d\n" % os.getpid())
         os.execvp(command[0], command)
     except OSError as error:
         is_absent = isinstance(error, FileNotFoundError)

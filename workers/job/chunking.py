@@ -10,7 +10,8 @@ from ulpgate.service.protocol import ResultChunk
 from workers.checks.assignment import Output
 from workers.job.preparation import Side
 
-CHUNK_SECONDS = 1
+CHUNK_SECONDS = 3
+"""Each chunk has its trial judged again, and a live page shows that only every 3 seconds."""
 CHUNK_RESULTS = 1000
 CHUNK_LOG_CHARACTERS = 8 * 2**20
 

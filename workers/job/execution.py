@@ -3,15 +3,19 @@
 import base64
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from ulpgate.config.sections import CommandSuite
 from ulpgate.messages.results import CaseResult, Party
 from ulpgate.planning.git import Repository
 from ulpgate.service.protocol import Diagnosis, JobSpec, ResultChunk
 from workers.checks.assignment import Output
 from workers.checks.checker import Checker
 from workers.diagnose import locate
+from workers.host import cache
 from workers.host.failures import NoSignalError
+from workers.host.sandbox.rules import Sandbox
 from workers.job.chunking import chunks
 from workers.job.preparation import Preparation, Side
 from workers.suites.registry import ChecksModule, module_for
@@ -30,9 +34,25 @@ class Execution:
         self._preparation = Preparation(spec, repository, announce, device)
 
     def test(self) -> Iterator[ResultChunk]:
-        return chunks(self._outputs(), self._preparation.fingerprints)
+        with self._checkout_lock():
+            for chunk in chunks(self._outputs(), self._preparation.fingerprints):
+                if chunk.side == "base" and any(it.outcome.is_failure for it in chunk.results):
+                    self._preparation.require_unaltered()
+                yield chunk
+            self._preparation.require_unaltered()
 
     def locate(self) -> Iterator[Diagnosis]:
+        with self._checkout_lock():
+            yield from self._diagnoses()
+
+    def _checkout_lock(self) -> AbstractContextManager[None]:
+        """In a sandbox, no job reads head's checkout while a command could put a link in it."""
+        if not Sandbox.current:
+            return nullcontext()
+        is_command = isinstance(self.spec.settings, CommandSuite)
+        return cache.checkout_lock(self.spec.head.sha, is_exclusive=is_command)
+
+    def _diagnoses(self) -> Iterator[Diagnosis]:
         assert isinstance(self._suite, ChecksModule)
         if (assignment := self._preparation.assignment()) is None:
             return

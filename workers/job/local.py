@@ -1,5 +1,6 @@
 """The gate's suites and verdict in a checkout, with no server."""
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
@@ -79,7 +80,7 @@ def run(
 ) -> LocalRun:
     assert plan.policy
     goal = CoverageGoal(plan.policy.coverage, lambda: plan.changed_lines(repository))
-    suites, jobs = [], {}
+    suites, jobs, request = [], {}, uuid.uuid4().hex
     for work, only in _selected(plan, cases, targets):
         suite = SuiteResults(work.suite, work.target, plan.policy.suites[work.suite])
         suite = replace(suite, tests_repository=plan.tests_repository(work))
@@ -90,7 +91,7 @@ def run(
         else:
             job = _Job(repository, _spec(repository, plan, work, only), announce)
             jobs[work.suite, work.target] = job
-            suites.append(job.settle(suite, goal))
+            suites.append(job.settle(suite, goal, request))
     left_out_here = [each for each in suites if each.status.progress is Progress.NOT_REQUIRED]
     is_partial = bool(cases or targets) or any(s.settings.traits.is_reported for s in left_out_here)
     suites += filter(None, [unreported_coverage(suites, goal, lambda: is_partial)])
@@ -145,9 +146,10 @@ class _Job:
     head: list[RunResults] = field(default_factory=list)
     base: list[RunResults] = field(default_factory=list)
 
-    def settle(self, blank: SuiteResults, goal: CoverageGoal) -> SuiteResults:
+    def settle(self, blank: SuiteResults, goal: CoverageGoal, request: str) -> SuiteResults:
         """Run the suite, and once more if that would end a doubt, as the site has a runner do."""
         for number in range(1, RUNS_OF_A_JOB + 1):
+            self.spec = self.spec.model_copy(update={"request": f"{request} {number}"})
             self._run()
             blank = replace(blank, is_final=number == RUNS_OF_A_JOB)
             suite = gather(blank, self.head, BaseRuns(self.base), goal)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ulpgate.config.models import ModelSource
+from ulpgate.errors import UlpgateError
 from ulpgate.messages.results import BUILD, CaseResult, Fingerprint, Party
 from ulpgate.planning import model_files
 from ulpgate.planning.git import Repository
@@ -16,9 +17,10 @@ from ulpgate.planning.plans import Revision
 from ulpgate.service.protocol import JobSpec
 from workers.checks import numerics
 from workers.checks.assignment import Assignment
-from workers.host import fingerprint
+from workers.host import cache, fingerprint
 from workers.host.failures import NoSignalError, failed_process
 from workers.host.workspace import Workspace
+from workers.job import failed_builds
 from workers.job.builds import Builder, BuildError
 from workers.models.groups import expanded
 
@@ -42,10 +44,11 @@ class Preparation:
         self.repository = repository
         self.announce = announce
         self.device = device
-        self.builder = Builder(repository, spec.repository, announce)
+        self.builder = Builder(repository, spec.repository, announce, _merged(spec))
         unbuilt = Fingerprint(hardware=fingerprint.hardware(device))
         self.fingerprints: dict[Side, Fingerprint] = {"base": unbuilt, "head": unbuilt}
         self.failures: Failures = []
+        self._judged_by: list[Workspace] = []
 
     def assignment(self) -> Assignment | None:
         """None if head does not build. Base is then built too, to see whose fault that is."""
@@ -68,6 +71,8 @@ class Preparation:
         base_root = self._base_root(files, base, failures)
         has_policy_files = files or model_files.pattern_files(spec.settings)
         policy_root = self.builder.files(spec.policy_sha) if has_policy_files else None
+        others = {base_root, policy_root} - {base and base.root}
+        self._judged_by = [*filter(None, [base]), *map(Workspace, filter(None, others))]
         assignment = Assignment(
             target=spec.target,
             head=head,
@@ -87,6 +92,10 @@ class Preparation:
         if spec.settings.traits.has_checks and base is None:
             self._learn_arithmetic(assignment)
         return assignment
+
+    def require_unaltered(self) -> None:
+        if any(each.altered() for each in self._judged_by):
+            raise UlpgateError("base's or the target branch's files were altered while the job ran")
 
     def _base_root(
         self, files: list[str], base: Workspace | None, failures: Failures
@@ -118,7 +127,7 @@ class Preparation:
         if not (is_suspect and spec.base) or spec.head.sha == spec.policy_sha:
             return False
         try:
-            base = base or self.builder.build(spec.base)
+            base = base or self._built("base", spec.base)
         except BuildError as error:
             base = error.workspace  # It may have made its Python, or been about to.
             if error.step == "set-up" and _MAKES_A_PYTHON.search(base.environment.setup):
@@ -136,22 +145,45 @@ class Preparation:
 
     def _build(self, side: Side, revision: Revision, failures: Failures) -> Workspace | None:
         try:
-            workspace = self.builder.build(revision)
+            workspace = self._built(side, revision)
         except BuildError as error:
-            party = Party.SETUP if self._is_own_fault(side, error) else Party.RUNNER
-            failures.append((side, failed_process(BUILD, error.finished, self.spec.triage, party)))
+            failures.append((side, self._failure(side, error)))
             return None
-        if self.device is not None:
-            variables = fingerprint.device_variables(self.device)
-            workspace = replace(workspace, extra=tuple(variables.items()))
+        on_device = {} if self.device is None else fingerprint.device_variables(self.device)
+        # The job holds the lock of one GPU, so a target cannot move it to another.
+        of_target = tuple(it for it in self.spec.target.env.items() if it[0] not in on_device)
+        workspace = replace(workspace, extra=tuple(on_device.items()), target_env=of_target)
         self.fingerprints[side] = self.fingerprints[side].model_copy(
             update={"software": fingerprint.software(workspace)}
         )
         return workspace
 
+    def _built(self, side: Side, revision: Revision) -> Workspace:
+        def is_lasting(error: BuildError) -> bool:
+            if side == "base" and error.step == "set-up":  # It once worked, so suspect the machine.
+                return False
+            cause = self._failure(side, error).cause
+            return bool(cause and cause.party is Party.SETUP and not cause.transient)
+
+        with failed_builds.tried_once(revision, self.spec.request, is_lasting):
+            return self.builder.build(revision)
+
+    def _failure(self, side: Side, error: BuildError) -> CaseResult:
+        party = Party.SETUP if self._is_own_fault(side, error) else Party.RUNNER
+        return failed_process(BUILD, error.finished, self.spec.triage, party)
+
     def _is_own_fault(self, side: Side, error: BuildError) -> bool:
-        """False if a set-up failed that the change did not touch: blame the network or machine."""
+        """False if the disk is full, or a set-up failed that the change did not touch."""
+        if cache.is_disk_full():
+            return False
         head, base, key = self.spec.head, self.spec.base, self.builder.setup_key
         if side == "base" or error.step == "build" or not (base and head.environment.key):
             return True
         return key(head) != key(base)
+
+
+def _merged(spec: JobSpec) -> set[str]:
+    """The job's commits that are on a tracked branch."""
+    if spec.base and not spec.is_base_merged:
+        return set()
+    return {spec.policy_sha, *([spec.base.sha] if spec.base else [])}

@@ -12,6 +12,7 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from ulpgate.config.catalogue import Variant
 from ulpgate.errors import FileError, InputError
+from workers.graph.arrays import is_narrow
 from workers.graph.files import read_graph
 from workers.graph.signature import Input, Signature, Sizes
 from workers.models.catalogue import check_length
@@ -80,7 +81,7 @@ def read_answers(stored: Path, model: Path) -> Feed:
     if extra := sorted(arrays.keys() - set(names)):
         raise FileError(stored, f"{stored} has an array {extra[0]!r} that is no output; {gives}")
     for name, array in arrays.items():
-        if array.dtype.kind == "V" and array.dtype.isbuiltin != 2:  # As NumPy saves bfloat16.
+        if array.dtype.kind == "V" and not is_narrow(array.dtype):  # As NumPy saves bfloat16.
             element = outputs[names.index(name)].type.tensor_type.elem_type
             arrays[name] = array.view(tensor_dtype_to_np_dtype(element))
     numbers = {name: array for name, array in arrays.items() if array.dtype.kind not in "OSU"}

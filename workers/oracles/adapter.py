@@ -22,14 +22,14 @@ from workers.graph.ranges import RANGES, add_ranges
 from workers.graph.rounding import add_overflow, add_rounding, with_bf16
 from workers.graph.staging import is_large
 from workers.graph.widening import widened
+from workers.oracles.options import ReferenceOptions, Tensors
 from workers.oracles.standard.whole_models import evaluating
-from workers.oracles.variation import Tensors, Variation
 
 gc.freeze()  # Building a graph triggers collections, which need not scan the libraries.
 
 
 def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    """The options are those of `Variation`."""
+    """The options are those of `ReferenceOptions`."""
     path = Path(model_path)
     proto = read_graph(path)
     outputs = {value.name for value in proto.graph.output}
@@ -38,7 +38,7 @@ def load(model_path: str, options: dict[str, Any]) -> Callable[[dict[str, Any]],
         for value in proto.graph.input
         if (element := value.type.tensor_type.elem_type) in HALVES
     }
-    model, measured = _varied(proto, path, cast(Variation, options))
+    model, measured = _varied(proto, path, cast(ReferenceOptions, options))
 
     wanted = {value.name for value in model.graph.inputs}
     if (nudge := options.get("by_standard")) is None:
@@ -72,13 +72,15 @@ def _running(model: ir.Model, path: Path) -> Callable[[Arrays], dict[str, Any]]:
     return lambda feed: dict(zip(names, session.run(None, feed), strict=True))
 
 
-def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[ir.Model, list[str]]:
+def _varied(
+    proto: onnx.ModelProto, path: Path, options: ReferenceOptions
+) -> tuple[ir.Model, list[str]]:
     """The widened model, and the tensors whose ranges it gives."""
     weights = fp16_weights(proto.graph)  # Widening renames them, in the proto too.
     model = widened(proto, path.parent)
-    if tensors := variation.get("tensors"):
+    if tensors := options.get("tensors"):
         expose(model, tensors)
-    if variation.get("rounding") == "bf16":
+    if options.get("rounding") == "bf16":
         model = with_bf16(model)
     all_floats = functools.cache(
         lambda: floats(model, lambda it: _floats(it, path), _float_results)
@@ -89,12 +91,12 @@ def _varied(proto: onnx.ModelProto, path: Path, variation: Variation) -> tuple[i
             return fp16_tensors(proto.graph, weights, all_floats())
         return all_floats() if which == "floats" else set(which)
 
-    if half := variation.get("rounding"):
-        rounded = chosen(variation.get("rounded", "floats"))
-        add_rounding(model, rounded, half, variation.get("draw", 0))
-    if overflowing := variation.get("overflowing"):
+    if half := options.get("rounding"):
+        rounded = chosen(options.get("rounded", "floats"))
+        add_rounding(model, rounded, half, options.get("draw", 0))
+    if overflowing := options.get("overflowing"):
         add_overflow(model, chosen(overflowing))
-    return model, add_ranges(model, chosen(which)) if (which := variation.get("ranges")) else []
+    return model, add_ranges(model, chosen(which)) if (which := options.get("ranges")) else []
 
 
 def _floats(model: ir.Model, path: Path) -> list[str]:

@@ -8,7 +8,6 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Self, Unpack
 
@@ -30,7 +29,7 @@ from workers.host import harness
 from workers.host.atomic import whole_file
 from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
-from workers.oracles.variation import Tensors, Variation
+from workers.oracles.options import ReferenceOptions, Tensors
 from workers.runtime.inference import Runtime
 from workers.runtime.probe_client import ProbeError
 from workers.runtime.workloads import Workload
@@ -59,7 +58,7 @@ class Range(NamedTuple):
     most: float
 
 
-class RefusedError(NoSignalError):
+class CannotRunError(NoSignalError):
     """The reference cannot run this graph or these inputs, and trying again would not help."""
 
 
@@ -69,7 +68,7 @@ class NoOpinionError(Exception):
 
 def reference_runtime() -> Runtime:
     """Runs any graph in fp32, unoptimised, out of the reach of any commit."""
-    installation = Workspace(Path(__file__).parents[2])
+    installation = Workspace(Path(__file__).parents[2], readable=(paths.cache() / "checkouts",))
     return Runtime(installation, Target(runtime="workers.oracles.adapter:load"))
 
 
@@ -79,8 +78,8 @@ class Reference:
     def __init__(self, model: Path, batches: Sequence[Arrays], timeout: float) -> None:
         self.model, self.batches, self.timeout = model, batches, timeout
         self._files = ModelFiles.of(model)
-        self._key: list[object] = [METHOD_VERSION, version("onnxruntime"), self._files.digest()]
-        self._key += [_digests(batch) for batch in batches]
+        versions = [METHOD_VERSION, *harness.onnxruntime_versions()]
+        self._key = [*versions, self._files.digest(), *map(_digests, batches)]
         self._outputs: Sequence[Arrays] | None = None
         self._runtime = reference_runtime()
 
@@ -103,24 +102,24 @@ class Reference:
 
         return self._cached([type(workload).__name__, harness.version()], compute)
 
-    def varied(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
-        return self._cached(variation, lambda: self._infer(**variation))
+    def varied(self, **options: Unpack[ReferenceOptions]) -> Sequence[Arrays]:
+        return self._cached(options, lambda: self._infer(**options))
 
     def by_standard(self, nudge: int = 0, *, is_strict: bool = False) -> Sequence[Arrays]:
         """The outputs by the standard's evaluator, which owes nothing to ONNX Runtime."""
         if self._files.size > OPINION_BYTES:
             raise NoOpinionError(f"the model is over {OPINION_BYTES / 1e9:g} GB")
-        variation = Variation(by_standard=nudge, is_strict=is_strict)
-        found = self._cached([harness.version(), variation], lambda: self._evaluate(variation))
+        options = ReferenceOptions(by_standard=nudge, is_strict=is_strict)
+        found = self._cached([harness.version(), options], lambda: self._evaluate(options))
         if _WHY_NOT in found[0]:
             raise NoOpinionError(str(found[0][_WHY_NOT]))
         return found
 
-    def _evaluate(self, variation: Variation) -> Sequence[Arrays]:
+    def _evaluate(self, options: ReferenceOptions) -> Sequence[Arrays]:
         runtime = self._runtime
         runtime.deadline = time.monotonic() + OPINION_SECONDS
         try:
-            return runtime.infer(self.model, self.batches, self.timeout, **variation).outputs
+            return runtime.infer(self.model, self.batches, self.timeout, **options).outputs
         except ProbeError as error:
             finished = error.finished
             why = triage(finished.log, finished.exit_code).summary.rpartition("Error: ")[2]
@@ -136,10 +135,10 @@ class Reference:
         """The outputs when all that the file keeps in fp16 is rounded, and may overflow."""
         return self._infer(rounding="fp16", rounded="fp16", overflowing="fp16")
 
-    def loaded(self, **variation: Unpack[Variation]) -> Callable[[Arrays], Arrays]:
+    def loaded(self, **options: Unpack[ReferenceOptions]) -> Callable[[Arrays], Arrays]:
         """A function that answers any batch. Its answers are not cached."""
         with self._explained():
-            model = self._runtime.load(self.model, self.timeout, **variation)
+            model = self._runtime.load(self.model, self.timeout, **options)
         return self._explained()(model)
 
     def is_repeatable(self) -> bool:
@@ -167,7 +166,7 @@ class Reference:
         """As `ranges`, but with None for each batch that the graph refuses."""
 
         def attempt(answer: Callable[[Arrays], Arrays], batch: Arrays) -> Arrays:
-            with contextlib.suppress(RefusedError):
+            with contextlib.suppress(CannotRunError):
                 return {_RAN: np.array(True), **_only_ranges(answer(batch))}
             return {}
 
@@ -202,9 +201,9 @@ class Reference:
                 break
         return [{name: np.array(_allowance(it)) for name, it in each.items()} for each in draws]
 
-    def _infer(self, **variation: Unpack[Variation]) -> Sequence[Arrays]:
+    def _infer(self, **options: Unpack[ReferenceOptions]) -> Sequence[Arrays]:
         with self._explained():
-            return self._runtime.infer(self.model, self.batches, self.timeout, **variation).outputs
+            return self._runtime.infer(self.model, self.batches, self.timeout, **options).outputs
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -217,7 +216,7 @@ class Reference:
             cause = triage(finished.log, finished.exit_code)
             is_refusal = finished.exit_code == 1 and cause.category is not Category.OUT_OF_MEMORY
             message = f"the reference could not run {self.model.name}: {cause.summary}"
-            kind = RefusedError if is_refusal else NoSignalError
+            kind = CannotRunError if is_refusal else NoSignalError
             raise kind(message, log=finished.log) from error
 
     def _cached(self, what: object, compute: Callable[[], Sequence[Arrays]]) -> Sequence[Arrays]:

@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .timing import Call, sampled, shuffled
+
+PREFILL, STEP = "prefill", "step"
+
 
 class Loop:
     """Step 0 is the prefill. Each step's inputs are given, but for the cache."""
@@ -19,7 +23,8 @@ class Loop:
         """The same for those that only the prefill gives: an encoder's keys and values."""
         self.filled: dict[str, Any] = {}
         self.cache: dict[str, Any] = {}
-        self.number = 0
+        self.number, self.lap = 0, -1
+        self.is_on_device = False
 
     def run(self, is_greedy: bool) -> dict[str, Any]:
         """Each step's last logits, and the final cache. Greedy steps take their own best token."""
@@ -33,16 +38,39 @@ class Loop:
         cache = {output: self.cache[name] for output, name in self.growing.items()}
         return {self.logits: np.concatenate(logits, axis=1), **cache}
 
-    def time(self, count: int, is_prefill: bool) -> list[float]:
-        """Steps go on from where they were, and start again after the last."""
-        samples = []
-        for _ in range(count):
-            if self.number == len(self.steps) - 1:
-                self.cache, self.number = self.filled, 0
-            start = time.perf_counter()
-            self._call(self.steps[0]) if is_prefill else self.step()
-            samples.append(time.perf_counter() - start)
-        return samples
+    def warm_up(self) -> Call:
+        """Prefill and take a step, or every step if each one's shapes are compiled for."""
+        self.is_on_device, start = self.keep_on_device(True), time.perf_counter()
+        self.prefill()
+        for _ in self.steps[1:] if self.model.is_per_shape else range(1):
+            self.step()
+        seconds = time.perf_counter() - start
+        return Call(seconds, seconds)
+
+    def call(self, part: str, number: int) -> Call:
+        """Time one call on tokens of its own. Steps start again from the prompt after the last."""
+        feed = self.steps[0]
+        if part == PREFILL:
+            feed = feed | {self.tokens: shuffled(feed[self.tokens], np.random.default_rng(number))}
+        else:
+            self._go_to(number)
+        start = time.perf_counter()
+        answer = self._call(feed) if part == PREFILL else self.step()
+        seconds = time.perf_counter() - start
+        return Call(seconds, seconds, sampled({self.logits: self._last_row(answer)}))
+
+    def _go_to(self, call: int) -> None:
+        """Take the steps before a call's, unless they are the ones just taken."""
+        lap, before = divmod(call, len(self.steps) - 1)
+        if (lap, before) == (self.lap, self.number):
+            return
+        random, highest = np.random.default_rng(lap), self.steps[0][self.tokens].max()
+        for step in self.steps[1:]:
+            tokens = step[self.tokens]
+            step[self.tokens] = random.integers(0, highest, tokens.shape, tokens.dtype, True)
+        self.cache, self.lap, self.number = self.filled, lap, 0
+        for _ in range(before):
+            self.step()
 
     def keep_on_device(self, is_wanted: bool) -> bool:
         """Whether the adapter now leaves the cache where the model runs."""

@@ -17,28 +17,29 @@ import sys
 import threading
 import time
 import traceback
-import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from . import command_line, decoding, device_memory, loading, timing, wire
+
 BUILT_IN = {"onnxruntime": "ort", "openvino": "ov", "migraphx": "mgx"}
-
-
-def neighbour(name: str) -> Any:
-    return importlib.import_module(f"ulpgate_probe.{name}")
+WHERE_IT_MAY_BE = {"migraphx": '; for ROCm, give the target env = {PYTHONPATH = "/opt/rocm/lib"}'}
 
 
 def find_adapter(runtime: str) -> Any:
+    if runtime == "command":
+        return command_line.load
     if runtime in BUILT_IN:
         try:
-            return neighbour(BUILT_IN[runtime]).load
+            return importlib.import_module(f".{BUILT_IN[runtime]}", __package__).load
         except ModuleNotFoundError as error:
             if error.name != runtime:
                 raise
-            raise OSError(errno.ENODEV, f"runtime {runtime!r} is not installed") from None
+            why = f"runtime {runtime!r} is not installed{WHERE_IT_MAY_BE.get(runtime, '')}"
+            raise OSError(errno.ENODEV, why) from None
     module, _, function = runtime.partition(":")
     return getattr(importlib.import_module(module), function or "load")
 
@@ -46,16 +47,18 @@ def find_adapter(runtime: str) -> Any:
 class Probe:
     def __init__(self) -> None:
         self.model: Any = None
-        self.kept: Any = None
-        self.loop: Any = None
+        self.first_model: Any = None
+        self.timer: Any = None
         self.inputs: dict[str, Any] = {}
         self.device_bytes = 0
 
-    def load(self, runtime: str, model: str, options: dict[str, Any]) -> dict[str, Any]:
-        self.model = self.loop = None
+    def load(
+        self, runtime: str, model: str, options: dict[str, Any], shapes: Any = None
+    ) -> dict[str, Any]:
+        self.model = self.timer = None
         adapter = find_adapter(runtime)
         start = time.perf_counter()
-        self.model = adapter(model, options)
+        self.model = loading.Loaded(adapter, model, options, shapes)
         return {"seconds": time.perf_counter() - start}
 
     def run(
@@ -71,14 +74,14 @@ class Probe:
         named = isinstance(answer, dict)
         if outputs:
             values = answer.items() if named else enumerate(answer)
-            np.savez(outputs, *(flattened(it) if key in flatten else it for key, it in values))
+            np.savez(outputs, *(wire.flattened(it) if key in flatten else it for key, it in values))
         return {"seconds": seconds, "names": list(answer) if named else None}
 
     def answer(self, inputs: dict[str, Any], count: int) -> dict[str, Any]:
         """Run a small model so many times. Its values, of any type, go in the messages."""
-        wire, answers = neighbour("wire"), []
-        if self.kept is None:  # A runtime may let its device go with its last model.
-            self.kept = self.model
+        answers = []
+        if self.first_model is None:  # A runtime may let its device go with its last model.
+            self.first_model = self.model
         for _ in range(count):
             # They are kept, since an output may be a view of one.
             self.inputs = {name: wire.decode(value) for name, value in inputs.items()}
@@ -87,59 +90,40 @@ class Probe:
             answers.append([[key, wire.encode(value)] for key, value in named.items()])
         return {"answers": answers}
 
-    def time(self, count: int) -> dict[str, Any]:
-        """Repeat the last run."""
-        samples = []
-        for _ in range(count):
-            start = time.perf_counter()
-            self.model(self.inputs)
-            samples.append(time.perf_counter() - start)
-        return {"samples": samples}
-
     def decode(self, steps: str, plan: Any, outputs: str, is_greedy: bool) -> dict[str, Any]:
-        decoding = neighbour("decoding")
         answer = decoding.Loop(self.model, decoding.read_steps(steps), plan).run(is_greedy)
         np.savez(outputs, *answer.values())
         return {"names": list(answer)}
 
-    def start_decoding(self, steps: str, plan: Any) -> dict[str, Any]:
-        """Prefill and take one step, so that both can be timed."""
-        decoding = neighbour("decoding")
-        self.loop = decoding.Loop(self.model, decoding.read_steps(steps), plan)
-        is_on_device, start = self.loop.keep_on_device(True), time.perf_counter()
-        self.loop.prefill()
-        self.loop.step()
-        seconds = time.perf_counter() - start
-        self._sample_device()
-        return {"seconds": seconds, "is_on_device": is_on_device}
+    def start_timing(self, inputs: str, plan: Any) -> dict[str, Any]:
+        with np.load(inputs) as arrays:
+            self.timer = timing.Inferences(self.model, dict(arrays), plan)
+        return self._warm_up()
 
-    def time_decoding(self, count: int, is_prefill: bool) -> dict[str, Any]:
-        return {"samples": self.loop.time(count, is_prefill)}
+    def start_decoding(self, steps: str, plan: Any) -> dict[str, Any]:
+        self.timer = decoding.Loop(self.model, decoding.read_steps(steps), plan)
+        return self._warm_up()
+
+    def time(self, part: str, numbers: list[int]) -> dict[str, Any]:
+        return {"calls": [self.timer.call(part, number) for number in numbers]}
 
     def describe(self) -> dict[str, Any]:
         """What the adapter can tell of the runs so far: `kernels`, `placement`, `operators`."""
-        return dict(self.model.describe()) if hasattr(self.model, "describe") else {}
+        return dict(self.model.describe())
 
     def peak_memory(self) -> dict[str, Any]:
         reply = {"bytes": peak_host_memory()}
         self._sample_device()
         return reply | {"device_bytes": self.device_bytes} if self.device_bytes else reply
 
+    def _warm_up(self) -> dict[str, Any]:
+        first = self.timer.warm_up()
+        self._sample_device()
+        return {"first": first, "is_on_device": self.timer.is_on_device}
+
     def _sample_device(self) -> None:
         """Runtimes pool device memory, so what one holds after a run is what the run needed."""
-        self.device_bytes = max(self.device_bytes, neighbour("device_memory").in_use())
-
-
-def flattened(value: Any) -> Any:
-    """All the numbers in a sequence or a map, in order. A string stands as its checksum."""
-    if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
-    if isinstance(value, list):
-        return np.concatenate([flattened(each) for each in value] or [np.empty(0, np.float32)])
-    numbers = np.ravel(value)
-    if numbers.dtype.kind in "OSU":
-        return np.array([zlib.crc32(str(each).encode()) for each in numbers], np.int64)
-    return numbers
+        self.device_bytes = max(self.device_bytes, device_memory.in_use())
 
 
 def peak_host_memory() -> int:
@@ -154,6 +138,9 @@ def peak_host_memory() -> int:
 def answer_to(probe: Probe, request: dict[str, Any]) -> str:
     try:
         return json.dumps(getattr(probe, request.pop("do"))(**request))
+    except command_line.CommandError as error:
+        print(error, file=sys.stderr)
+        return json.dumps({"failed": True, "exit_code": error.exit_code})
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.ENODEV:
             return json.dumps({"absent": str(error.strerror)})
@@ -175,11 +162,6 @@ def main() -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-    # The checkout takes this folder's place on the path, so neither hides the other's modules.
-    package = sys.modules["ulpgate_probe"] = type(sys)("ulpgate_probe")
-    package.__path__ = [str(Path(__file__).parent)]
-    sys.path[0] = str(Path.cwd())
-
     requests: queue.Queue[str] = queue.Queue()
     threading.Thread(target=listen, args=[requests], daemon=True).start()
     probe = Probe()
@@ -188,7 +170,3 @@ def main() -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         replies.write(reply + "\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -5,10 +5,13 @@ import functools
 import importlib
 import importlib.util
 import json
+import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 
 from . import ort_narrow, ort_profile
@@ -20,12 +23,14 @@ LEVELS = {
     "extended": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
     "all": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL,
 }
-OWN_OPTIONS = ("provider", "threads", "describe", "profile", "optimization", "library")
+OWN_OPTIONS = ("provider", "threads", "describe", "profile", "shapes", "optimization", "library")
 SESSION_KEYS = ("session.", "optimization.", "ep.", "mlas.")
 # TensorRT leaves the nodes that it cannot take to the next provider, which should be the GPU's.
 BACKED_BY = {"TensorrtExecutionProvider": ["CUDAExecutionProvider"]}
 # What Python's API calls the memory of each provider that can be left to hold a tensor.
 DEVICES = {"cuda": "cuda", "tensorrt": "cuda", "webgpu": "webgpu", "dml": "dml"}
+# The file, line and function that open a message from ONNX Runtime's C++.
+CPP_LOCATION = re.compile(r"/\S+\.(?:cc|h):\d+ [^(]*\([^)]*\)")
 # The ONNX file of y = Relu(x) on one float, which any working provider can open.
 SMALLEST_MODEL = bytes.fromhex(
     "08073a330a0c0a0178120179220452656c751201675a0f0a0178120a0a08080112040a020801"
@@ -36,9 +41,10 @@ SMALLEST_MODEL = bytes.fromhex(
 class Session:
     def __init__(self, model_path: str, options: dict[str, Any]) -> None:
         settings = _settings(options)
-        self.timed = bool(options.get("profile"))
+        self.options = options
+        self.is_profiled = bool(options.get("profile"))
         self.folder = None
-        if options.get("describe") or self.timed:
+        if options.get("describe") or self.is_profiled:
             # The profile names every kernel that ran, and costs nothing for each weight.
             self.folder = tempfile.TemporaryDirectory()
             settings.enable_profiling = True
@@ -68,8 +74,29 @@ class Session:
         # The outputs are copied to the host, so this returns only when the device has finished.
         return dict(zip(self.names, self.session.run(None, inputs), strict=True))
 
+    def bind_on_device(
+        self, inputs: dict[str, Any]
+    ) -> Callable[[], Callable[[], list[Any]]] | None:
+        """Copy the inputs to the device, for a run that leaves its outputs there."""
+        if self.provider not in DEVICES or not self._has_only_numbers:
+            return None
+        binding = self._binding
+        for name, value in inputs.items():
+            binding.bind_cpu_input(name, value)
+        for name in self.names:
+            binding.bind_output(name, DEVICES[self.provider], self.device_id)
+        binding.synchronize_inputs()
+        self._wait()
+
+        def run() -> Callable[[], list[Any]]:
+            self.session.run_with_iobinding(binding)
+            self._wait()
+            return binding.copy_outputs_to_cpu  # type: ignore[no-any-return]
+
+        return run
+
     def describe(self) -> dict[str, Any]:
-        return ort_profile.describe(self._events, self.timed) if self.folder else {}
+        return ort_profile.describe(self._events, self.is_profiled) if self.folder else {}
 
     def _run_bound(self, inputs: dict[str, Any], on_device: set[str]) -> dict[str, Any]:
         binding = self.session.io_binding()
@@ -82,6 +109,31 @@ class Session:
         self.session.run_with_iobinding(binding)
         values = zip(self.names, binding.get_outputs(), strict=True)
         return {name: value if name in on_device else value.numpy() for name, value in values}
+
+    def _wait(self) -> None:
+        self._binding.synchronize_outputs()
+        if self.provider == "webgpu":  # There that does nothing, but a read waits for the queue.
+            self._one_float.copy_outputs_to_cpu()
+
+    @functools.cached_property
+    def _binding(self) -> Any:
+        return self.session.io_binding()
+
+    @functools.cached_property
+    def _one_float(self) -> Any:
+        """A binding whose only output is on the same device."""
+        session = _open(SMALLEST_MODEL, _settings(self.options), self.options)
+        binding = session.io_binding()
+        binding.bind_cpu_input("x", np.ones(1, np.float32))
+        binding.bind_output("y", DEVICES[self.provider], self.device_id)
+        session.run_with_iobinding(binding)
+        return binding
+
+    @functools.cached_property
+    def _has_only_numbers(self) -> bool:
+        types = {each.type for each in self.session.get_inputs() + self.session.get_outputs()}
+        is_plain = all(each.startswith("tensor(") for each in types)
+        return is_plain and "tensor(string)" not in types and not self.has_narrow_types
 
     @functools.cached_property
     def _events(self) -> Any:
@@ -117,6 +169,7 @@ def _open(model: str | bytes, settings: Any, options: dict[str, Any]) -> Any:
         settings.add_provider_for_devices([device], passed_on)
         name, providers = device.ep_name, None
     elif wanted in built_in:
+        _preload(wanted)
         name = built_in[wanted]
         providers = [(name, passed_on), *BACKED_BY.get(name, [])]
     else:
@@ -140,7 +193,17 @@ def _require_provider(options: dict[str, Any]) -> None:
     try:
         _open(SMALLEST_MODEL, _settings(options), options)
     except Exception as error:
-        raise OSError(errno.ENODEV, f"provider {provider!r} is not available: {error}") from None
+        why = CPP_LOCATION.sub("", str(error)).strip().removesuffix(".")
+        raise OSError(errno.ENODEV, f"provider {provider!r} is not available: {why}") from None
+
+
+@functools.cache
+def _preload(provider: str) -> None:
+    """Load NVIDIA's libraries from pip's packages, where the system's loader does not look."""
+    if provider in ("cuda", "tensorrt") and hasattr(onnxruntime, "preload_dlls"):  # Since 1.21.
+        onnxruntime.preload_dlls()
+    if provider == "tensorrt" and importlib.util.find_spec("tensorrt_libs"):
+        importlib.import_module("tensorrt_libs")
 
 
 def _plugin_device(provider: str, library: str | None) -> Any:

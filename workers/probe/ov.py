@@ -3,6 +3,7 @@
 import errno
 import functools
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import openvino  # type: ignore[import-untyped]
 
 from . import narrow
 
-OWN_OPTIONS = ("provider", "threads", "describe", "profile")
+OWN_OPTIONS = ("provider", "threads", "describe", "profile", "shapes")
 NOT_KERNELS = ("Input", "Output", "Const", "Parameter", "Result", "input_layout", "data")
 NO_ARITHMETIC = (
     "Parameter",
@@ -34,9 +35,9 @@ class Compiled:
             raise OSError(errno.ENODEV, why)
 
         self.device = device
-        self.timed = bool(options.get("profile"))
+        self.is_profiled = bool(options.get("profile"))
         # By default OpenVINO narrows fp32 to bf16 or fp16 wherever the hardware has them.
-        properties = {"EXECUTION_MODE_HINT": "ACCURACY", "PERF_COUNT": self.timed}
+        properties = {"EXECUTION_MODE_HINT": "ACCURACY", "PERF_COUNT": self.is_profiled}
         if device == "CPU":
             properties["INFERENCE_NUM_THREADS"] = options.get("threads", 0)
         properties |= {key: value for key, value in options.items() if key not in OWN_OPTIONS}
@@ -60,6 +61,42 @@ class Compiled:
             _raw(self.request.get_output_tensor(number)) if _is_narrow(port) else result
             for number, (port, result) in enumerate(zip(self.outputs, results, strict=True))
         ]
+
+    def bind_on_device(
+        self, inputs: dict[str, Any]
+    ) -> Callable[[], Callable[[], list[Any]]] | None:
+        """Copy the inputs to a GPU, for a run that leaves its outputs there."""
+        ports = (*self.takes, *self.outputs)
+        if not self.device.startswith("GPU") or any(map(_is_narrow, ports)):
+            return None
+        request, context = self._bound_request, self.model.get_context()
+        for port, name in self._names(inputs).items():
+            on_host = openvino.Tensor(inputs[name])
+            on_device = context.create_tensor(port.element_type, on_host.shape, {})
+            on_device.copy_from(on_host)
+            request.set_tensor(port.get_any_name(), on_device)
+
+        outputs = self._device_outputs
+
+        def run() -> Callable[[], list[Any]]:
+            request.start_async()
+            request.wait()
+            return lambda: list(map(_on_host, self.outputs, outputs))
+
+        return run
+
+    @functools.cached_property
+    def _bound_request(self) -> Any:
+        return self.model.create_infer_request()
+
+    @functools.cached_property
+    def _device_outputs(self) -> list[Any]:
+        """A tensor for each output, of the shape that it had in the last plain run."""
+        context, tensors = self.model.get_context(), []
+        for port, last in zip(self.outputs, self.request.output_tensors, strict=True):
+            tensors.append(context.create_tensor(port.element_type, last.shape, {}))
+            self._bound_request.set_tensor(port.get_any_name(), tensors[-1])
+        return tensors
 
     def _names(self, inputs: dict[str, Any]) -> dict[Any, str]:
         """An input that passes straight to an output loses its name, and is found by its order."""
@@ -86,7 +123,10 @@ class Compiled:
             "placement": {self.device: kernels.total()},
             "fused": computing < len(self.computing),
         }
-        return description | {"operators": self._operators()} if self.timed else description
+        profile = (
+            {"operators": self._operators(), "has_device_times": True} if self.is_profiled else {}
+        )
+        return description | profile
 
     def _operators(self) -> dict[str, dict[str, float]]:
         operators: dict[str, dict[str, float]] = {}
@@ -117,6 +157,12 @@ def _tensor(port: Any, array: Any) -> Any:
     packed = narrow.pack(array, tensor.element_type.bitwidth)
     tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(packed, np.uint8)
     return tensor
+
+
+def _on_host(port: Any, remote: Any) -> Any:
+    tensor = openvino.Tensor(port.element_type, remote.get_shape())
+    remote.copy_to(tensor)
+    return tensor.data.copy()
 
 
 def _raw(tensor: Any) -> Any:

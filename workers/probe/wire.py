@@ -5,6 +5,7 @@ one element in each. That is also how an adapter takes and gives such tensors.
 """
 
 import base64
+import zlib
 from typing import Any
 
 import numpy as np
@@ -36,3 +37,15 @@ def decode(value: Any) -> Any:
         return np.array(value["texts"], object).reshape(value["shape"])
     data = bytearray(base64.b64decode(value["data"]))
     return np.frombuffer(data, value["dtype"]).reshape(value["shape"])
+
+
+def flattened(value: Any) -> Any:
+    """All the numbers in a sequence or a map, in order. A string stands as its checksum."""
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, list):
+        return np.concatenate([flattened(each) for each in value] or [np.empty(0, np.float32)])
+    numbers = np.ravel(value)
+    if numbers.dtype.kind in "OSU":
+        return np.array([zlib.crc32(str(each).encode()) for each in numbers], np.int64)
+    return numbers

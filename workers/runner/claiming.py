@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from ulpgate import paths
 from ulpgate.errors import UlpgateError
+from ulpgate.messages.base import digest
 from ulpgate.planning.git import GitError
-from ulpgate.service.protocol import Heartbeat, Hello, JobEnding, Lease
+from ulpgate.service.protocol import Diagnosis, Heartbeat, Hello, JobEnding, Lease, ResultChunk
 from workers.host import cache, fingerprint, harness, process
 from workers.host.gpus import gpus
 from workers.host.process import CancelledError
+from workers.host.sandbox.rules import Sandbox
 from workers.job.execution import Execution
 from workers.runner import mirrors
 from workers.runner.live_log import LiveLog
@@ -38,7 +40,10 @@ class Claimer:
 
     def hello(self, device: int | None = None) -> Hello:
         hardware = fingerprint.hardware(device)
-        return Hello(queues=self.queues, hardware=hardware, harness=harness.version())
+        is_confined = bool(Sandbox.current)
+        # A test may fail only in the sandbox, so base's results from outside it are not reused.
+        version = digest([harness.version(), "sandbox"]) if is_confined else harness.version()
+        return Hello(queues=self.queues, hardware=hardware, harness=version, sandbox=is_confined)
 
     def stay_present(self) -> None:
         while True:
@@ -94,9 +99,9 @@ class ClaimedJob:
         log.info("job %d: %s %s at %s", self.lease.job, spec.purpose, spec.suite, spec.head.sha[:7])
         process.cancellation.set(self.cancelled)
         process.on_output.set(self.log.write)
-        threading.Thread(target=self._keep_lease, daemon=True).start()
         try:
-            ending = self._attempt()
+            with self._lease_kept():
+                ending = self._attempt()
             if not self.cancelled.is_set():
                 self._beat()  # It carries the end of the log.
             self.site.send_with_retries(f"{self.path}/end", ending, self.cancelled)
@@ -107,13 +112,20 @@ class ClaimedJob:
 
     def _attempt(self) -> JobEnding:
         spec = self.lease.spec
+        is_test = spec.purpose == "test"
+        route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
+        unsent: list[ResultChunk | Diagnosis] = []
         try:
             with self._device_lock(), cache.in_use():
                 execution = Execution(spec, mirrors.for_job(spec), self._announce, self.device)
-                is_test = spec.purpose == "test"
-                route = f"{self.path}/{'results' if is_test else 'diagnoses'}"
                 for message in execution.test() if is_test else execution.locate():
-                    self.site.send_with_retries(route, message, self.cancelled)
+                    # A site that shares a full disk can store nothing until the job has freed it.
+                    if unsent or cache.is_disk_short():
+                        unsent.append(message)
+                    else:
+                        self.site.send_with_retries(route, message, self.cancelled)
+            for message in unsent:
+                self.site.send_with_retries(route, message, self.cancelled)
         except CancelledError:
             return JobEnding(how="released")
         except GitError as error:
@@ -130,9 +142,23 @@ class ClaimedJob:
             self.log.write(f"» {activity}\n")
         self.activity = activity
 
-    def _keep_lease(self) -> None:
-        while not self.cancelled.wait(min(BEAT_SECONDS, self.lease.seconds / 3)):
-            self._beat()
+    @contextlib.contextmanager
+    def _lease_kept(self) -> Iterator[None]:
+        """Send heartbeats meanwhile. None is left to arrive after the job's end, and be refused."""
+        done = threading.Event()
+
+        def keep() -> None:
+            pause = min(BEAT_SECONDS, self.lease.seconds / 3)
+            while not (done.wait(pause) or self.cancelled.is_set()):
+                self._beat()
+
+        keeper = threading.Thread(target=keep, daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            done.set()
+            keeper.join()
 
     def _beat(self) -> None:
         def send(text: str, number: int) -> None:

@@ -1,5 +1,6 @@
 """A runner's HTTP client for the site, which retries while the site is down."""
 
+import contextlib
 import json
 import logging
 import threading
@@ -12,6 +13,7 @@ import httpx
 from ulpgate import paths, variables
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.messages.base import Message
+from ulpgate.retries import is_transient
 from workers.host.process import CancelledError
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,8 @@ class SiteFaultError(SiteUnreachableError):
 class Site:
     url: str
     token: str
+    is_from_note: bool = False
+    """Whether `url` came from the note of `ulpgate serve`, which may since have moved."""
 
     @classmethod
     def find(cls, url: str | None) -> Self:
@@ -54,12 +58,20 @@ class Site:
                 )
             time.sleep(0.2)
         note = json.loads(paths.local_runner().read_text())
-        return cls((url or note["url"]).rstrip("/"), note["token"])
+        return cls((url or note["url"]).rstrip("/"), note["token"], is_from_note=not url)
+
+    @property
+    def address(self) -> str:
+        if self.is_from_note:
+            with contextlib.suppress(OSError):
+                return str(json.loads(paths.local_runner().read_text())["url"])
+        return self.url
 
     def send(self, path: str, message: Message, timeout: float = 120) -> bytes:
+        url = self.address
         try:
             response = _client.post(
-                f"{self.url}/api/v1/{path}",
+                f"{url}/api/v1/{path}",
                 content=message.model_dump_json(),
                 headers={
                     "Authorization": f"Bearer {self.token}",
@@ -68,13 +80,12 @@ class Site:
                 timeout=timeout,
             )
         except httpx.HTTPError as error:
-            raise SiteUnreachableError(f"{self.url} cannot be reached: {error}") from None
+            raise SiteUnreachableError(f"{url} cannot be reached: {error}") from None
         if response.is_success:
             return response.content
-        is_passing = response.status_code >= 500 or response.status_code in (408, 429)
-        failure = SiteUnreachableError if is_passing else SiteRefusedError
+        failure = SiteUnreachableError if is_transient(response.status_code) else SiteRefusedError
         failure = SiteFaultError if response.status_code == 500 else failure
-        raise failure(f"{self.url} answered {response.status_code}: {response.text[:200]}")
+        raise failure(f"{url} answered {response.status_code}: {response.text[:200]}")
 
     def send_with_retries(self, path: str, message: Message, give_up: threading.Event) -> bytes:
         pause, faults = 0.25, 0

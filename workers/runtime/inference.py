@@ -11,20 +11,17 @@ from pathlib import Path
 import onnx
 
 from ulpgate.config.sections import Target
+from ulpgate.messages.kernels import computing
 from workers.graph.arrays import Arrays
 from workers.graph.files import read_structure
 from workers.graph.precision import half_precision
 from workers.host.workspace import Workspace
 from workers.runtime.loaded_model import LoadedModel
-from workers.runtime.probe_client import Description, ProbeClient, ProbeError
+from workers.runtime.probe_client import ProbeClient, ProbeError
+from workers.runtime.probe_messages import Description
 from workers.runtime.workloads import ForwardPass, Workload
 
 LARGE_PROBE = 300 * 2**20
-# A runtime adds and drops these freely, so their number says nothing of fusion.
-PLUMBING = (
-    *("Cast", "Constant", "Identity", "MemcpyFromHost", "MemcpyToHost"),
-    *("ReorderInput", "ReorderOutput", "Reshape", "Transpose"),
-)
 
 
 @dataclass(frozen=True)
@@ -93,12 +90,17 @@ class Runtime:
             self.close()
             raise
 
-    def load(self, model: Path, timeout: float, **settings: object) -> LoadedModel:
-        """Load a model in a fresh probe, to be run on batches that are not all at hand at once."""
+    def load(
+        self, model: Path, timeout: float, *, like: Workload | None = None, **settings: object
+    ) -> LoadedModel:
+        """Load a model in a fresh probe, to be run on batches that are not all at hand at once.
+
+        `like` has the shapes that the adapter is told.
+        """
         self.close()
         graph = read_structure(model).graph
         self._probe = ProbeClient(self.workspace, self.target, timeout)
-        self._probe.load(model, **settings)
+        self._probe.load(model, shapes=like.first_shapes(graph) if like else None, **settings)
         return LoadedModel(self._probe, onnx.GraphProto(input=graph.input, output=graph.output))
 
 
@@ -111,23 +113,20 @@ def _infer(
     settings: Mapping[str, object],
 ) -> Inference:
     probe.timeout = deadline - time.monotonic()
-    probe.load(model, **settings)
+    probe.load(model, shapes=workload.first_shapes(graph), **settings)
     outputs = workload.run(LoadedModel(probe, graph, deadline))
-    told = probe.describe() if settings.get("describe") else Description()
-    kernels = told.get("kernels") or {}
+    description = probe.describe() if settings.get("describe") else Description()
+    kernels = description.get("kernels") or {}
     return Inference(
         outputs=outputs,
         kernels=kernels,
-        placement=told.get("placement") or {},
-        fused=told.get("fused", _fused(graph, kernels)),
+        placement=description.get("placement") or {},
+        fused=description.get("fused", _fused(graph, kernels)),
         has_fp16=half_precision(graph) == "fp16",
         log=probe.log,
     )
 
 
 def _fused(graph: onnx.GraphProto, kernels: Mapping[str, int]) -> bool | None:
-    ran, written = (
-        sum(count for operator, count in counts.items() if operator not in PLUMBING)
-        for counts in (kernels, Counter(node.op_type for node in graph.node))
-    )
-    return ran < written if kernels else None
+    written = Counter(node.op_type for node in graph.node)
+    return computing(kernels) < computing(written) if kernels else None

@@ -51,7 +51,7 @@ class LoadedModel:
             yield Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
 
     def _read(self, path: Path, names: Sequence[str]) -> Arrays:
-        types = _types(self.graph.output)
+        types = element_types(self.graph.output)
         with np.load(path) as stored:
             found = {
                 name: _numbers(stored, key, types.get(name))
@@ -67,7 +67,7 @@ def save_steps(path: Path, decoder: Decoder, script: Script) -> None:
 
 def fit_inputs(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, Array]:
     """The arrays that a graph takes, with floats converted to the types that it asks for."""
-    types = _types(graph.input)
+    types = element_types(graph.input)
     with np.errstate(over="ignore"):
         return {
             name: array.astype(types[name], copy=False)
@@ -93,7 +93,7 @@ def _numbers(stored: Any, key: str, declared: np.dtype[np.generic] | None) -> Ar
     return array if array.dtype.kind in "biuf" else None
 
 
-def _types(values: Sequence[onnx.ValueInfoProto]) -> dict[str, np.dtype[np.generic]]:
+def element_types(values: Sequence[onnx.ValueInfoProto]) -> dict[str, np.dtype[np.generic]]:
     known = onnx.helper.get_all_tensor_dtypes()
     return {
         value.name: onnx.helper.tensor_dtype_to_np_dtype(element)

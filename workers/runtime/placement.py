@@ -13,5 +13,5 @@ def asks_for_cpu(target: Target) -> bool:
 
 
 def fell_back(target: Target, placement: Mapping[str, int]) -> str | None:
-    """Why this run says nothing about the target's device, if the CPU did its work."""
+    """Why this run says nothing about the target's device, if another provider did its work."""
     return fallback.fell_back(target.provider, placement)

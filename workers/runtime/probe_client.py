@@ -2,23 +2,37 @@
 
 import contextlib
 import json
-import os
 import select
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, NamedTuple, Self, TypedDict, cast
+from tempfile import TemporaryDirectory
+from typing import Any, Self, cast
 
 from ulpgate.config.sections import Target
 from ulpgate.messages.results import Party
 from workers.graph.decoder import Decoder
+from workers.graph.files import read_structure
 from workers.host import process
 from workers.host.failures import NoSignalError
+from workers.host.output import CapturedOutput
+from workers.host.sandbox.rules import Sandbox
 from workers.host.workspace import Workspace
 from workers.probe import wire
+from workers.probe.loading import Shapes
+from workers.runtime import libraries
+from workers.runtime.adapter_options import adapter_options
+from workers.runtime.handover import Handover, NoOutputError
+from workers.runtime.probe_messages import (
+    Call,
+    Description,
+    PeakMemory,
+    Ran,
+    Started,
+    TimingPlan,
+)
 
-PROBE = Path(__file__).parents[1] / "probe/main.py"
+PROBE = Path(__file__).parents[1] / "probe/start.py"
 
 
 class ProbeError(Exception):
@@ -30,52 +44,31 @@ class ProbeError(Exception):
         self.finished = finished
 
 
-class Ran(NamedTuple):
-    seconds: float
-    names: list[str] | None
-    """The outputs' names, if the adapter gave them."""
-
-
-class Started(NamedTuple):
-    seconds: float
-    is_on_device: bool
-    """Whether the adapter leaves the cache where the model runs."""
-
-
-class PeakMemory(NamedTuple):
-    host: int
-    device: int | None
-
-
-class Description(TypedDict, total=False):
-    """What an adapter can tell of its runs so far."""
-
-    kernels: dict[str, int]
-    placement: dict[str, int]
-    fused: bool | None
-    operators: dict[str, dict[str, float]]
-
-
 class ProbeClient:
     """A request raises ProbeError, or NoSignalError if the provider or its device is absent."""
 
     def __init__(self, workspace: Workspace, target: Target, timeout: float) -> None:
         self.target = target
         self.timeout = timeout
-        self._log = TemporaryFile("ab+")  # noqa: SIM115 (closed with the probe)
-        self._log_start = 0
+        self._log = CapturedOutput()
         self._description: Description | None = None
         # A probe is ended by a signal, so it cannot tidy up after itself.
         self._scratch = TemporaryDirectory(prefix="probe-", ignore_cleanup_errors=True)
-        self.process = process.Tethered(
-            workspace.command(workspace.python, "-u", str(PROBE)),
+        scratch, self._handover = Path(self._scratch.name), None
+        if Sandbox.current:
+            self._handover = Handover(scratch, workspace)
+            workspace = self._handover.workspace
+        command, variables = workspace.launch([workspace.python, "-u", str(PROBE)], scratch)
+        self.process = process.Supervised(
+            command,
             cwd=workspace.root,
-            env=workspace.variables | {"TMPDIR": self._scratch.name},
+            env=variables | libraries.search_path(target, workspace.environment),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._log,
+            stderr=self._log.pipe,
             bufsize=0,
         )
+        self._log.pipe.close()
 
     def __enter__(self) -> Self:
         return self
@@ -85,22 +78,30 @@ class ProbeClient:
 
     def close(self) -> None:
         self.process.end()
-        for file in (self.process.stdin, self.process.stdout, self._log):
+        for file in (self.process.stdin, self.process.stdout):
             assert file
             file.close()
         self._scratch.cleanup()
+        if self._handover:
+            self._handover.close()
 
     @property
     def log(self) -> str:
         """What the runtime has printed since the last `load` began."""
-        return process.read_log(self._log, self._log_start)
+        log = self._log.text()
+        return self._handover.with_original_paths(log) if self._handover else log
 
-    def load(self, model: Path, **settings: object) -> float:
-        """Load a model in place of the last one, and say how many seconds it took."""
-        self._log_start, self._description = os.fstat(self._log.fileno()).st_size, None
-        options = {**self.target.options, "provider": self.target.provider, **settings}
-        reply = self.ask("load", runtime=self.target.runtime, model=str(model), options=options)
-        return float(reply["seconds"])
+    def load(self, model: Path, *, shapes: Shapes | None = None, **settings: object) -> float:
+        """Load a model in place of the last one, and say how many seconds it took.
+
+        `shapes` are those of the first inputs that it will be fed.
+        """
+        self._log.clear()
+        self._description = None
+        options = adapter_options(self.target, lambda: read_structure(model)) | settings
+        model = self._handover.model(model) if self._handover else model
+        what = {"runtime": self.target.runtime, "model": str(model)}
+        return float(self._ask("load", **what, options=options, shapes=shapes)["seconds"])
 
     def run(
         self, inputs: Path, outputs: Path | None = None, flatten: Sequence[str | int] = ()
@@ -115,10 +116,6 @@ class ProbeClient:
         answers = self.ask("answer", inputs=encoded, count=count)["answers"]
         return [{key: wire.decode(value) for key, value in answer} for answer in answers]
 
-    def time(self, count: int) -> list[float]:
-        """The seconds that each of so many repeats of the last inference takes."""
-        return list(self.ask("time", count=count)["samples"])
-
     def decode(self, steps: Path, decoder: Decoder, outputs: Path, *, is_greedy: bool) -> list[str]:
         """Take the steps in an .npz file, write the outputs to another, and give their names."""
         files = {"steps": str(steps), "outputs": str(outputs)}
@@ -126,11 +123,20 @@ class ProbeClient:
             self.ask("decode", plan=plan_of(decoder), is_greedy=is_greedy, **files)["names"]
         )
 
-    def start_decoding(self, steps: Path, decoder: Decoder) -> Started:
-        return Started(**self.ask("start_decoding", steps=str(steps), plan=plan_of(decoder)))
+    def start_timing(self, inputs: Path, plan: TimingPlan) -> Started:
+        return self._start("start_timing", inputs=str(inputs), plan=plan)
 
-    def time_decoding(self, count: int, *, is_prefill: bool) -> list[float]:
-        return list(self.ask("time_decoding", count=count, is_prefill=is_prefill)["samples"])
+    def start_decoding(self, steps: Path, decoder: Decoder) -> Started:
+        return self._start("start_decoding", steps=str(steps), plan=plan_of(decoder))
+
+    def time(self, part: str, numbers: Iterable[int]) -> list[Call]:
+        """Time a part of the calls that have these numbers, which decide their inputs."""
+        calls = self.ask("time", part=part, numbers=list(numbers))["calls"]
+        return [Call.read(*call) for call in calls]
+
+    def _start(self, step: str, **arguments: object) -> Started:
+        reply = self.ask(step, **arguments)
+        return Started(Call.read(*reply["first"]), reply["is_on_device"])
 
     def describe(self) -> Description:
         """An adapter is asked once for each model, since it may end its trace to answer."""
@@ -144,6 +150,15 @@ class ProbeClient:
 
     def ask(self, step: str, **arguments: object) -> dict[str, Any]:
         """One JSON line each way. `step` is a method of `Probe` in workers/probe/main.py."""
+        if not self._handover:
+            return self._ask(step, **arguments)
+        try:
+            with self._handover.arrays(arguments) as carried:
+                return self._ask(step, **carried)
+        except NoOutputError as error:
+            raise ProbeError(step, process.Finished(1, f"{self.log}\n{error}")) from None
+
+    def _ask(self, step: str, **arguments: object) -> dict[str, Any]:
         assert self.process.stdin and self.process.stdout
         with contextlib.suppress(BrokenPipeError):  # A dead probe is noticed below.
             self.process.stdin.write(json.dumps({"do": step, **arguments}).encode() + b"\n")
@@ -155,14 +170,15 @@ class ProbeClient:
             if line.endswith(b"\n"):
                 reply: dict[str, Any] = json.loads(line)
                 if "absent" in reply:
-                    raise NoSignalError(" ".join(reply["absent"].split()), Party.RUNNER, self.log)
+                    why = libraries.explained(" ".join(reply["absent"].split()), self.log)
+                    raise NoSignalError(why, Party.RUNNER, self.log)
                 if reply.get("failed"):
-                    raise ProbeError(step, process.Finished(1, self.log))
+                    raise ProbeError(step, process.Finished(reply.get("exit_code", 1), self.log))
                 return reply
             if (exit_code := self.process.poll()) is not None:
                 raise ProbeError(step, process.Finished(exit_code, self.log))
         self.process.end()
-        raise ProbeError(step, process.Finished(124, self.log, timed_out=True))
+        raise ProbeError(step, process.Finished.by_timeout(self.log))
 
 
 def plan_of(decoder: Decoder) -> dict[str, object]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import onnx
 
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import Decoder
+from workers.probe.loading import Shapes, shapes_of
 from workers.runtime.loaded_model import LoadedModel
 from workers.runtime.scripts import Script
 
@@ -19,6 +21,9 @@ class Workload(Protocol):
     def inputs(self) -> Sequence[Arrays]:
         """Floats are converted to the types that the model under test asks for."""
 
+    def first_shapes(self, graph: onnx.GraphProto) -> Shapes:
+        """The shape of each input that this graph is fed first."""
+
     def run(self, model: LoadedModel) -> Sequence[Arrays]:
         """The outputs that are to be scored."""
 
@@ -28,6 +33,10 @@ class ForwardPass:
     """One inference on each batch."""
 
     inputs: Sequence[Arrays]
+
+    def first_shapes(self, graph: onnx.GraphProto) -> Shapes:
+        taken, first = {value.name for value in graph.input}, next(iter(self.inputs), {})
+        return {name: list(array.shape) for name, array in first.items() if name in taken}
 
     def run(self, model: LoadedModel) -> Sequence[Arrays]:
         return [model(batch) for batch in self.inputs]
@@ -56,6 +65,9 @@ class Decoding:
     def inputs(self) -> Sequence[Arrays]:
         scripts = (vars(each).items() for each in (self.script, self.batch) if each)
         return [{key: np.asarray(it) for key, it in each if it is not None} for each in scripts]
+
+    def first_shapes(self, graph: onnx.GraphProto) -> Shapes:
+        return shapes_of(self.script.uncached(Decoder.of(graph)))
 
     def run(self, model: LoadedModel) -> Decoded:
         decoder, script = Decoder.of(model.graph), self.script

@@ -73,7 +73,7 @@ class _ModelCase(CheckedCase):
         return ModelUnderTest(
             name=self.name,
             model=self.source.file,
-            reference=build(replace(variant, precision="fp32", opset=17)),
+            reference=build(variant.fp32_twin),
             inputs=[InputSet(text_batches(variant))],
             half="fp16" if variant.precision == "fp16" else None,
             notes=() if variant.checkpoint.repository else ("A tiny model with seeded weights.",),

@@ -11,9 +11,10 @@ from ulpgate.importers import MAX_BYTES, TooLargeError, reach
 from ulpgate.messages.results import RUN_CASE, CaseResult, Cause, Outcome
 from workers.checks.assignment import Assignment, Output
 from workers.host.failures import failed_process
-from workers.host.process import MAX_LOG_BYTES, Finished
+from workers.host.output import MAX_LOG_BYTES
+from workers.host.process import Finished
 from workers.host.workspace import Workspace
-from workers.suites.script import Script
+from workers.suites.shell_script import ShellScript
 
 
 def run(settings: CommandSuite, assignment: Assignment) -> Iterator[tuple[Workspace, Output]]:
@@ -35,7 +36,9 @@ def _results(
     settings: CommandSuite, workspace: Workspace, rules: Sequence[TriageRule]
 ) -> Sequence[Output]:
     before = _stamps(workspace.root, settings.results)
-    finished = workspace.shell(Script(settings.command).with_early_exit_marker, settings.timeout)
+    finished = workspace.shell(
+        ShellScript(settings.command).with_early_exit_marker, settings.timeout
+    )
     files = []
     try:
         if settings.results:
@@ -57,7 +60,7 @@ def _results(
         for result in report.results
     ]
     is_glob = glob.has_magic(settings.results or "")
-    script, written = Script(settings.command, files[0][0], is_glob), report.written
+    script, written = ShellScript(settings.command, files[0][0], is_glob), report.written
     if finished.exit_code and not any(result.case == RUN_CASE for result in results):
         if reach.has_stray_sanitizer_report(finished.log, results):
             results.append(failed_process(RUN_CASE, finished, rules))
@@ -72,7 +75,9 @@ def _results(
     return [*report.earlier, *results, *filter(None, [report.coverage]), written]
 
 
-def _later_check(script: Script, finished: Finished, rules: Sequence[TriageRule]) -> CaseResult:
+def _later_check(
+    script: ShellScript, finished: Finished, rules: Sequence[TriageRule]
+) -> CaseResult:
     """The failure of a step after the tests, which itself failed or never ran."""
     if script.goes_on_after_tests:
         return failed_process(RUN_CASE, finished, rules)

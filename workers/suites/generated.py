@@ -18,7 +18,7 @@ from workers.generator.selection import Selection
 from workers.host.failures import NoSignalError, unusable_file
 from workers.host.workspace import Workspace
 from workers.suites.small_graphs import loop
-from workers.suites.small_graphs.side import Side
+from workers.suites.small_graphs.side import GraphSide
 
 PATTERNS = "(patterns)"
 """The case that says what is wrong with a repository's own patterns."""
@@ -100,7 +100,7 @@ def _own_copies(settings: GeneratedSuite, workspace: Workspace) -> CaseResult:
 
 
 def _finds(
-    results: Iterator[CaseResult], side: Side, graphs: _Graphs, family: Family
+    results: Iterator[CaseResult], side: GraphSide, graphs: _Graphs, family: Family
 ) -> Iterator[CaseResult]:
     """The failures of a kind that this family does not have on the usual seed."""
     if not (failures := [result for result in results if result.outcome.is_failure]):

@@ -18,7 +18,7 @@ from dashboard.forges.clients.forge import (
     Headers,
     QueueEntry,
 )
-from dashboard.forges.clients.gitlab_pipelines import REQUEST_REF, Pipelines, Place, kind_of
+from dashboard.forges.clients.gitlab_pipelines import REQUEST_REF, Pipelines, StatusPlace, kind_of
 from dashboard.forges.clients.transport import NowhereToPostError, RefusedError
 from dashboard.forges.events import Commented, Event, Person, PipelineChanged, PullChanged
 from ulpgate.messages.base import shorten
@@ -167,10 +167,10 @@ class GitLab(Forge):
         for job in remote_id.split():
             name, *place = job.split(":")
             with suppress(RefusedError):  # The pipeline or its commit may have been deleted.
-                self._post_to(Place(*place), {"name": name, "state": "canceled"})
+                self._post_to(StatusPlace(*place), {"name": name, "state": "canceled"})
         return ""
 
-    def _post_to(self, place: Place, body: dict[str, str]) -> str:
+    def _post_to(self, place: StatusPlace, body: dict[str, str]) -> str:
         """Returns the id of the pipeline that it went into, where that is known."""
         try:
             posted = self.api.send("POST", place.path, body | place.fields)

@@ -17,7 +17,7 @@ REQUEST_REF = re.compile(r"refs/merge-requests/(?P<number>\d+)/(?P<kind>head|mer
 
 
 @dataclass(frozen=True)
-class Place:
+class StatusPlace:
     """Where a status is posted: a pipeline, or else a branch on which it starts one."""
 
     project: str
@@ -49,7 +49,7 @@ class Pipelines:
     api: Api
     repo: str
 
-    def place_for_request(self, number: int, sha: str) -> Place | None:
+    def place_for_request(self, number: int, sha: str) -> StatusPlace | None:
         """The pipeline that the merge waits for. One is started only in a project with no CI."""
         request = self.api.get(f"{self.repo}/merge_requests/{number}")
         pipeline = request.get("head_pipeline")
@@ -58,9 +58,9 @@ class Pipelines:
         if self._has_own_ci(request["target_branch"]):
             return None
         project = request["source_project_id"] or request["target_project_id"]
-        return Place(str(project), sha, branch=request["source_branch"])
+        return StatusPlace(str(project), sha, branch=request["source_branch"])
 
-    def place_for_train(self, sha: str) -> Place | None:
+    def place_for_train(self, sha: str) -> StatusPlace | None:
         for listed in self.api.get(f"{self.repo}/pipelines", sha=sha):
             if kind_of(listed) == "train":
                 return self._place_in(self.api.get(f"{self.repo}/pipelines/{listed['id']}"))
@@ -78,8 +78,8 @@ class Pipelines:
         merge = kind_of(pipeline) == "merge" and self.api.find(path)
         return bool(merge and sha in merge["parent_ids"])
 
-    def _place_in(self, pipeline: Any) -> Place | None:
-        return None if self._would_be_overruled(pipeline) else Place.of(pipeline)
+    def _place_in(self, pipeline: Any) -> StatusPlace | None:
+        return None if self._would_be_overruled(pipeline) else StatusPlace.of(pipeline)
 
     def _would_be_overruled(self, pipeline: Any) -> bool:
         """Whether it stops the merge now, and would not once it had a job that passed."""

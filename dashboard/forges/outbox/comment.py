@@ -1,7 +1,7 @@
 """The one comment on a pull request: may it merge, and if not, what broke and where."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dashboard.forges.markdown import block, code, prose
@@ -11,6 +11,8 @@ from dashboard.gate.baseline import UNKNOWN_BASE
 from dashboard.jobs.models import Job, Trial
 from dashboard.projects import links
 from dashboard.results import diagnoses
+from dashboard.results.diagnoses import StoredDiagnosis
+from dashboard.results.reading import CaseOnTarget
 from ulpgate import wording
 from ulpgate.config.sections import FILE_NAME
 from ulpgate.judge import deltas
@@ -58,8 +60,10 @@ def has_news(trial: Trial, verdict: Verdict) -> bool:
 
 def render(trial: Trial, verdict: Verdict) -> str:
     """The comment's Markdown, in as much detail as fits in `MAX_BYTES`."""
-    drafts = (_Draft(trial, verdict, detail).text() for detail in (5, 2, 1))
-    brief = _Draft(trial, verdict, 0)
+    firsts = {each.group: each.place for each in reversed(verdict.findings) if each.holds}
+    diagnosed = diagnoses.latest(verdicts.head_runs(trial, firsts.values()))
+    drafts = (_Draft(trial, verdict, diagnosed, detail).text() for detail in (5, 2, 1))
+    brief = _Draft(trial, verdict, diagnosed, 0)
     fitting = (text for text in drafts if len(text.encode()) <= MAX_BYTES)
     return next(fitting, f"{brief.opening()}\n\n{brief.footer()}")
 
@@ -72,6 +76,7 @@ def _awaits_approval(trial: Trial) -> bool:
 class _Draft:
     trial: Trial
     verdict: Verdict
+    diagnosed: Mapping[CaseOnTarget, StoredDiagnosis]
     detail: int
     """How many causes are spelt out. Lists and tables are in proportion."""
 
@@ -145,10 +150,7 @@ class _Draft:
         return "model" if {each.suite for each in group} <= of_models else "case"
 
     def location(self, finding: Finding) -> Iterator[str]:
-        stored = verdicts.stored(self.trial)
-        judged = stored.basis.sources if stored else ()
-        runs = {(each.suite, each.target): each.head for each in judged}
-        diagnosis = diagnoses.find(runs.get((finding.suite, finding.target), ()), finding.name)
+        diagnosis = self.diagnosed.get(finding.place)
         if diagnosis and (found := diagnosis.located).node:
             small = found.smallest_nodes
             yield (
@@ -237,6 +239,8 @@ class _Draft:
 
 
 def _diff(finding: Finding) -> str:
+    if finding.kind is Kind.MISSING and not finding.name:
+        return f" ({code(finding.summary, 200)})"
     change = finding.change
     if finding.kind not in (Kind.FASTER, Kind.SUSPECT) or not change or change.fraction is None:
         return ""

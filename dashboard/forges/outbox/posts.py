@@ -1,9 +1,23 @@
 """Marks outbox rows as stale. A row says only what to update; `sending` renders the text."""
 
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, F, Func, IntegerField, Min, OuterRef, Q, Subquery, Value, When
+from django.db.models import (
+    Case,
+    Exists,
+    F,
+    Func,
+    IntegerField,
+    Min,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Value,
+    When,
+)
 from django.utils import timezone
 
 from dashboard.background import BackgroundStep, wake
@@ -34,9 +48,26 @@ def comment_state(trial: Trial, state: State) -> str:
     return f"{trial.head.sha} {state}"
 
 
-def mark_changed() -> None:
+def projects_with_changes() -> set[int]:
+    ended = _ended().values_list("trial__project", flat=True)
+    return {*_changed().values_list("project", flat=True).distinct(), *ended}
+
+
+def mark_changed(project: Project) -> None:
     """Mark a trial's status and comment as stale when it begins, ends or gets a new verdict."""
-    is_current = Q(verdict__revision=F("present_revision")) & (
+    for pk, serial in list(_changed().filter(project=project).values_list("pk", "serial")):
+        with transaction.atomic():
+            _mark_trial_stale(pk)
+            OutboxCursor.objects.update_or_create(trial_id=pk, defaults={"serial": serial})
+    for pk in list(_ended().filter(trial__project=project).values_list("pk", flat=True)):
+        with transaction.atomic():
+            _mark_trial_stale(pk)
+            OutboxCursor.objects.filter(pk=pk).delete()
+
+
+def _changed() -> QuerySet[Any]:
+    """The active trials whose `serial` is not the one that the outbox last saw."""
+    is_current = Q(verdict__revision=F("revision")) & (
         Q(verdict__expires_at=None) | Q(verdict__expires_at__gt=timezone.now())
     )
     live = Trial.objects.filter(active=True, kind__in=POSTED, project__connection__isnull=False)
@@ -45,19 +76,13 @@ def mark_changed() -> None:
         trial=OuterRef("pk"), purpose=Job.Purpose.LOCATE, status=Job.Status.DONE
     ).values(count=Func("pk", function="COUNT", output_field=IntegerField()))
     present = F("verdict__serial") + Subquery(located)
-    changed = (
-        verdicts.with_revision(live)
-        .annotate(serial=Case(When(is_current, then=present), default=Value(0)))
-        .filter(Q(outbox_cursor=None) | ~Q(outbox_cursor__serial=F("serial")))
-    )
-    for pk, serial in list(changed.values_list("pk", "serial")):
-        with transaction.atomic():
-            _mark_trial_stale(pk)
-            OutboxCursor.objects.update_or_create(trial_id=pk, defaults={"serial": serial})
-    for pk in list(OutboxCursor.objects.filter(trial__active=False).values_list("pk", flat=True)):
-        with transaction.atomic():
-            _mark_trial_stale(pk)
-            OutboxCursor.objects.filter(pk=pk).delete()
+    serials = live.annotate(serial=Case(When(is_current, then=present), default=Value(0)))
+    return serials.filter(Q(outbox_cursor=None) | ~Q(outbox_cursor__serial=F("serial")))
+
+
+def _ended() -> QuerySet[OutboxCursor]:
+    is_active = Exists(Trial.objects.filter(pk=OuterRef("pk"), active=True))
+    return OutboxCursor.objects.filter(~is_active)
 
 
 def reply(pull: Pull, text: str) -> None:

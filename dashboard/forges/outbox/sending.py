@@ -52,6 +52,8 @@ def _status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     status = _status_of(trials[0], trials)
     if verdicts.is_stale(trials[0]) and not _may_show_a_pass(post):
         return timezone.now() + RECHECK_DELAY
+    if _is_a_pass_in_doubt(trials):
+        return timezone.now() + RECHECK_DELAY
     if status.state is State.PASSED and _awaits_refresh(post, status.pulls):
         return timezone.now() + RECHECK_DELAY
     return _write_status(forge, post, status)
@@ -71,6 +73,13 @@ def _end_status(forge: Forge, post: Post, commit: Commit) -> SendOutcome:
     if (left := forge.cancel_status(post.remote_id)) != post.remote_id:
         Post.objects.filter(pk=post.pk).update(remote_id=left, shown_digest="")
     return outcome
+
+
+def _is_a_pass_in_doubt(trials: list[Trial]) -> bool:
+    """Whether only an unread push keeps them from passing. That is soon over, so is not told."""
+    others = (each for each in trials if verdicts.is_stale(each) or not verdicts.awaits_push(each))
+    are_passed = all(verdicts.summary(each).state is State.PASSED for each in others)
+    return are_passed and any(map(verdicts.awaits_push, trials))
 
 
 def _may_show_a_pass(post: Post) -> bool:
@@ -97,7 +106,11 @@ def _comment(forge: Forge, post: Post, pull: Pull) -> SendOutcome:
     trial = verdicts.of_pull(pull)
     if trial is None or not trial.active:
         return Post.Status.SKIPPED
-    if verdicts.is_stale(trial) or _awaits_refresh(post, [pull.number]):
+    if (
+        verdicts.is_stale(trial)
+        or verdicts.awaits_push(trial)
+        or _awaits_refresh(post, [pull.number])
+    ):
         return timezone.now() + RECHECK_DELAY
     verdict = verdicts.with_findings(trial)
     may_exist = post.remote_id or post.tries or post.sent_at

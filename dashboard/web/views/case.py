@@ -14,7 +14,7 @@ from dashboard.results.models import Result
 from dashboard.trends import blame
 from dashboard.trends.blame import Blame
 from dashboard.trends.faults import Fault, is_failure
-from dashboard.web import figures, graph_drawing, hardware, live, logs, score_tables
+from dashboard.web import case_rows, figures, graph_drawing, hardware, live, logs, score_tables
 from dashboard.web.guard import asked, page, project_view
 from dashboard.web.views import suite
 from ulpgate.judge import deltas
@@ -59,18 +59,19 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
     case_id, target = asked(request, "id"), asked(request, "target")
     suite_name, _, name = case_id.partition("/")
     judged = suite.find(project, trial_id, suite_name, target)
-    (row,) = judged.rows([name])
+    (row,) = case_rows.of_suite(judged, [name])
     if not (row.head.result or row.base.result):
         raise Http404
 
     findings = [each.finding for each in judged.findings.filter(case=case_id)]
     subject = Finding(suite=suite_name, target=target, name=name, kind=Kind.BROKEN, summary="")
     origin = _origin(judged.trial, findings)
-    diagnosis = diagnoses.find(judged.runs.head, name)
+    diagnosis = diagnoses.latest({subject.place: judged.runs.head}).get(subject.place)
     located = diagnosis.located if diagnosis else None
     nodes = located.smallest_graph if located else ()
     last_good = origin.last_good if origin and not judged.trial.is_change else None
     attempts = Result.objects.filter(run__in=judged.runs.base + judged.runs.head, case__name=name)
+    machines = hardware.machines([judged])
     return page(
         request,
         project,
@@ -91,7 +92,8 @@ def case(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse:
             (each, each.run_id in judged.runs.head, logs.address(project.slug, each))
             for each in attempts.select_related("run__commit").defer("evidence").order_by("run")
         ],
-        machines=hardware.machines([judged]),
+        machines=machines,
+        **hardware.notices(machines),
         **_measurements(row.head.result, row.base.result, findings),
     )
 

@@ -37,7 +37,7 @@ class Queue:
 def _state(request: HttpRequest, project: Project) -> object:
     jobs = Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
     # A runner is heard every few seconds, which is no news while it stays online.
-    online = presence.present().order_by("pk").values_list("pk", flat=True)
+    online = presence.present().order_by("pk").values_list("pk", "sandbox")
     return [*online, *jobs.order_by("pk").values_list("pk", "status", "note")]
 
 

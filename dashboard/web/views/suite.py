@@ -6,15 +6,18 @@ from django.shortcuts import get_object_or_404
 from dashboard.gate import verdicts
 from dashboard.projects.models import Project
 from dashboard.results import reading
-from dashboard.web import live, operator_table, tables
+from dashboard.web import case_rows, hardware, live, operator_table, sections, tables
 from dashboard.web.guard import asked, has_words, page, paginate, project_view
+from dashboard.web.sections import SuiteSection
 from dashboard.web.suites import JudgedSuite
 from ulpgate.messages.results import Outcome, family_of
+from ulpgate.messages.verdict import Kind
 
 PAGE_SIZE = 100
 SHOWS = {
     "": "All cases",
     "findings": "With a finding",
+    "new": "With a new finding",
     "failed": "Failed",
     "passed": "Passed",
     "skipped": "Skipped",
@@ -54,7 +57,11 @@ def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse
         "suite",
         trial=found.trial,
         summary=found.summary,
-        rows=found.rows(list(paged)),
+        rows=case_rows.of_suite(found, list(paged)),
+        section=SuiteSection(
+            found.summary, sections.activity(sections.unfinished_jobs(found.trial))
+        ),
+        machines=hardware.machines([found]),
         paged=paged,
         family=family,
         filters={"q": query, "show": show, "sort": sort},
@@ -90,9 +97,10 @@ def _by_change(row: tables.CaseRow) -> tuple[float, float]:
 def _names(suite: JudgedSuite, query: str, show: str) -> list[str]:
     """Those whose id has every word. A case that head lacks is known by its finding."""
     names = set()
-    if show in ("", "findings"):
-        names |= {case.partition("/")[2] for case in suite.findings.values_list("case", flat=True)}
-    if show != "findings":
+    if show in ("", "findings", "new"):
+        found = suite.findings.exclude(kind=Kind.EXISTING) if show == "new" else suite.findings
+        names |= {case.partition("/")[2] for case in found.values_list("case", flat=True)}
+    if show not in ("findings", "new"):
         results = suite.results
         if show in SHOWS and show:
             outcomes = [show, Outcome.ERROR] if show == "failed" else [show]

@@ -42,8 +42,7 @@ class ChartRow:
 
     @property
     def notes(self) -> list[str]:
-        marks = self.series.steps + self.series.software
-        return [mark.text for mark in marks if mark.commit == self.point.commit]
+        return [mark.text for mark in self.series.marks if mark.commit == self.point.commit]
 
 
 @project_view()

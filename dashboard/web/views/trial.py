@@ -36,6 +36,7 @@ def pull(request: HttpRequest, project: Project, number: int) -> HttpResponse:
         trial = verdicts.of_pull(found)
     if trial is None and head:
         raise Http404
+    pushes = trials.defer("plan", "verdict__basis")[:MAX_PUSHES]
     return page(
         request,
         project,
@@ -44,7 +45,7 @@ def pull(request: HttpRequest, project: Project, number: int) -> HttpResponse:
         pull=found,
         is_current=bool(trial and trial.active and trial.head_id == found.head_id),
         banner=trial and banners.of_change(trial),
-        pushes=[(each, banners.of_change(each)) for each in trials[:MAX_PUSHES]],
+        pushes=[(each, banners.of_change(each)) for each in pushes],
         grants=waivers.grants(found, trial),
         audit=found.audit.order_by("-at")[:20],
         **report.context(trial) if trial else {},
@@ -81,7 +82,7 @@ def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponse:
         commit=found,
         banner=banner,
         shifts=shifts,
-        shift_count=brought.count(),
+        shift_count=shifts and brought.count(),
         runs=[(each, verdicts.summary(each)) for each in runs],
         **context,
     )
@@ -92,6 +93,8 @@ def _chosen(commit: Commit, runs: Sequence[Trial], wanted: int) -> Trial | None:
     if named := next((each for each in runs if each.pk == wanted), None):
         return named
     night = next((each for each in runs if each.night), None)
+    if len(runs) == 1 and runs[0].active and not night:
+        return runs[0]
     own = verdicts.of_commit(commit)
     if night and own and verdicts.summary(night).state is State.BLOCKED:
         return min(own, night, key=lambda each: verdicts.summary(each).state.rank)

@@ -1,11 +1,13 @@
 """A team with its own CI and no repository access gets the same verdicts."""
 
 import gzip
+import json
 import random
 from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils import timezone
 
 from dashboard.projects import history, tokens
@@ -56,6 +58,19 @@ def test_a_removed_test_is_listed_and_a_vanished_benchmark_blocks(gate):
     assert gate.verdict()["reason"] == "Waiting for speed: not uploaded yet."
     gate.upload(benchmarks(x=1), HEAD, "speed", **PULL)
     assert gate.outcome() == ("blocked", {"unit/b": "missing", "speed/y": "missing"})
+
+
+def test_many_removed_tests_are_one_finding_which_hides_no_vanished_benchmark(gate):
+    def results(names, **seconds):
+        rows = [{"case": name, "outcome": "passed"} for name in names]
+        timed = {"outcome": "passed", "metrics": [{"name": "time", "value": 1, "unit": "s"}]}
+        return json.dumps({"results": rows + [timed | {"case": name} for name in seconds]})
+
+    gate.upload(results([f"old_{i}" for i in range(600)], x=1), BASE, **MAIN)
+    gate.upload(results([f"new_{i}" for i in range(600)]), HEAD, **PULL)
+    assert gate.outcome() == ("blocked", {"unit/x": "missing", "unit": "missing"})
+    summary = "600 tests were removed: old_0, old_1, old_10 and 597 more"
+    assert summary in gate.client.get("/runtime/pull/1").text
 
 
 def test_a_suite_that_never_comes_ends_undecided(gate, monkeypatch):
@@ -187,6 +202,23 @@ def test_several_files_come_as_multipart_and_gzip_is_detected(gate):
         f"{gate.api}/uploads?commit={HEAD}&suite=unit&pr=1", {"files": files}
     )
     assert (response.status_code, response.json()["results"]) == (201, 2)
+
+
+def test_too_many_files_are_refused_with_the_limit(gate):
+    files = [SimpleUploadedFile(f"{i}.xml", b"<testsuite/>") for i in range(5001)]
+    response = gate.client.post(f"{gate.api}/uploads?commit={HEAD}&suite=unit", {"files": files})
+    assert response.status_code == 413
+    assert response.json()["detail"] == "more than 5,000 files; upload them in parts"
+
+
+@pytest.mark.parametrize("header", [b"filename*=nope''%ff", b'filename="\xff.xml"'])
+def test_a_part_whose_header_cannot_be_read_is_not_passed_over(gate, header):
+    files = [SimpleUploadedFile("a.xml", junit(a=None)), SimpleUploadedFile("b", junit(b=WRONG))]
+    body = encode_multipart(BOUNDARY, {"files": files}).replace(b'filename="b"', header)
+    address = f"{gate.api}/uploads?commit={HEAD}&suite=unit&pr=1"
+    response = gate.client.generic("POST", address, body, MULTIPART_CONTENT)
+    assert (response.status_code, Run.objects.count()) == (400, 0)
+    assert "Content-Disposition" in response.json()["detail"]
 
 
 def test_odd_text_is_stored_alike_on_every_database(gate):

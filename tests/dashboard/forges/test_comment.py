@@ -163,3 +163,11 @@ def test_only_our_own_comment_is_edited_and_a_deleted_one_comes_back(team):
     team.report(team.propose(sha("c")))
     assert "Passed" in team.comment()
     assert planted.body.endswith("Passed!")
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_many_removed_tests_are_counted(team, name):
+    summary = f"600 tests were removed: {name} and 599 more"
+    text = rendered(team, Finding(suite="unit", target="", kind="missing", summary=summary))
+    assert re.search(r"Removed: `unit` \(`+ ?600 tests were removed", text)
+    assert_inert(text)

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.forges import exchange
 from dashboard.forges.models import Connection, Post
-from dashboard.forges.outbox import posts
+from dashboard.forges.outbox import posts, sending
 from dashboard.gate import scheduling
 from dashboard.jobs.models import Trial
 from tests.dashboard.forges.stand_ins import on, on_each
@@ -158,7 +158,8 @@ def test_a_deleted_comment_comes_back(team):
     assert "wrong" in team.comment()
 
 
-def test_a_burst_of_updates_is_one_write(team):
+def test_a_burst_of_updates_is_one_write(team, monkeypatch):
+    monkeypatch.setattr(sending, "MIN_INTERVAL", sending.MAX_INTERVAL)  # However slow the machine.
     team.report(team.propose(A), a="wrong")
     before = len(team.forge.writes())
     for number in range(3):
@@ -166,7 +167,7 @@ def test_a_burst_of_updates_is_one_write(team):
         exchange.take_turns()
         settle()
     assert len(team.forge.writes()) == before
-    team.wait(11)
+    team.wait(sending.MAX_INTERVAL.total_seconds())
     assert len(team.forge.writes()) == before + 2
     assert "fault 2" in team.comment()
 

@@ -48,6 +48,17 @@ def test_findings_come_first_and_the_rest_is_paged(main, django_assert_max_num_q
     assert [row.name for row in rows(main.get("compare", **pair, q="UNIT/a149"))] == ["a149"]
 
 
+def test_a_search_judges_nothing_again_and_a_new_result_does(main):
+    main.times([*main.noisy(1, 20), 1.5])
+    pair = {"base": sha(20), "head": sha(21)}
+    first = main.get("compare", **pair)
+    assert main.get("compare", **pair, q="m").context["verdict"] is first.context["verdict"]
+    main.times([1.0, 1.6] * 8, start=4)  # Only the history changes, and shows this to be noise.
+    assert (kinds(first), kinds(main.get("compare", **pair))) == ({"speed/m": "suspect"}, {})
+    main.store(21, [failed("m")])
+    assert kinds(main.get("compare", **pair)) == {"speed/m": "broken"}
+
+
 def test_the_same_hardware_is_chosen_and_other_hardware_is_said(main):
     main.times([1, 1], cpu="one chip")
     main.times([9, 9], start=2, cpu="another chip")

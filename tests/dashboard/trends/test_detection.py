@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
+from dashboard.projects import history
 from dashboard.projects.models import Commit, Role
 from dashboard.trends import blame, recording, scanning, window
 from dashboard.trends.models import Scan, Shift
@@ -129,7 +130,8 @@ def test_a_pull_requests_upload_changes_nothing_on_main(main):
 def test_a_rewritten_commit_takes_its_change_along(main):
     outcomes(main, "ppF")
     assert found(main.project) == [("failure", 3)]
-    Commit.objects.filter(position=3).update(branch="", position=None)
+    Commit.objects.filter(position=3).update(parent=main.commit(2))
+    history.drop_replaced(Commit(project=main.project, parent=main.commit(2)), "main")
     assert found(main.project) == []
     assert not Shift.objects.exists()
 

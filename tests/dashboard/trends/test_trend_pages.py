@@ -194,3 +194,19 @@ def test_the_list_tells_a_step_from_noise_and_an_old_value_from_a_new_one(main):
     assert [each.case.name for each in main.get("trends", q="never").context["entries"]] == [
         "never"
     ]
+
+
+def test_a_series_stays_whole_where_the_copies_cease_to_be_timed_and_no_commit_is_credited(main):
+    main.times(main.noisy(4, 20) + main.noisy(5, 10))
+    for position, seconds in enumerate(main.noisy(1, 20) + main.noisy(2, 10), 31):
+        (latency,) = main.timed("m", seconds).metrics
+        whole = latency.model_copy(update={"name": "latency_with_copies", "value": 5})
+        main.store(position, [CaseResult(case="m", outcome="passed", metrics=[latency, whole])])
+    scanning.catch_up()
+
+    traces = main.traces()
+    assert len(traces["cpu"]["y"]) == 60
+    assert (traces["method changed"]["x"], traces["change"]["x"]) == ([31], [21, 51])
+    assert "timed without the copies" in traces["method changed"]["text"][0]
+    shifts = Shift.objects.order_by("first_bad__position")
+    assert [(each.first_bad.position, each.fixed_in) for each in shifts] == [(21, None), (51, None)]

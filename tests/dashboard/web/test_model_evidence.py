@@ -1,11 +1,11 @@
-"""What a case's page shows of scores, shapes and overflows."""
+"""What a case's page shows of scores, shapes, overflows and operators."""
 
 import pytest
 
 from tests.dashboard.web.reading import get, link, words
 from tests.support.in_process import failed, passed
 from tests.support.scenes import propose
-from ulpgate.messages.evidence import Evidence, OutputDiff, Overflow, Scores
+from ulpgate.messages.evidence import Evidence, OperatorTime, OutputDiff, Overflow, Scores
 
 
 @pytest.fixture
@@ -51,3 +51,12 @@ def test_overflows_are_listed_with_the_nodes_to_keep(page_of):
     evidence = Evidence(overflows=[square], to_keep_in_fp32=["/norm/Pow", "/norm/Mean"])
     page = words(page_of(failed("m").model_copy(update={"evidence": evidence}), Evidence()))
     assert "/norm/Pow Pow 470,000 Nodes to keep in fp32 /norm/Pow, /norm/Mean" in page
+
+
+@pytest.mark.parametrize("has_launch_times", [False, True])
+def test_launch_times_are_not_shown_as_the_devices(page_of, has_launch_times):
+    times = OperatorTime(operator="Add", base_count=1, head_count=2, base_seconds=1, head_seconds=2)
+    evidence = Evidence(operators=[times], has_launch_times=has_launch_times)
+    page = words(page_of(failed("m").model_copy(update={"evidence": evidence}), Evidence()))
+    assert "Why is it slower?" in page
+    assert ("not the device's times" in page) == has_launch_times

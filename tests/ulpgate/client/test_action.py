@@ -82,7 +82,7 @@ def test_only_the_client_gets_the_downloaded_pythons_library(server, history, tm
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_the_manuals_workflows_pass_actionlint(history):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/uploads.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci-recipes.md").read_text(), re.DOTALL)
     workflows = [block for block in blocks if "runs-on" in block]
     assert len(workflows) == 3
     shutil.copy(ROOT / "action.yml", ".")  # As a local action, so that its inputs are checked too.

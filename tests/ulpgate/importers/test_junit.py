@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.ulpgate.importers.examples import JUNIT
+from ulpgate import encoding
 
 
 def suite(*cases):
@@ -20,6 +21,17 @@ def test_cases_have_names_outcomes_and_an_unjudged_duration(read):
     assert [(m.value, m.unit, m.gated) for m in add.metrics] == [(0.25, "s", False)]
     assert (cafe.case, cafe.outcome, cafe.cause.line) == ("ops.café", "failed", "expected 3 got 4")
     assert (gemm.outcome, gemm.cause.line) == ("skipped", "no GPU")
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_reads_alike_wherever_it_is_cut_into_pieces(read, monkeypatch, codec):
+    log = "\x1b[31mValueError\x1b[0m: 5 µs&#x1B;[0m is\x07 late\r\r\nby far"
+    data = f'\n<?xml version="1.0"?>{failing("no", log)}'.encode(codec)
+    whole = read(data)
+    assert whole.results[0].log == "no\nValueError: 5 µs is  late\nby far"
+    for size in range(70, len(data)):
+        monkeypatch.setattr(encoding, "PIECE", size)
+        assert read(data) == whole
 
 
 def test_what_pytest_really_writes(read, tmp_path):

@@ -9,6 +9,9 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from tests.support.deployment import ULPGATE
+from ulpgate.errors import UlpgateError
+from workers.cli import generate as command
+from workers.generator import generation
 
 
 def generate(folder, *words):
@@ -43,3 +46,16 @@ def test_bad_input_is_named(tmp_path, words, says):
     (tmp_path / "graphs").touch()
     done = generate(tmp_path, *words)
     assert (done.returncode, done.stderr.strip()) == (2, f"error: {says}")
+
+
+def test_a_family_that_is_cut_short_fails_the_command_once_the_others_are_written(
+    tmp_path, monkeypatch
+):
+    def faulty(seed, offer):
+        raise KeyError("axis")
+
+    sources = {"Abs": faulty, "Neg": generation.sources({})["Neg"]}
+    monkeypatch.setattr(generation, "sources", lambda _: sources)
+    with pytest.raises(UlpgateError, match=r"the rest of Abs: KeyError\('axis'\)"):
+        command.generate(tmp_path)
+    assert [*tmp_path.glob("Neg.*/model.onnx")]

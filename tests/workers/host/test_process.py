@@ -8,6 +8,7 @@ from tests.production.cluster import is_gone
 from tests.support.services import wait_for
 from ulpgate.errors import UlpgateError
 from workers.host import process
+from workers.host.output import MAX_LOG_BYTES
 
 
 def test_a_command_and_its_daemon_end_with_a_worker_that_is_killed(tmp_path):
@@ -16,8 +17,8 @@ def test_a_command_and_its_daemon_end_with_a_worker_that_is_killed(tmp_path):
         "kill -9 $0; sleep 60"
     )
     start = (
-        "import os; from workers.host.process import Tethered; "
-        f"Tethered(['sh', '-c', {script!r}, str(os.getpid())]).wait()"
+        "import os; from workers.host.process import Supervised; "
+        f"Supervised(['sh', '-c', {script!r}, str(os.getpid())]).wait()"
     )
     assert subprocess.run([sys.executable, "-c", start]).returncode == -9
     for name in ("command", "daemon"):
@@ -42,3 +43,12 @@ def test_a_killed_supervisor_is_the_runners_failure_and_leaves_nothing(tmp_path)
     with pytest.raises(UlpgateError, match="killed"):
         process.run(["sh", "-c", script], tmp_path, {"PATH": os.defpath}, timeout=30)
     wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())), 30)
+
+
+def test_a_huge_output_keeps_both_its_ends_and_takes_no_disk(tmp_path):
+    # Under this limit, a write that makes a file longer than 512 bytes ends the command.
+    script = "ulimit -f 1; echo first; head -c 9000000 /dev/zero; echo last >/dev/stderr"
+    finished = process.run(["sh", "-ec", script], tmp_path, {"PATH": os.defpath}, timeout=60)
+    gap = f"\n[{9_000_011 - MAX_LOG_BYTES} bytes left out]\n"
+    assert (finished.exit_code, finished.log.replace("\0", "")) == (0, f"first\n{gap}last\n")
+    assert len(finished.log) == MAX_LOG_BYTES + len(gap)

@@ -40,7 +40,7 @@ def test_a_commands_output_is_passed_on_while_it_runs(tmp_path):
 
     def run():
         process.on_output.set(listen)
-        with process.unheard():
+        with process.unlogged():
             process.run(["echo", "private"], tmp_path, process.clean_environment(), 60)
         script = "echo one; until [ -e heard ]; do sleep 0.05; done; echo two"
         return process.run(["sh", "-c", script], tmp_path, process.clean_environment(), 60)

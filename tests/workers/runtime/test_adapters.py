@@ -17,7 +17,7 @@ def test_a_runtime_answers_and_tells_what_ran(start, model, run_on_ones, runtime
     remote = start(runtime=runtime)
     remote.load(model, threads=1, profile=True)
     assert run_on_ones(remote) == [72] * 4
-    remote.ask("time", count=3)
+    run_on_ones(remote)
     told = remote.ask("describe")
     assert told["kernels"][kernel] == told["operators"]["ReduceSum"]["count"] == 1
     assert 0 < sum(operator["seconds"] for operator in told["operators"].values()) < 1
@@ -115,3 +115,22 @@ def test_the_probe_needs_only_python_3_10_numpy_and_the_runtime(file):
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     allowed = {*sys.stdlib_module_names, "numpy", "onnxruntime", "openvino", "migraphx"}
     assert {name.split(".")[0] for name in names} <= allowed
+
+
+NOISY = """
+import resource, sys
+
+def load(path, options):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512))
+    sys.stderr.write(f"first\\n{'.' * int(options['dots'])}last\\n")
+    return lambda inputs: []
+"""
+
+
+def test_a_runtimes_huge_log_keeps_both_its_ends_and_takes_no_disk(start, model, tmp_path):
+    (tmp_path / "noisy.py").write_text(NOISY)
+    remote = start(runtime="noisy:load")
+    remote.load(model, dots=9_000_000)
+    assert remote.log.replace(".", "") == "first\n\n[4805707 bytes left out]\nlast\n"
+    remote.load(model, dots=1)
+    assert remote.log == "first\n.last\n"

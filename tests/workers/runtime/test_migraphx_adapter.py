@@ -23,11 +23,20 @@ class program:
     get_main_module = Mock()
     def compile(self, t, offload_copy=True, fast_math=True, exhaustive_tune=False):
         print("compiled", offload_copy, fast_math)
-    def get_parameter_names(self): return ["x"]
-    def run(self, params): return [memoryview(params["x"].sum(1))]
+    def get_parameter_shapes(self): return {"x": [4, 8], "main:#output_0": [4]}
+    def run(self, params):
+        output = params["main:#output_0"]
+        pending.append(lambda: setattr(output, "data", params["x"].data.sum(1)))
+        return [output]
     def __repr__(self): return LISTING
 
+pending, argument = [], lambda array: array
+
 def shape(**settings): pass
+def allocate_gpu(s): return Mock(data=None)
+def to_gpu(arg): return Mock(data=arg)
+def from_gpu(arg): return memoryview(arg.data)
+def gpu_sync(): pending.pop()()
 
 def parse_onnx(filename, map_input_dims):
     print("parsed", map_input_dims)
@@ -40,7 +49,7 @@ def test_a_shape_is_compiled_once_and_its_kernels_are_named(start, model, run_on
     remote = start(runtime="migraphx", options={"fast_math": False})
     remote.load(model, describe=True)
     assert run_on_ones(remote) == run_on_ones(remote) == [8] * 4
-    assert remote.log.splitlines()[1:] == ["parsed {'x': [4, 8]}", "compiled True False"]
+    assert remote.log.splitlines()[1:] == ["parsed {'x': [4, 8]}", "compiled False False"]
     assert remote.ask("describe")["kernels"] == {"gemm": 1, "add_reduce_sum_kernel": 1}
 
 

@@ -19,6 +19,8 @@ def call(name, operator, provider, inputs, at=0, microseconds=1):
         ("cpu", {CPU: 9}, None),
         (CPU, {CPU: 9}, None),
         ("cuda", {}, None),
+        ("cuda", {"gpu": 3}, None),
+        ("gpu", {CUDA: 3}, None),
         ("cuda", {CUDA: 300, SHAPES: 4}, None),
         ("tensorrt", {TENSORRT: 1, CUDA: 2, SHAPES: 40}, None),
         ("xnnpack", {"XnnpackExecutionProvider": 2, CPU: 30}, None),
@@ -30,6 +32,12 @@ def call(name, operator, provider, inputs, at=0, microseconds=1):
 def test_falling_back(provider, placement, reason):
     expected = reason and f"fell back to the CPU: {reason}"
     assert fell_back(Target(provider=provider), placement) == expected
+
+
+@pytest.mark.parametrize("others", [{}, {SHAPES: 4}, {TENSORRT: 0}, {CPU: 1}])
+def test_tensorrt_must_take_a_node_from_cuda(others):
+    reason = fell_back(Target(provider="tensorrt"), {CUDA: 362, **others})
+    assert reason == "fell back to cuda: no node ran on tensorrt"
 
 
 def test_a_real_provider_that_takes_no_node_has_fallen_back(start, model, run_on_ones):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.graphs import judged, write
 from ulpgate.config.sections import AccuracySuite, QualitySuite
-from workers.oracles.reference import Reference, RefusedError
+from workers.oracles.reference import CannotRunError, Reference
 
 NORM = """large = Mul(%(x)s, scale)  square = Mul(large, large)
     mean = ReduceMean<axes = [-1]>(square)  safe = Add(mean, epsilon)  root = Sqrt(safe)
@@ -131,7 +131,7 @@ def test_a_changed_file_whose_ranges_cannot_be_read_does_not_pass(
     change, monkeypatch, scale, state
 ):
     def refuse(*_):
-        raise RefusedError("the reference could not run m.onnx")
+        raise CannotRunError("the reference could not run m.onnx")
 
     monkeypatch.setattr(Reference, "ranges", refuse)
     norm(change.base.root / "m.onnx", 16)

@@ -24,10 +24,10 @@ products (float[batch, sequence] x) => (float[batch, sequence] y) {
     y = MatMul(square, x)
 }
 """
-ECHO = "def load(path, options):\n    return lambda inputs: inputs"
+RIGHT = "def load(path, options):\n    return lambda inputs: [inputs['x'].clip(0)]"
 
 
-def commit(root, adapter=ECHO, graph=RELU):
+def commit(root, adapter=RIGHT, graph=RELU):
     root.mkdir()
     (root / "adapter.py").write_text(adapter)
     if graph:
@@ -57,7 +57,7 @@ def test_head_alone_gets_every_metric_and_no_comparison(tmp_path):
     [result] = head.values()
     metrics = {metric.name: metric.value for metric in result.metrics}
     assert (result.case, result.outcome) == ("seeded_tiny_bert_fp32/b4_s8", Outcome.PASSED)
-    assert " ".join(metrics) == "latency rate p90 p99 load_time warm_up peak_memory"
+    assert " ".join(metrics) == "latency rate p90 p99 load_time warm_up compile_time peak_memory"
     assert [metric.name for metric in result.metrics if metric.gated] == ["latency"]
     assert metrics["latency"] == pytest.approx(np.median(result.evidence.samples))
     assert metrics["rate"] == pytest.approx(4 / metrics["latency"])
@@ -76,7 +76,8 @@ def test_a_slower_model_is_confirmed_and_its_operators_are_named(tmp_path):
     before, after = measure(head, base, Target(), batch=[200], sequence=[200])
     evidence = after["m/b200_s200"].evidence
     latency = evidence.comparisons[0]
-    assert [c.metric for c in evidence.comparisons] == ["latency", "load_time", "peak_memory"]
+    paired = " ".join(each.metric for each in evidence.comparisons)
+    assert paired == "latency load_time compile_time peak_memory"
     assert latency.confirmed
     assert 1 < latency.low < latency.ratio < latency.high
     assert "MatMul" in evidence.operators[0].operator
@@ -86,7 +87,7 @@ def test_a_slower_model_is_confirmed_and_its_operators_are_named(tmp_path):
 
 
 def test_growth_in_memory_is_confirmed(tmp_path):
-    hungry = commit(tmp_path / "head", f"HOARD = b'x' * 2**26\n{ECHO}")
+    hungry = commit(tmp_path / "head", f"HOARD = b'x' * 2**26\n{RIGHT}")
     _, head = measure(hungry, commit(tmp_path / "base"))
     *_, memory = head["m/b1_s128"].evidence.comparisons
     assert memory.confirmed
@@ -99,7 +100,7 @@ def load(path, options):
     def run(inputs):
         if len(inputs["x"]) == 8:
             raise MemoryError("std::bad_alloc")
-        return inputs
+        return [inputs["x"].clip(0)]
     return run
 """
     base, head = commit(tmp_path / "base"), commit(tmp_path / "head", adapter)
@@ -155,7 +156,7 @@ def load(path, options):
     def run(inputs):
         where = json.dumps([os.getpid(), *os.sched_getaffinity(0)])
         pathlib.Path("where.json").write_text(where)
-        return inputs
+        return [inputs["x"].clip(0)]
     return run
 """
     sides = [commit(tmp_path / name, adapter) for name in ("head", "base")]

@@ -8,8 +8,8 @@ import typer
 
 from ulpgate import wording
 from ulpgate.cli.console import MAX_ROWS, Exit
-from ulpgate.cli.remote import CaseArgument, Columns, Json, Limit, Site, print_rows
-from ulpgate.cli.show.results import Target
+from ulpgate.cli.remote import CaseArgument, Columns, Json, LimitOption, Site, print_rows
+from ulpgate.cli.show.results import TargetOption
 
 Branch = Annotated[str, typer.Option(metavar="NAME", help="Another than the default branch.")]
 
@@ -34,7 +34,7 @@ def branch(
     raise typer.Exit(_EXITS.get(health["state"], Exit.UNDECIDED))
 
 
-def commits(site: Site, branch: Branch = "", limit: Limit = 100) -> None:
+def commits(site: Site, branch: Branch = "", limit: LimitOption = 100) -> None:
     """List a branch's commits, each with its verdict beside the one before."""
     columns: Columns = {
         "commit": lambda row: row["sha"][:7],
@@ -49,7 +49,7 @@ def series(
     site: Site,
     id: CaseArgument,
     branch: Branch = "",
-    target: Target = "",
+    target: TargetOption = "",
     commits: Annotated[int, typer.Option(min=1, metavar="N", help="How far back.")] = 300,
 ) -> None:
     """Show a case's figures at each measured commit, oldest first."""
@@ -83,7 +83,7 @@ def changes(
     everything: Annotated[
         bool, typer.Option("--all", help="Also gains, and what is mended or acknowledged.")
     ] = False,
-    limit: Limit = 100,
+    limit: LimitOption = 100,
 ) -> None:
     """List a branch's open regressions and failures, with the commits at fault."""
     columns: Columns = {
@@ -96,7 +96,7 @@ def changes(
     site.print_list(site.pages("changes", limit, branch=branch, show=show), columns)
 
 
-def flaky(site: Site, limit: Limit = 100) -> None:
+def flaky(site: Site, limit: LimitOption = 100) -> None:
     """List the flaky cases."""
     columns = {key: itemgetter(key) for key in ("case", "target", "attempts", "failures", "flips")}
     site.print_list(site.pages("flaky", limit), columns)

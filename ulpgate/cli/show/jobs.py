@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ulpgate.cli.console import printable, printable_lines, progress
-from ulpgate.cli.remote import Columns, CommitOption, JobArgument, Json, Limit, PullOption, Site
+from ulpgate.cli.remote import Columns, JobArgument, Json, LimitOption, PullNumber, RefOption, Site
 
 FOLLOW_SECONDS = 2
 
@@ -28,10 +28,10 @@ _UNFINISHED = (JobStatus.HELD, JobStatus.QUEUED, JobStatus.RUNNING)
 
 def jobs(
     site: Site,
-    pr: PullOption = None,
-    commit: CommitOption = "",
+    pr: PullNumber = None,
+    commit: RefOption = "",
     status: Annotated[JobStatus | None, typer.Option(help="Only those in this state.")] = None,
-    limit: Limit = 100,
+    limit: LimitOption = 100,
 ) -> None:
     """List jobs, newest first."""
     columns: Columns = {
@@ -66,7 +66,7 @@ def job(
     )
 
 
-def uploads(site: Site, commit: CommitOption = "", limit: Limit = 100) -> None:
+def uploads(site: Site, commit: RefOption = "", limit: LimitOption = 100) -> None:
     """List uploads, newest first."""
     columns: Columns = {
         "id": itemgetter("id"),
@@ -77,7 +77,7 @@ def uploads(site: Site, commit: CommitOption = "", limit: Limit = 100) -> None:
     site.print_list(site.pages("uploads", limit, commit=commit), columns)
 
 
-def runners(site: Site, limit: Limit = 100) -> None:
+def runners(site: Site, limit: LimitOption = 100) -> None:
     """List the runners of the project's queues."""
     columns: Columns = {
         **{key: itemgetter(key) for key in ("queue", "name")},

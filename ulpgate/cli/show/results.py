@@ -12,11 +12,11 @@ import typer
 from ulpgate import wording
 from ulpgate.cli import verdicts
 from ulpgate.cli.console import printable_lines
-from ulpgate.cli.remote import CaseArgument, Columns, CommitOption, Json, Limit, PullOption, Site
+from ulpgate.cli.remote import CaseArgument, Columns, Json, LimitOption, PullNumber, RefOption, Site
 from ulpgate.errors import InputError
 
-Target = Annotated[str, typer.Option(metavar="NAME", help="Only on this target.")]
-Ref = Annotated[str, typer.Argument(help="A SHA, its start, or a branch.")]
+TargetOption = Annotated[str, typer.Option(metavar="NAME", help="Only on this target.")]
+RefArgument = Annotated[str, typer.Argument(help="A SHA, its start, or a branch.")]
 
 
 class PullStatus(StrEnum):
@@ -47,14 +47,14 @@ _CASES: Columns = {
 def pulls(
     site: Site,
     status: Annotated[PullStatus, typer.Option(help="Which to list.")] = PullStatus.OPEN,
-    limit: Limit = 100,
+    limit: LimitOption = 100,
 ) -> None:
     """List pull requests, with their verdicts."""
     columns = {key: itemgetter(key) for key in ("number", "state", "title", "reason")}
     site.print_list(site.pages("pulls", limit, status=status.value), columns)
 
 
-def verdict(site: Site, pr: PullOption = None, commit: CommitOption = "") -> None:
+def verdict(site: Site, pr: PullNumber = None, commit: RefOption = "") -> None:
     """Show a verdict and its findings. It exits as `ulpgate gate` does."""
     _require_one(pr, commit)
     subject = f"pulls/{pr}" if pr else f"commits/{quote(commit, safe='')}"
@@ -63,11 +63,11 @@ def verdict(site: Site, pr: PullOption = None, commit: CommitOption = "") -> Non
 
 def cases(
     site: Site,
-    pr: PullOption = None,
-    commit: CommitOption = "",
+    pr: PullNumber = None,
+    commit: RefOption = "",
     match: Annotated[str, typer.Option(metavar="TEXT", help="Only ids that have this.")] = "",
-    target: Target = "",
-    limit: Limit = 100,
+    target: TargetOption = "",
+    limit: LimitOption = 100,
 ) -> None:
     """List every case, passing ones too, with its figures beside base's."""
     _require_one(pr, commit)
@@ -79,9 +79,9 @@ def cases(
 def case(
     site: Site,
     id: CaseArgument,
-    pr: PullOption = None,
-    commit: CommitOption = "",
-    target: Target = "",
+    pr: PullNumber = None,
+    commit: RefOption = "",
+    target: TargetOption = "",
 ) -> None:
     """Show one case: its findings, figures, first wrong node, and how to reproduce it."""
     found = _case(site, id, pr, commit, target)
@@ -98,9 +98,9 @@ def case(
 def log(
     site: Site,
     id: CaseArgument,
-    pr: PullOption = None,
-    commit: CommitOption = "",
-    target: Target = "",
+    pr: PullNumber = None,
+    commit: RefOption = "",
+    target: TargetOption = "",
 ) -> None:
     """Print a case's log."""
     if not (url := _case(site, id, pr, commit, target)["log_url"]):
@@ -116,9 +116,9 @@ def bundle(
     site: Site,
     id: CaseArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path("bundle.zip"),
-    pr: PullOption = None,
-    commit: CommitOption = "",
-    target: Target = "",
+    pr: PullNumber = None,
+    commit: RefOption = "",
+    target: TargetOption = "",
 ) -> None:
     """Download a failing case's reproducer."""
     if not (url := _case(site, id, pr, commit, target)["bundle_url"]):
@@ -130,7 +130,7 @@ def bundle(
     site.print_lines({"path": str(out)}, f"Wrote {out}. Its README.txt says how to run it.")
 
 
-def compare(site: Site, base: Ref, head: Ref, limit: Limit = 100) -> None:
+def compare(site: Site, base: RefArgument, head: RefArgument, limit: LimitOption = 100) -> None:
     """Set two commits' stored results side by side."""
     answer = site.pages("compare", limit, base=base, head=head)
     site.print_list(answer, _CASES)
@@ -138,7 +138,7 @@ def compare(site: Site, base: Ref, head: Ref, limit: Limit = 100) -> None:
         site.print_lines(answer, *answer["caveats"], f"{answer['headline']}. {answer['reason']}")
 
 
-def exemptions(site: Site, limit: Limit = 100) -> None:
+def exemptions(site: Site, limit: LimitOption = 100) -> None:
     """List the waivers and quarantines that are in force."""
     columns: Columns = {
         "case": itemgetter("case"),

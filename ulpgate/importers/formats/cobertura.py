@@ -12,7 +12,7 @@ from ulpgate.messages.coverage import LineCoverage
 
 
 def detect(file: UploadedFile) -> bool:
-    is_clover = "<project" in file.text[:4096]
+    is_clover = "<project" in file.start[:4096]
     return root_tag(file) == "coverage" and not is_clover
 
 

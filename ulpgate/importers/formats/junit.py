@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+import re2
+
 from ulpgate.importers.causes import is_generic
 from ulpgate.importers.logs import last_line
 from ulpgate.importers.markup import XmlElement, elements, root_tag
@@ -45,13 +47,12 @@ _CTEST_ENDINGS = {
     "SEGFAULT": 139,
 }
 # How pytest, go-junit-report, gotestsum, Jest, Mocha, JUnit, unittest and CTest report tests that
-# never loaded, or whose shared set-up failed.
-_NOT_LOADED = re.compile(
-    r"collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
+# never loaded, or whose shared set-up failed. RE2 reads a long message many times faster than `re`.
+_NOT_LOADED = re2.compile(
+    r"(?m)collection failure|\[(?:build|setup) failed\]|Build error|Test suite failed to run"
     r"|(?:^|\.)(?:TestMain|initializationError|classMethod)$|unittest\.loader\._FailedTest"
     r'|(?:^|\.)setUp(?:Class|Module)\b|"before (?:all|each)" hook|Fixture dependency failed'
-    r"|error while loading shared libraries|Unable to find executable",
-    re.MULTILINE,
+    r"|error while loading shared libraries|Unable to find executable"
 )
 _FIXTURE_FAILED = "failed on setup with"
 _MAY_FAIL = "TEST_CASE tagged with !mayfail"
@@ -60,7 +61,7 @@ _EXIT_CODE = re.compile(r"exited with error code (\d{1,3})")
 
 def detect(file: UploadedFile) -> bool:
     root = root_tag(file)
-    is_trx = root == "testrun" and "microsoft.com/schemas" in file.text[:4096]
+    is_trx = root == "testrun" and "microsoft.com/schemas" in file.start[:4096]
     return root in ("testsuites", "testsuite", "testrun", "testcase") and not is_trx
 
 

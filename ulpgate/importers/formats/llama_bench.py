@@ -77,7 +77,7 @@ def detect_logged(file: UploadedFile) -> bool:
 
 def read_logged(file: UploadedFile) -> Iterator[Item]:
     kept = (line if line.startswith(_LINE_START) else "" for line in logs.lines(file))
-    return read_json(UploadedFile(file.name, "\n".join(kept)))
+    return read_json(UploadedFile(file.name, "\n".join(kept).encode()))
 
 
 def detect_csv(file: UploadedFile) -> bool:

@@ -27,7 +27,8 @@ def read(file: UploadedFile) -> Iterator[Item]:
     results: list[RawResult] = []
     for header in (line for line in lines if logs.search(opening, line)):
         rows = map(_cells, takewhile(lambda line: line.count("|") > 1, lines))
-        report = UploadedFile(file.name, _as_json([each.strip() for each in _cells(header)], rows))
+        columns = [each.strip() for each in _cells(header)]
+        report = UploadedFile(file.name, _as_json(columns, rows).encode())
         results += (item for item in lm_eval.read(report) if isinstance(item, RawResult))
     yield from logs.numbered(results)
 

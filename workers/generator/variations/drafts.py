@@ -8,13 +8,13 @@ from workers.generator.examples import tensors_of
 from workers.generator.patterns import Pattern
 from workers.generator.values import generator_for
 from workers.generator.variations import nodes, operands, wiring
-from workers.generator.variations.subject import Subject, Variants
+from workers.generator.variations.original import Original, Variants
 
 
 @dataclass(frozen=True)
 class Variation:
     name: str
-    variants: Callable[[Subject], Variants]
+    variants: Callable[[Original], Variants]
     most: int
     """A short pattern has fewer variants than this. Of a long one's, the seed chooses."""
 
@@ -55,31 +55,31 @@ def drafts_of(pattern: Pattern, seed: int, offer: Offer) -> None:
         return
     tensors, kept = tensors_of(plain), dict[str, Draft]()
     for variation in VARIATIONS:
-        subject = Subject(plain, tensors, generator_for(seed, pattern.name, variation.name))
-        kept |= _offer_some(variation, subject, variation.most, offer)
+        original = Original(plain, tensors, generator_for(seed, pattern.name, variation.name))
+        kept |= _offer_some(variation, original, variation.most, offer)
 
     if square := kept.get("square"):
-        subject = Subject(square, tensors_of(square), random)
+        original = Original(square, tensors_of(square), random)
 
         def offer_on_square(label: str, draft: Draft) -> bool:
             return label not in kept and offer(f"square+{label}", draft)
 
         for variation in VARIATIONS:
             if most := ON_SQUARE.get(variation.name):
-                _offer_some(variation, subject, most, offer_on_square)
+                _offer_some(variation, original, most, offer_on_square)
 
     firsts = [label for label in kept if not label.startswith(LAST_ONLY)]
     for number in random.permutation(len(firsts))[:DOUBLE_VARIANTS]:
         first, second = firsts[number], VARIATIONS[random.integers(len(VARIATIONS))]
-        subject = Subject(kept[first], tensors_of(kept[first]), random)
-        _offer_some(second, subject, 1, offer, f"{first}+")
+        original = Original(kept[first], tensors_of(kept[first]), random)
+        _offer_some(second, original, 1, offer, f"{first}+")
 
 
 def _offer_some(
-    variation: Variation, subject: Subject, most: int, offer: Offer, prefix: str = ""
+    variation: Variation, original: Original, most: int, offer: Offer, prefix: str = ""
 ) -> dict[str, Draft]:
-    variants, kept = list(dict(variation.variants(subject)).items()), dict[str, Draft]()
-    for number in subject.random.permutation(len(variants)):
+    variants, kept = list(dict(variation.variants(original)).items()), dict[str, Draft]()
+    for number in original.random.permutation(len(variants)):
         detail, draft = variants[number]
         label = prefix + "-".join(filter(None, [variation.name, detail]))
         if len(kept) < most and offer(label, draft):

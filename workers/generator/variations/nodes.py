@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from workers.generator.draft import Node, label_of
 from workers.generator.operators import schemas
-from workers.generator.variations.subject import Subject, Variants
+from workers.generator.variations.original import Original, Variants
 
 # Operators that a rewrite may treat alike, or take for one another.
 SIBLINGS = (
@@ -56,10 +56,10 @@ LEFT_ALONE = (
 )
 
 
-def attributes(subject: Subject) -> Variants:
-    draft = subject.draft
+def attributes(original: Original) -> Variants:
+    draft = original.draft
     for node in draft.nodes:
-        rank = subject.tensors[node.inputs[0]].ndim if node.inputs else 0
+        rank = original.tensors[node.inputs[0]].ndim if node.inputs else 0
         for setting in _settings(node, draft.opset, rank):
             merged = {**node.attributes, **setting}
             varied = replace(node, attributes={k: v for k, v in merged.items() if v is not None})
@@ -87,8 +87,8 @@ def _settings(node: Node, opset: int, rank: int) -> Iterator[Mapping[str, Any]]:
         yield from ({"perm": perm} for perm in perms)
 
 
-def siblings(subject: Subject) -> Variants:
-    draft = subject.draft
+def siblings(original: Original) -> Variants:
+    draft = original.draft
     for node in draft.nodes:
         for operator in next((each for each in SIBLINGS if node.operator in each), ()):
             known = onnx.defs.get_schema(operator).attributes.keys() | {"axes"}
@@ -97,9 +97,9 @@ def siblings(subject: Subject) -> Variants:
             yield f"{node.name}={operator}", draft.replacing(node, varied)
 
 
-def operand_order(subject: Subject) -> Variants:
+def operand_order(original: Original) -> Variants:
     """The last two operands swapped, or one of them used twice. Or an optional one left out."""
-    draft = subject.draft
+    draft = original.draft
     for node in draft.nodes:
         if len(node.inputs) < 2:
             continue

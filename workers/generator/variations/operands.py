@@ -11,7 +11,7 @@ from workers.generator import values
 from workers.generator.draft import Draft, Node, label_of
 from workers.generator.patterns import seeded_tensor, symbols_in
 from workers.generator.values import TYPES
-from workers.generator.variations.subject import Subject, Variants
+from workers.generator.variations.original import Original, Variants
 
 QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
 BROADCASTING = {
@@ -21,8 +21,8 @@ SQUARE = 4
 WIDE_QUANTISATION_SINCE = 21
 
 
-def types(subject: Subject) -> Variants:
-    draft = subject.draft
+def types(original: Original) -> Variants:
+    draft = original.draft
     floats = {name: x for name, x in _data(draft).items() if x.dtype == np.float32}
     for name in ("f16", "f64", "i32", "i64") if floats else ():
         dtype = TYPES[name]
@@ -59,34 +59,34 @@ def _data(draft: Draft) -> dict[str, Array]:
     return {name: x for name, x in draft.given.items() if name not in scales}
 
 
-def sizes(subject: Subject) -> Variants:
-    for symbol in symbols_in(subject.draft.dims):
+def sizes(original: Original) -> Variants:
+    for symbol in symbols_in(original.draft.dims):
         for size in (1, 0, 33):
-            yield f"{symbol}={size}", _resized(subject, {symbol: size})
+            yield f"{symbol}={size}", _resized(original, {symbol: size})
 
 
-def square(subject: Subject) -> Variants:
+def square(original: Original) -> Variants:
     """With all sizes equal, an axis taken for another gives a wrong answer, not an error."""
-    yield "", _resized(subject, dict.fromkeys(symbols_in(subject.draft.dims), SQUARE))
+    yield "", _resized(original, dict.fromkeys(symbols_in(original.draft.dims), SQUARE))
 
 
-def _resized(subject: Subject, changed: dict[str, int]) -> Draft:
-    draft, arrays = subject.draft, {}
+def _resized(original: Original, changed: dict[str, int]) -> Draft:
+    draft, arrays = original.draft, {}
     for name, dims in draft.dims.items():
         if not changed.keys().isdisjoint(dims):
             old = draft.given[name]
             known = {dim: n for dim, n in zip(dims, old.shape, strict=True) if isinstance(dim, str)}
-            arrays[name] = seeded_tensor(name, dims, known | changed, old.dtype, subject.random)
+            arrays[name] = seeded_tensor(name, dims, known | changed, old.dtype, original.random)
     return draft.with_values(arrays)
 
 
-def ranks(subject: Subject) -> Variants:
+def ranks(original: Original) -> Variants:
     """Each operand that is broadcast, in the other shapes that broadcast too."""
-    draft = subject.draft
+    draft = original.draft
     for name, x in _data(draft).items():
         uses = draft.consumers(name)
         if uses and all(_broadcasts(node, slot) for node, slot in uses):
-            result = subject.tensors[uses[0][0].name].shape
+            result = original.tensors[uses[0][0].name].shape
             for shape in _other_shapes(x.shape, result, name in draft.inputs):
                 yield f"{name}={label_of(shape, 'x')}", _reshaped(draft, name, shape)
 
@@ -117,17 +117,17 @@ def _reshaped(draft: Draft, name: str, shape: Sequence[int]) -> Draft:
     return replace(draft, dims=dims).with_values({name: flat.reshape(shape)})
 
 
-def constants(subject: Subject) -> Variants:
+def constants(original: Original) -> Variants:
     """Each constant with other values."""
-    draft = subject.draft
+    draft = original.draft
     for name, x in draft.constants.items():
         for label, other in _other_values(x, name in draft.dims, name in _data(draft)):
             yield f"{name}={label}", draft.with_values({name: np.asarray(other, x.dtype)})
 
 
-def single_uses(subject: Subject) -> Variants:
+def single_uses(original: Original) -> Variants:
     """A constant that several nodes share, with another value for one of them."""
-    draft = subject.draft
+    draft = original.draft
     for node, slot, name in draft.edges():
         if name in draft.constants and len(draft.consumers(name)) > 1:
             x, own = draft.constants[name], f"{name}_for_{node.name}"
@@ -156,13 +156,13 @@ def _other_values(x: Array, is_seeded: bool, is_data: bool) -> Iterator[tuple[st
         yield from ((label_of(other), other) for other in (*others, tamed * 0))
 
 
-def per_axis(subject: Subject) -> Variants:
+def per_axis(original: Original) -> Variants:
     """A scale and a zero point for each index of one axis, in place of one for the tensor."""
-    draft = subject.draft
+    draft = original.draft
     for node in draft.nodes:
         if node.operator not in QUANTISERS or not set(node.inputs[1:]) <= draft.constants.keys():
             continue
-        for axis, size in enumerate(subject.tensors[node.inputs[0]].shape):
+        for axis, size in enumerate(original.tensors[node.inputs[0]].shape):
             names = {name: f"{name}_of_{node.name}" for name in node.inputs[1:]}
             vectors = {new: np.resize(draft.constants[old], size) for old, new in names.items()}
             vectors[names[node.inputs[1]]] *= 1 + np.arange(size) * 0.137
@@ -170,19 +170,19 @@ def per_axis(subject: Subject) -> Variants:
             yield f"{node.name}={axis}", draft.replacing(node, varied).with_values(vectors)
 
 
-def binding(subject: Subject) -> Variants:
+def binding(original: Original) -> Variants:
     """What is known when the model is loaded: a constant is fed, or an input is fixed."""
-    draft = subject.draft
+    draft = original.draft
     yield from ((f"{name}=fed", draft.feeding(name)) for name in draft.constants)
     yield from ((f"{name}=fixed", draft.fixing(name)) for name in draft.inputs)
 
 
-def classes(subject: Subject) -> Variants:
-    draft = subject.draft
+def classes(original: Original) -> Variants:
+    draft = original.draft
     for name, x in list(draft.inputs.items())[:1]:
         if x.dtype.kind == "f":
             names = ["nan", "masked", "offset", "negative", "large", "small", "zeros"]
         else:
             names = ["close", "wide"] if x.itemsize > 1 else []
         for each in filter(values.classes_of(x.dtype).__contains__, names):
-            yield each, draft.with_values({name: values.of_class(each, x, subject.random)})
+            yield each, draft.with_values({name: values.of_class(each, x, original.random)})

@@ -12,7 +12,7 @@ from ulpgate.stats.error_statistics import Array
 from workers.generator.draft import Draft, Node, subgraph
 from workers.generator.examples import typed_model
 from workers.generator.operators import schemas
-from workers.generator.variations.subject import Subject, Variants
+from workers.generator.variations.original import Original, Variants
 
 Step = tuple[list[Array], dict[str, Any]]
 """A node's further operands, and its attributes."""
@@ -36,34 +36,34 @@ OLDER_OPSETS = (12, 10)
 NEWEST_COMMON_OPSET = 23
 
 
-def identities(subject: Subject) -> Variants:
+def identities(original: Original) -> Variants:
     """An Identity on each edge, which one rewrite removes while another is looking at it.
 
     Which comes first depends on the order of the nodes, so it is placed both late and early.
     """
-    for node, slot, name in subject.draft.edges():
-        late = _with_no_op(subject, node, slot, "Identity")
+    for node, slot, name in original.draft.edges():
+        late = _with_no_op(original, node, slot, "Identity")
         yield f"{node.name}-{slot}", late
-        if name in subject.draft.inputs:
-            added = late.nodes[subject.draft.nodes.index(node)]
+        if name in original.draft.inputs:
+            added = late.nodes[original.draft.nodes.index(node)]
             early = replace(late, nodes=(added, *late.replacing(added).nodes))
             yield f"{node.name}-{slot}-early", early
 
 
-def no_ops(subject: Subject) -> Variants:
-    for node, slot, name in subject.draft.edges():
-        if name not in subject.draft.constants:
+def no_ops(original: Original) -> Variants:
+    for node, slot, name in original.draft.edges():
+        if name not in original.draft.constants:
             for operator in list(NO_OPS)[1:]:
-                yield f"{node.name}-{slot}={operator}", _with_no_op(subject, node, slot, operator)
+                yield f"{node.name}-{slot}={operator}", _with_no_op(original, node, slot, operator)
 
 
-def other_slots(subject: Subject) -> Variants:
+def other_slots(original: Original) -> Variants:
     """One of its operators feeds an operand that is not the data, such as a shape or a bound."""
-    draft = subject.draft
+    draft = original.draft
     for node, slot, name in draft.edges():
         if not slot or name not in draft.given:
             continue
-        label, fed = f"{node.name}-{slot}", replace(subject, draft=draft.feeding(name))
+        label, fed = f"{node.name}-{slot}", replace(original, draft=draft.feeding(name))
         source = draft.producer(node.inputs[0])
         for operator in sorted({node.operator, (source or node).operator} & NO_OPS.keys()):
             yield f"{label}={operator}", _with_no_op(fed, node, slot, operator)
@@ -74,17 +74,17 @@ def other_slots(subject: Subject) -> Variants:
                 yield f"{label}=moved", varied
 
 
-def _with_no_op(subject: Subject, node: Node, slot: int, operator: str) -> Draft:
+def _with_no_op(original: Original, node: Node, slot: int, operator: str) -> Draft:
     source, new = node.inputs[slot], f"{node.name}_in{slot}"
-    operands, attributes = NO_OPS[operator](subject.tensors[source])
+    operands, attributes = NO_OPS[operator](original.tensors[source])
     constants = {f"{new}_{number}": each for number, each in enumerate(operands)}
     added = Node(operator, (source, *constants), (new,), attributes)
-    return subject.draft.replacing(node, added, node.reading(slot, new)).with_values(constants)
+    return original.draft.replacing(node, added, node.reading(slot, new)).with_values(constants)
 
 
-def shared(subject: Subject) -> Variants:
+def shared(original: Original) -> Variants:
     """An inner tensor is needed elsewhere, so no rewrite may remove it."""
-    draft = subject.draft
+    draft = original.draft
     inner = [name for node in draft.nodes for name in node.outputs if name not in draft.outputs]
     for name in filter(None, inner):
         outputs = (*draft.outputs, name)
@@ -103,8 +103,8 @@ def _followed_by(draft: Draft, more: Draft) -> Draft:
     return replace(draft, nodes=draft.nodes + more.nodes, outputs=draft.outputs + more.outputs)
 
 
-def surroundings(subject: Subject) -> Variants:
-    draft = subject.draft
+def surroundings(original: Original) -> Variants:
+    draft = original.draft
     yield "bare", replace(draft, is_guarded=False)
     yield "dynamic", replace(draft, is_dynamic=True)
     yield "folded", draft.fixing(*draft.inputs)
@@ -113,12 +113,12 @@ def surroundings(subject: Subject) -> Variants:
         for name, x in draft.constants.items()
     )
     yield "constant_nodes", replace(draft, nodes=(*literals, *draft.nodes), constants={}, dims={})
-    yield "twice", _twice(subject)
+    yield "twice", _twice(original)
 
 
-def control_flow(subject: Subject) -> Variants:
+def control_flow(original: Original) -> Variants:
     """The whole pattern in a branch or a loop, which a runtime inlines if it can."""
-    draft = subject.draft
+    draft = original.draft
     branched = _in_branches(draft, "a", own_constants=False)
     yield "if", _with_condition(branched, is_fed=True)
     yield "constant_if", _with_condition(branched, is_fed=False)
@@ -164,9 +164,9 @@ def _in_loop(draft: Draft) -> Draft:
     return _with_condition(looped, is_fed=False)
 
 
-def _twice(subject: Subject) -> Draft:
+def _twice(original: Original) -> Draft:
     """A second copy on other inputs, which shares the constants that a rewrite may alter."""
-    draft = subject.draft
+    draft = original.draft
     second = {name: f"{name}_2" for name in (*draft.inputs, *draft.made())}
     inputs = {second[name]: np.asarray(np.flip(x), order="C") for name, x in draft.inputs.items()}
     return replace(
@@ -178,9 +178,9 @@ def _twice(subject: Subject) -> Draft:
     )
 
 
-def opsets(subject: Subject) -> Variants:
+def opsets(original: Original) -> Variants:
     """Each opset at which one of its operators changed, with attributes moved to inputs."""
-    draft = subject.draft
+    draft = original.draft
     changes = {opset for node in draft.nodes for opset in schemas.versions().get(node.operator, ())}
     newer = sorted(each for each in changes if draft.opset < each <= NEWEST_COMMON_OPSET)
     model = typed_model(draft)

@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, helper
 
 from workers.graph.precision import HALVES
-from workers.graph.shapes import Shapes
+from workers.graph.shapes import InferredShapes
 from workers.graph.signature import KV_CACHE, inputs_of
 from workers.models.fit.memory import ARENA_FACTOR, Estimate
 
@@ -21,7 +21,7 @@ BITS = {
 
 
 def from_graph(model: onnx.ModelProto, batch: int, sequence: int, on_cpu: bool = False) -> Estimate:
-    shapes = Shapes(model, batch, sequence)
+    shapes = InferredShapes(model, batch, sequence)
 
     def stored(name: str) -> int:
         tensor = shapes.tensors[name]
@@ -46,7 +46,7 @@ def from_graph(model: onnx.ModelProto, batch: int, sequence: int, on_cpu: bool =
     )
 
 
-def _fold_constants(shapes: Shapes) -> tuple[set[str], list[onnx.NodeProto]]:
+def _fold_constants(shapes: InferredShapes) -> tuple[set[str], list[onnx.NodeProto]]:
     """Constant folding: the weights that remain after it, and the nodes that are left to run."""
     constants = set(shapes.initializers)
     folded, steps = [], []

@@ -17,7 +17,7 @@ class OpenResultError(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     operator: str
     opset: int
     attributes: dict[str, Any]
@@ -26,7 +26,7 @@ class Call:
     """Which of the operator's outputs are asked for."""
 
     @classmethod
-    def of(cls, node: onnx.NodeProto, opset: int) -> "Call":
+    def of(cls, node: onnx.NodeProto, opset: int) -> "NodeCall":
         given = {attribute.name: attribute_value(attribute) for attribute in node.attribute}
         attributes = defaults(node.op_type, opset) | given
         return cls(node.op_type, opset, attributes, tuple(map(bool, node.output)))

@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 from ulpgate.stats.error_statistics import Array
 from workers.graph.arrays import Arrays, is_float
 from workers.graph.files import graphs_in
-from workers.oracles.standard.call import Call, OpenResultError, UnevaluableError
+from workers.oracles.standard.call import NodeCall, OpenResultError, UnevaluableError
 from workers.oracles.standard.kernels import kernel_of
 from workers.oracles.standard.open_results import require_defined
 
@@ -114,7 +114,7 @@ class Evaluator:
         try:
             if node.domain not in ("", "ai.onnx") or node.op_type in ("Scan", "SequenceMap"):
                 raise UnevaluableError(f"the evaluator lacks {node.op_type}")
-            call = Call.of(node, self.opset)
+            call = NodeCall.of(node, self.opset)
             operands: list[Any] = [_widened(values[n]) if n else None for n in node.input]
             if call.operator == "If":
                 branch = call["then_branch" if operands[0].item() else "else_branch"]
@@ -128,7 +128,7 @@ class Evaluator:
             raise UnevaluableError(f"{node.op_type}: {error}") from error
 
     def _apply(
-        self, node: onnx.NodeProto, call: Call, operands: list[Any], rounding: _Rounding | None
+        self, node: onnx.NodeProto, call: NodeCall, operands: list[Any], rounding: _Rounding | None
     ) -> Sequence[Any]:
         kernel = kernel_of(node, call)
         rounding_here = None if call.operator in EXACT else rounding

@@ -13,12 +13,12 @@ from onnx.reference import ReferenceEvaluator
 
 from ulpgate.stats.error_statistics import Array
 from workers.oracles.standard import recurrent, windows
-from workers.oracles.standard.call import Call
+from workers.oracles.standard.call import NodeCall
 
 Kernel = Callable[[Sequence[Any]], Sequence[Any]]
 
 
-def kernel_of(node: onnx.NodeProto, call: Call) -> Kernel:
+def kernel_of(node: onnx.NodeProto, call: NodeCall) -> Kernel:
     if own := OWN.get(call.operator):
         return lambda operands: _as_tuple(own(call, *operands))
     attributes = tuple(attribute.SerializeToString() for attribute in node.attribute)
@@ -42,10 +42,10 @@ def _reference(
     return lambda operands: list(evaluator.run(None, dict(zip(names, operands, strict=True)), {}))
 
 
-def _along_axis(function: Callable[[Array, int], Array]) -> Callable[[Call, Array], Array]:
+def _along_axis(function: Callable[[Array, int], Array]) -> Callable[[NodeCall, Array], Array]:
     """Before opset 13, these operators took all the axes from `axis` on as one."""
 
-    def kernel(call: Call, x: Array) -> Array:
+    def kernel(call: NodeCall, x: Array) -> Array:
         if not x.size:
             return x
         if call.opset >= 13:
@@ -72,29 +72,31 @@ def _standardised(x: Array, axes: Sequence[int], epsilon: float) -> tuple[Array,
     return (x - mean) * inverse, mean, inverse
 
 
-def _layer_norm(call: Call, x: Array, scale: Array, bias: Array | None = None) -> tuple[Array, ...]:
+def _layer_norm(
+    call: NodeCall, x: Array, scale: Array, bias: Array | None = None
+) -> tuple[Array, ...]:
     normal, mean, inverse = _standardised(x, range(x.ndim)[call["axis"] :], call["epsilon"])
     return normal * scale + (0 if bias is None else bias), mean, inverse
 
 
-def _mean_variance_norm(call: Call, x: Array) -> Array:
+def _mean_variance_norm(call: NodeCall, x: Array) -> Array:
     axes = tuple(call["axes"]) or None
     deviation = x.std(axes, keepdims=True) + (call["epsilon"] or 0)
     return np.asarray((x - x.mean(axes, keepdims=True)) / deviation)
 
 
-def _rms_norm(call: Call, x: Array, scale: Array) -> Array:
+def _rms_norm(call: NodeCall, x: Array, scale: Array) -> Array:
     mean_square = np.square(x).mean(tuple(range(x.ndim)[call["axis"] :]), keepdims=True)
     return np.asarray(x / np.sqrt(mean_square + call["epsilon"]) * scale)
 
 
-def _group_norm(call: Call, x: Array, scale: Array, bias: Array) -> Array:
+def _group_norm(call: NodeCall, x: Array, scale: Array, bias: Array) -> Array:
     grouped = x.reshape(len(x), call["num_groups"], -1)
     normal = _standardised(grouped, [2], call["epsilon"])[0].reshape(len(x), len(scale), -1)
     return np.asarray(normal * scale[:, None] + bias[:, None]).reshape(x.shape)
 
 
-def _batch_norm(call: Call, x: Array, *parameters: Array) -> Array:
+def _batch_norm(call: NodeCall, x: Array, *parameters: Array) -> Array:
     """For inference. Before opset 14, `onnx.reference` mixes in the batch's own statistics."""
     if call["training_mode"] or len(call.outputs) > 1 or call["spatial"] == 0:
         raise NotImplementedError("BatchNormalization is evaluated only for inference")
@@ -107,13 +109,13 @@ def _erf(x: Array) -> Array:
     return np.asarray(np.frompyfunc(math.erf, 1, 1)(x), np.float64)
 
 
-def _gelu(call: Call, x: Array) -> Array:
+def _gelu(call: NodeCall, x: Array) -> Array:
     if call["approximate"] == "tanh":
         return np.asarray(x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2)
     return np.asarray(x * (1 + _erf(x / math.sqrt(2))) / 2)
 
 
-def _quantise(call: Call, x: Array, scale: Array, zero: Array | None = None) -> Array:
+def _quantise(call: NodeCall, x: Array, scale: Array, zero: Array | None = None) -> Array:
     if zero is None:
         element = call["output_dtype"] or onnx.TensorProto.UINT8
         zero = np.zeros(scale.shape, helper.tensor_dtype_to_np_dtype(element))
@@ -122,12 +124,12 @@ def _quantise(call: Call, x: Array, scale: Array, zero: Array | None = None) -> 
     return np.asarray(np.clip(steps, bounds.min, bounds.max)).astype(zero.dtype)
 
 
-def _dequantise(call: Call, x: Array, scale: Array, zero: Array | None = None) -> Array:
+def _dequantise(call: NodeCall, x: Array, scale: Array, zero: Array | None = None) -> Array:
     centred = x.astype(np.float64) - (0 if zero is None else _spread(call, zero, x))
     return np.asarray(centred * _spread(call, scale, x))
 
 
-def _spread(call: Call, parameter: Array, x: Array) -> Array:
+def _spread(call: NodeCall, parameter: Array, x: Array) -> Array:
     """A scale or a zero point, for the tensor, an axis or its blocks, so that it broadcasts."""
     parameter = parameter.astype(np.float64)
     if parameter.size == 1 and not call["block_size"]:

@@ -12,7 +12,7 @@ from onnx import TensorProto
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from ulpgate.stats.error_statistics import Array
-from workers.oracles.standard.call import Call, OpenResultError
+from workers.oracles.standard.call import NodeCall, OpenResultError
 from workers.oracles.standard.kernels import Kernel
 
 RANDOM = ("Bernoulli", "Multinomial", "Random")
@@ -42,7 +42,7 @@ MAY_GIVE_FRACTIONS = {
 
 
 def require_defined(
-    call: Call, kernel: Kernel, operands: Sequence[Any], results: Sequence[Any]
+    call: NodeCall, kernel: Kernel, operands: Sequence[Any], results: Sequence[Any]
 ) -> None:
     rule = RULES.get(call.operator)
     why = (
@@ -55,7 +55,7 @@ def require_defined(
         raise OpenResultError(why)
 
 
-def _special_values(call: Call, operands: Sequence[Any], results: Sequence[Any]) -> str:
+def _special_values(call: NodeCall, operands: Sequence[Any], results: Sequence[Any]) -> str:
     given, made = _specials(operands), _specials(results)
     if (given and call.operator in NEEDS_FINITE) or (
         "NaN" in given and call.operator in NEEDS_ORDER
@@ -79,7 +79,9 @@ def _specials(values: Sequence[Any]) -> set[str]:
     return found
 
 
-def _integer_arithmetic(call: Call, kernel: Kernel, operands: Sequence[Any], result: Any) -> str:
+def _integer_arithmetic(
+    call: NodeCall, kernel: Kernel, operands: Sequence[Any], result: Any
+) -> str:
     """Work an integer result out again in floats, which neither wrap around nor truncate."""
     is_arithmetic = call.operator in MAY_OVERFLOW or call.operator in MAY_GIVE_FRACTIONS
     if not (is_arithmetic and result.dtype.kind in "iu"):
@@ -97,20 +99,20 @@ def _integer_arithmetic(call: Call, kernel: Kernel, operands: Sequence[Any], res
     return ""
 
 
-def _division(_: Call, a: Array, b: Array) -> str:
+def _division(_: NodeCall, a: Array, b: Array) -> str:
     if b.dtype.kind not in "iu":
         return ""
     overflows = ((a == np.iinfo(a.dtype).min) & (b == -1)).any()
     return "an integer division by zero, or one that overflows" * bool(overflows or not b.all())
 
 
-def _remainder(call: Call, a: Array, b: Array) -> str:
+def _remainder(call: NodeCall, a: Array, b: Array) -> str:
     if a.dtype.kind == "f" and not call["fmod"] and call.opset < 28:
         raise ValueError("Mod of floats needs fmod")
     return _division(call, a, b)
 
 
-def _cast(call: Call, x: Array, like: Array | None = None) -> str:
+def _cast(call: NodeCall, x: Array, like: Array | None = None) -> str:
     from_float = x.dtype.kind == "f"
     target = like.dtype if like is not None else tensor_dtype_to_np_dtype(call["to"])
     if not (from_float and target.kind in "iu"):
@@ -120,24 +122,24 @@ def _cast(call: Call, x: Array, like: Array | None = None) -> str:
     return "" if fits.all() else "a float that its integer type cannot hold"
 
 
-def _clip(call: Call, x: Array, low: Array | None = None, high: Array | None = None) -> str:
+def _clip(call: NodeCall, x: Array, low: Array | None = None, high: Array | None = None) -> str:
     if call.opset < 11 and call["min"] > call["max"]:
         return "crossed bounds"
     is_unbounded = low is None or high is None
     return "whether an absent bound is finite" * bool(is_unbounded and np.isinf(x).any())
 
 
-def _normalisation(call: Call, x: Array, *_: Array | None) -> str:
+def _normalisation(call: NodeCall, x: Array, *_: Array | None) -> str:
     is_in_fp32 = call["stash_type"] == TensorProto.FLOAT
     overflows = np.square(x[np.isfinite(x)]).max(initial=0) > np.finfo(np.float32).max
     return "a variance that its `stash_type` cannot hold" * bool(is_in_fp32 and overflows)
 
 
-def _conv(_: Call, x: Array, w: Array, *__: Array | None) -> str:
+def _conv(_: NodeCall, x: Array, w: Array, *__: Array | None) -> str:
     return "whether padding is multiplied by a weight that is not finite" * bool(_specials([w]))
 
 
-def _split(call: Call, x: Array, sizes: Array | None = None) -> str:
+def _split(call: NodeCall, x: Array, sizes: Array | None = None) -> str:
     if sizes is not None and sizes.sum() != x.shape[call["axis"]]:
         raise ValueError("the parts do not add up to the axis")
     size, parts = x.shape[call["axis"]], call["num_outputs"] or 1
@@ -145,12 +147,12 @@ def _split(call: Call, x: Array, sizes: Array | None = None) -> str:
     return "a last part with nothing left for it" if is_used_up else ""
 
 
-def _pad(call: Call, _: Array, pads: Array | None = None, *__: Array | None) -> str:
+def _pad(call: NodeCall, _: Array, pads: Array | None = None, *__: Array | None) -> str:
     crops = min(call["pads"] if pads is None else pads, default=0) < 0
     return "whether Pad crops first" * bool(crops and call["mode"] in ("reflect", "wrap"))
 
 
-def _scatter(call: Call, data: Array, indices: Array, _: Array) -> str:
+def _scatter(call: NodeCall, data: Array, indices: Array, _: Array) -> str:
     if call["reduction"] not in (None, "none"):
         return "an integer reduction that may overflow" * (
             data.dtype.kind in "iu" and _is_large(data)

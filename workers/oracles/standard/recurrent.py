@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ulpgate.stats.error_statistics import Array
-from workers.oracles.standard.call import Call, OpenResultError
+from workers.oracles.standard.call import NodeCall, OpenResultError
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "Relu": lambda x: np.maximum(x, 0),
@@ -25,7 +25,7 @@ USUAL_ACTIVATIONS = {
 class _Cell:
     """One direction of a layer. A step takes the input's projection and the last states."""
 
-    call: Call
+    call: NodeCall
     r: Array
     r_bias: Array
     peepholes: Array
@@ -62,7 +62,9 @@ class _Cell:
         return ACTIVATIONS[self.activations[number]](np.clip(x, -bound, bound))
 
 
-def layer(call: Call, x: Array, w: Array, r: Array, *optional: Array | None) -> tuple[Array, ...]:
+def layer(
+    call: NodeCall, x: Array, w: Array, r: Array, *optional: Array | None
+) -> tuple[Array, ...]:
     bias, lengths, *initial, peepholes = (*optional, *[None] * 5)[:5]
     directions, hidden = len(w), r.shape[-1]
     if directions != 1 + (call["direction"] == "bidirectional"):

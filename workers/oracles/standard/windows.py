@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ulpgate.stats.error_statistics import Array
-from workers.oracles.standard.call import Call, OpenResultError
+from workers.oracles.standard.call import NodeCall, OpenResultError
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Axis:
         return start - room if start < self.before + self.size else 0
 
 
-def conv(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
+def conv(call: NodeCall, x: Array, w: Array, bias: Array | None = None) -> Array:
     groups, rank = call["group"], x.ndim - 2
     if (
         x.shape[1] != w.shape[1] * groups
@@ -47,7 +47,7 @@ def conv(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
     return np.moveaxis(y if bias is None else y + bias.reshape(len(w)), -1, 1)
 
 
-def conv_transpose(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
+def conv_transpose(call: NodeCall, x: Array, w: Array, bias: Array | None = None) -> Array:
     axes, groups = _axes(call, x.shape[2:], w.shape[2:]), call["group"]
     extras = call["output_padding"] or [0] * len(axes)
     if any(extra >= axis.stride for extra, axis in zip(extras, axes, strict=True)):
@@ -66,7 +66,7 @@ def conv_transpose(call: Call, x: Array, w: Array, bias: Array | None = None) ->
     return np.moveaxis(y if bias is None else y + bias.reshape(y.shape[-1]), -1, 1)
 
 
-def _kept(call: Call, number: int, axis: _Axis, full: int) -> slice:
+def _kept(call: NodeCall, number: int, axis: _Axis, full: int) -> slice:
     """The part of a transposed convolution's full result that its padding leaves."""
     if not (call["output_shape"] or call["auto_pad"].startswith("SAME")):
         return slice(axis.before, full - axis.after)
@@ -78,7 +78,7 @@ def _kept(call: Call, number: int, axis: _Axis, full: int) -> slice:
     return slice(start, start + wanted)
 
 
-def average_pool(call: Call, x: Array) -> Array:
+def average_pool(call: NodeCall, x: Array) -> Array:
     """What `ceil_mode` lets a window overhang is neither input nor padding, so it never counts.
 
     `onnx.reference` counts it as padding. The text, PyTorch and ONNX Runtime do not.
@@ -88,11 +88,11 @@ def average_pool(call: Call, x: Array) -> Array:
     return np.asarray(_pooled(call, x, 0).sum(-1) / counts)
 
 
-def lp_pool(call: Call, x: Array) -> Array:
+def lp_pool(call: NodeCall, x: Array) -> Array:
     return np.asarray((np.abs(_pooled(call, x, 0)) ** call["p"]).sum(-1) ** (1 / call["p"]))
 
 
-def max_pool(call: Call, x: Array) -> tuple[Array, ...]:
+def max_pool(call: NodeCall, x: Array) -> tuple[Array, ...]:
     values = _pooled(call, x.astype(np.float64), -np.inf)
     largest = values.max(-1, keepdims=True)
     if np.isneginf(largest).any():
@@ -109,7 +109,7 @@ def max_pool(call: Call, x: Array) -> tuple[Array, ...]:
     return largest[..., 0].astype(x.dtype), indices[..., 0]
 
 
-def _pooled(call: Call, x: Array, fill: float, overhang: float | None = None) -> Array:
+def _pooled(call: NodeCall, x: Array, fill: float, overhang: float | None = None) -> Array:
     """Each window's values, along the last axis."""
     kernel = call["kernel_shape"]
     if any(pad >= size for pad, size in zip(call["pads"] or (), kernel * 2, strict=False)):
@@ -119,7 +119,7 @@ def _pooled(call: Call, x: Array, fill: float, overhang: float | None = None) ->
 
 
 def _windows(
-    call: Call, x: Array, kernel: Sequence[int], fill: float, overhang: float | None = None
+    call: NodeCall, x: Array, kernel: Sequence[int], fill: float, overhang: float | None = None
 ) -> Array:
     """A view with the axes: batch, channel, the window's place, the place within the window."""
     axes, whole = _axes(call, x.shape[2:], kernel), [(0, 0), (0, 0)]
@@ -134,7 +134,7 @@ def _windows(
     return view[:, :, *(slice(None, None, step) for step in steps)]
 
 
-def _axes(call: Call, sizes: Sequence[int], kernel: Sequence[int]) -> list[_Axis]:
+def _axes(call: NodeCall, sizes: Sequence[int], kernel: Sequence[int]) -> list[_Axis]:
     if call["pads"] and call["auto_pad"] != "NOTSET":
         raise ValueError("pads and auto_pad exclude each other")
     rank = len(sizes)

@@ -13,7 +13,7 @@ from workers.host.failures import NoSignalError
 from workers.models.groups import expanded
 from workers.suites import accuracy, check_loop
 from workers.suites.decode.case import DecodeCase
-from workers.suites.decode.subject import Subject
+from workers.suites.decode.subject import DecoderUnderTest
 from workers.suites.decode.timing import TimedDecoding
 from workers.suites.performance.paired_timing import PairedTiming
 
@@ -40,17 +40,17 @@ def checks(settings: DecodeSuite, assignment: Assignment) -> Iterator[Check]:
         yield from accuracy.checks(encoders, assignment)
 
 
-def _subjects(settings: DecodeSuite, assignment: Assignment) -> list[Subject]:
+def _subjects(settings: DecodeSuite, assignment: Assignment) -> list[DecoderUnderTest]:
     models = expanded(settings.models, assignment.roots)
-    return [Subject(model, settings, assignment) for model in models]
+    return [DecoderUnderTest(model, settings, assignment) for model in models]
 
 
-def _cases(subjects: list[Subject], assignment: Assignment) -> Iterator[DecodeCase]:
+def _cases(subjects: list[DecoderUnderTest], assignment: Assignment) -> Iterator[DecodeCase]:
     measured = functools.cache(lambda: arithmetic(assignment))
     return (DecodeCase(each, measured) for each in subjects if assignment.wants(each.model.name))
 
 
-def _encoders(subjects: list[Subject], settings: DecodeSuite) -> Iterator[AccuracySuite]:
+def _encoders(subjects: list[DecoderUnderTest], settings: DecodeSuite) -> Iterator[AccuracySuite]:
     """Each side's decoder is fed by the reference's encoder, so its own gets a check apart."""
     for encoder in filter(None, (each.encoder for each in subjects)):
         yield AccuracySuite(models=(encoder,), timeout=settings.timeout)

@@ -17,7 +17,7 @@ from workers.checks.checker import Checker
 from workers.checks.input_sets import InputSet
 from workers.checks.inspection import QUANTISED_NOTE
 from workers.checks.numerics import Arithmetic
-from workers.checks.scoring import with_evidence
+from workers.checks.scoring import with_cause, with_evidence, with_notes
 from workers.graph.arrays import Arrays
 from workers.graph.decoder import POSITIONS
 from workers.graph.files import read_structure
@@ -31,7 +31,7 @@ from workers.runtime.workloads import LOGITS, TOKENS, Decoded, Decoding
 from workers.suites.check_loop import CheckedCase
 from workers.suites.decode import comparisons
 from workers.suites.decode.comparisons import StepScorer
-from workers.suites.decode.subject import Subject
+from workers.suites.decode.subject import DecoderUnderTest
 
 DYNAMIC_NOTE = (
     "Its scales depend on the other tokens, so even a healthy model differs from its own uncached "
@@ -46,7 +46,7 @@ NO_BATCH_NOTE = "It takes no batch of two, so padding was not tried."
 
 @dataclass
 class DecodeCase(CheckedCase):
-    subject: Subject
+    subject: DecoderUnderTest
     measured: Callable[[], Arithmetic]
 
     def __post_init__(self) -> None:
@@ -96,7 +96,7 @@ class DecodeCase(CheckedCase):
         if self.subject.is_new and result.outcome is Outcome.PASSED:
             return source.lacks_a_reference().result(self.name)
         if result.cause and not is_quantised(read_structure(self.subject.reference).graph):
-            return with_evidence(result, notes=(*evidence_of(result).notes, QUANTISED_NOTE))
+            return with_notes(result, QUANTISED_NOTE)
         return result
 
     def step_by_step(self) -> Check:
@@ -182,8 +182,7 @@ class DecodeCase(CheckedCase):
 
     def _explained(self, result: CaseResult, outputs: Sequence[Arrays]) -> CaseResult:
         if result.cause:
-            line = {"line": comparisons.describe(evidence_of(result).outputs)}
-            result = result.model_copy(update={"cause": result.cause.model_copy(update=line)})
+            result = with_cause(result, line=comparisons.describe(evidence_of(result).outputs))
         chosen, tokenizer = Decoded(*outputs).generated.get(TOKENS), self.subject.tokenizer
         if chosen is None or not tokenizer:
             return result

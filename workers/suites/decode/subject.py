@@ -36,7 +36,7 @@ _DECODER_FILE = re.compile(r"decoder_model(_merged)?")
 
 
 @dataclass
-class Subject:
+class DecoderUnderTest:
     """A property raises InputError for a bad file, and NoSignalError for want of a reference."""
 
     model: DecodeModel
@@ -153,7 +153,7 @@ class Subject:
 
     def _from_catalogue(self, *, in_fp32: bool = False) -> Path:
         variant = replace(known_model(self.model.name), has_cache=True)
-        return catalogue.build(replace(variant, precision="fp32", opset=17) if in_fp32 else variant)
+        return catalogue.build(variant.fp32_twin if in_fp32 else variant)
 
 
 def _text(tokenizer: CompiledTokenizer) -> Array:

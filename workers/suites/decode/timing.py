@@ -5,17 +5,22 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import median
+from types import MappingProxyType
 
 from ulpgate.messages.results import FIRST_TOKEN, PER_TOKEN, TOKEN_RATE, Better, Metric
 from workers.checks.assignment import Assignment
 from workers.graph.decoder import Decoder
 from workers.graph.files import read_structure
 from workers.host.workspace import Workspace
+from workers.oracles.reference import reference_runtime
+from workers.probe import decoding
+from workers.probe.loading import Shapes, shapes_of
 from workers.runtime.loaded_model import save_steps
 from workers.runtime.probe_client import ProbeClient
+from workers.runtime.probe_messages import Call
 from workers.runtime.scripts import Script
-from workers.suites.decode.subject import Subject
-from workers.suites.performance.cases import TimedCase
+from workers.suites.decode.subject import DecoderUnderTest
+from workers.suites.performance.cases import TimedCase, gated_medians
 
 STEPS = 8
 HOST_NOTE = "The runtime's adapter passes the cache through the host at each step."
@@ -23,12 +28,13 @@ HOST_NOTE = "The runtime's adapter passes the cache through the host at each ste
 
 @dataclass
 class TimedDecoding(TimedCase):
-    subject: Subject
+    subject: DecoderUnderTest
     context: int
     notes: set[str] = field(default_factory=set)
     _decoders: dict[Path, Decoder] = field(default_factory=dict)
 
     timed = (FIRST_TOKEN, PER_TOKEN)
+    parts = MappingProxyType({FIRST_TOKEN: decoding.PREFILL, PER_TOKEN: decoding.STEP})
     has_profile = False
 
     @property
@@ -38,26 +44,21 @@ class TimedDecoding(TimedCase):
     def file(self, workspace: Workspace, assignment: Assignment) -> Path:
         return workspace.root / self.subject.file
 
-    def save_inputs(self, file: Path, assignment: Assignment, path: Path) -> None:
+    def save_inputs(self, file: Path, assignment: Assignment, path: Path) -> Shapes:
         self._decoders[path] = Decoder.of(read_structure(file).graph)
         save_steps(path, self._decoders[path], self._script)
+        return shapes_of(self._script.by_step(self._decoders[path])[0])
 
-    def warm_up(self, probe: ProbeClient, inputs: Path) -> float:
+    def warm_up(self, probe: ProbeClient, inputs: Path) -> tuple[Call, tuple[str, ...]]:
         started = probe.start_decoding(inputs, self._decoders[inputs])
-        self.notes |= set() if started.is_on_device else {HOST_NOTE}
-        return started.seconds
-
-    def time(self, probe: ProbeClient, metric: str, count: int) -> list[float]:
-        return probe.time_decoding(count, is_prefill=metric == FIRST_TOKEN)
+        if not started.is_on_device and probe.target != reference_runtime().target:
+            self.notes.add(HOST_NOTE)
+        return started.first, self.timed
 
     def metrics(self, samples: Mapping[str, Sequence[float]]) -> list[Metric]:
-        times = {name: median(samples[name]) for name in self.timed}
-        rate = 1 / max(times[PER_TOKEN], 1e-9)
+        rate = 1 / max(median(samples[PER_TOKEN]), 1e-9)
         return [
-            *(
-                Metric(name=name, value=seconds, unit="s", better=Better.LOWER, gated=True)
-                for name, seconds in times.items()
-            ),
+            *gated_medians(samples),
             Metric(name=TOKEN_RATE, value=rate, unit="/s", better=Better.HIGHER),
         ]
 

@@ -6,9 +6,11 @@ from contextlib import ExitStack, suppress
 
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, ValidationError
 
-from ulpgate.messages.evidence import OperatorTime
+from ulpgate.messages.evidence import Evidence, OperatorTime
 from workers.host.cores import pin
 from workers.host.failures import NoSignalError
+from workers.probe import timing
+from workers.runtime.placement import asks_for_cpu
 from workers.runtime.probe_client import ProbeError
 from workers.suites.performance.side import TimedSide
 
@@ -23,11 +25,12 @@ class Usage(BaseModel, frozen=True, allow_inf_nan=False):
 
 class Profile(BaseModel, frozen=True):
     operators: dict[str, Usage] = {}
+    has_device_times: bool = False
 
 
 def operator_times(
     base: TimedSide, head: TimedSide, cores: Sequence[int], seconds: float
-) -> tuple[OperatorTime, ...]:
+) -> Evidence:
     """The largest loss first. Empty if either side has no profile, which fails no case."""
     deadline = time.monotonic() + seconds
     rounds: list[list[Profile]] = []
@@ -35,9 +38,9 @@ def operator_times(
         while not rounds or (len(rounds) < ROUNDS and time.monotonic() < deadline):
             rounds.append(_profiles((base, head), cores, deadline))
             if not all(profile.operators for profile in rounds[-1]):
-                return ()
+                return Evidence()
     if not rounds:
-        return ()
+        return Evidence()
 
     before, after = map(_quickest, zip(*rounds, strict=True))
     times = [
@@ -50,7 +53,11 @@ def operator_times(
         )
         for operator in before | after
     ]
-    return tuple(sorted(times, key=lambda row: row.base_seconds - row.head_seconds))
+    are_the_devices = all(profile.has_device_times for profile in rounds[0])
+    return Evidence(
+        operators=tuple(sorted(times, key=lambda row: row.base_seconds - row.head_seconds)),
+        has_launch_times=not (are_the_devices or asks_for_cpu(head.assignment.target)),
+    )
 
 
 def _profiles(sides: Sequence[TimedSide], cores: Sequence[int], deadline: float) -> list[Profile]:
@@ -62,7 +69,7 @@ def _profiles(sides: Sequence[TimedSide], cores: Sequence[int], deadline: float)
         for run in range(MOST_RUNS):
             if run < FEWEST_RUNS or time.monotonic() < deadline:
                 for probe in probes:
-                    probe.time(1)
+                    probe.time(timing.WHOLE, [run])
         return [Profile.model_validate(probe.describe()) for probe in probes]
 
 

@@ -4,36 +4,30 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from ulpgate.config.sections import TimedSuite
-from ulpgate.messages.evidence import Evidence, OperatorTime
+from ulpgate.messages.evidence import Evidence
+from ulpgate.messages.results import WITH_COPIES
 from ulpgate.stats import paired
-from ulpgate.stats.paired import Need, PairedRule, ProcessPair
+from ulpgate.stats.paired import Need
+from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment, Results
 from workers.host import cores
+from workers.suites.performance import answers, comparisons
 from workers.suites.performance.cases import TimedCase
 from workers.suites.performance.operators import operator_times
 from workers.suites.performance.sampling import sample
-from workers.suites.performance.side import ProcessTimings, SideFailedError, TimedSide
+from workers.suites.performance.side import SideFailedError, TimedSide
+from workers.suites.performance.timings import COMPILE_TIME
 
 SLICES = 40
 """One pair of processes is sampled for this part of a case's time."""
 ALONE_SECONDS, ALONE_PROCESSES = 3, 3
-
-
-def rules(
-    settings: TimedSuite, cases: int, timed: Sequence[str] = TimedCase.timed
-) -> tuple[PairedRule, ...]:
-    """What counts as a loss. Metrics with only one value a process need a larger effect."""
-    asked = settings.min_effect / 100
-    return (
-        *(PairedRule(metric, asked, spread=0.01, cases=cases) for metric in timed),
-        PairedRule("load_time", max(asked, 0.5), spread=0.15, least=0.1, cases=cases),
-        PairedRule("peak_memory", max(asked, 0.1), spread=0.02, least=16 * 2**20, cases=cases),
-        PairedRule("device_memory", max(asked, 0.1), spread=0.02, least=64 * 2**20, cases=cases),
-    )
+CACHED = (
+    "Head's first process took {} to compile, and the timed ones far less, as with a cache on"
+    " disk. Keep that in TMPDIR for the compilation itself to be judged."
+)
 
 
 class PairedTiming:
@@ -43,7 +37,7 @@ class PairedTiming:
         self.case = case
         self.settings = settings
         self.assignment = assignment
-        self.rules = rules(settings, cases, case.timed)
+        self.cases = cases
 
     def run(self) -> Results:
         with TemporaryDirectory(prefix="ulpgate-") as folder:
@@ -56,8 +50,15 @@ class PairedTiming:
                     side.prepare(Path(folder, f"{number}.npz"))
             with cores.reserved(self.assignment.target.threads) as chosen:
                 self._measure(sides, chosen)
-                is_paired = len(_not_failed(sides)) == 2
-                evidence = self._evidence(sides[0], sides[1], chosen) if is_paired else Evidence()
+                doubts = answers.check(timed) if (timed := _not_failed(sides)) else []
+                evidence = Evidence()
+                if len(_not_failed(sides)) == 2:
+                    evidence = self._evidence(sides[0], sides[1], chosen, doubts)
+        # Unless base took the varied inputs, they may be no valid ones, and would excuse any head.
+        are_refused = sides[0].failure and any(side.has_refused_inputs for side in sides)
+        if are_refused and (case := self.case.unvaried()):
+            yield from PairedTiming(case, self.settings, self.assignment, self.cases).run()
+            return
         for side in sides:
             yield side.workspace, side.result(evidence if side is sides[-1] else Evidence())
 
@@ -83,10 +84,10 @@ class PairedTiming:
             return processes < ALONE_PROCESSES and finish < min(
                 self.settings.seconds, ALONE_SECONDS
             )
-        need = max(
-            paired.need(pairs, rule, settle=rule.metric in self.case.timed)
-            for rule, pairs in self._pairs(*sides).items()
-        )
+        every = comparisons.pairs_of(sides[0], sides[1], self.settings, self.cases)
+        # The whole call is worth settling only where it is all that can be compared.
+        settled = {*self.case.timed, *[WITH_COPIES] * (sides[0].timed != sides[1].timed)}
+        need = max(paired.need(every[it], it, settle=it.metric in settled) for it in every)
         time_for = {
             Need.NOTHING: 0,
             Need.CLARITY: self.settings.seconds,
@@ -94,34 +95,30 @@ class PairedTiming:
         }
         return finish < time_for[need]
 
-    def _pairs(self, base: TimedSide, head: TimedSide) -> dict[PairedRule, list[ProcessPair]]:
-        processes = list(zip(base.processes, head.processes, strict=True))
-        return {
-            rule: pairs
-            for rule in self.rules
-            if (pairs := [pair for both in processes if (pair := _pair(rule.metric, *both))])
-        }
-
-    def _evidence(self, base: TimedSide, head: TimedSide, chosen: Sequence[int]) -> Evidence:
-        pairs = self._pairs(base, head)
-        comparisons = tuple(paired.compare(pairs[rule], rule) for rule in pairs)
+    def _evidence(
+        self, base: TimedSide, head: TimedSide, chosen: Sequence[int], doubts: Sequence[str]
+    ) -> Evidence:
+        pairs = comparisons.pairs_of(base, head, self.settings, self.cases)
+        cached = head.cached_compile_time()
+        unproven = ("load_time", COMPILE_TIME) if cached else ()
+        found = tuple(
+            each.model_copy(update={"improved": False})
+            if doubts or each.metric in unproven
+            else each
+            for each in comparisons.compare(base, pairs)
+        )
         notes = [f"Pairs of fresh processes, timed in turns: {len(head.processes)}."]
-        notes += sorted(self.case.notes)
-        operators: tuple[OperatorTime, ...] = ()
-        if comparisons[0].confirmed and self.case.has_profile:
+        notes += [*sorted(self.case.notes), *doubts]
+        notes += [comparisons.OTHER_METHOD] * (base.timed != head.timed)
+        notes += [CACHED.format(quantity(cached, "s"))] if cached else []
+        profile = Evidence()
+        if found[0].confirmed and self.case.has_profile:
             self.assignment.announce(f"profiling {self.case.name}")
-            operators = operator_times(base, head, chosen, self.settings.seconds / 4)
-            if not operators:
+            profile = operator_times(base, head, chosen, self.settings.seconds / 4)
+            if not profile.operators:
                 notes.append("The runtime gave no profile, so the loss is not split by operator.")
-        return Evidence(comparisons=comparisons, operators=operators, notes=tuple(notes))
+        return profile.model_copy(update={"comparisons": found, "notes": tuple(notes)})
 
 
 def _not_failed(sides: Sequence[TimedSide]) -> list[TimedSide]:
     return [side for side in sides if not side.failure]
-
-
-def _pair(metric: str, base: ProcessTimings, head: ProcessTimings) -> ProcessPair | None:
-    if metric in head.turns:
-        return ProcessPair.of_turns(*([*map(median, it.turns[metric])] for it in (base, head)))
-    before, after = getattr(base, metric), getattr(head, metric)
-    return ProcessPair.of_values(before, after) if before and after else None

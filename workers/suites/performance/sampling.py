@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from workers.host.cores import pin
 from workers.runtime.probe_client import ProbeClient
 from workers.suites.performance.side import TimedSide
+from workers.suites.performance.timings import ProcessTimings
 
 TURN_SECONDS = 0.005
 """Short, so that whatever else the machine does falls on both sides alike."""
@@ -31,33 +32,38 @@ def sample(sides: Sequence[TimedSide], cores: Sequence[int], seconds: float) -> 
             # Only now, since a compiler may want every core, and a runtime may move its threads.
             pin(probe.process.command_pid, cores)
 
-        metrics = sides[0].case.timed
+        metrics = dict.fromkeys(metric for side in sides for metric in side.timed)
         share = max(seconds, SAMPLING_PER_START * (time.monotonic() - began)) / len(metrics)
         for metric in metrics:
-            for side, turns in _turns(probes, metric, time.monotonic() + share).items():
-                processes[side].turns[metric] = turns
+            _take_turns(probes, processes, metric, time.monotonic() + share)
 
         for side, timings in processes.items():
             with side.guard():
                 timings.peak_memory, timings.device_memory = probes[side].peak_memory()
+                timings.own = side.own_metrics(probes[side])
     for side, timings in processes.items():
         side.processes.append(timings)
 
 
-def _turns(
-    probes: Mapping[TimedSide, ProbeClient], metric: str, deadline: float
-) -> dict[TimedSide, list[list[float]]]:
+def _take_turns(
+    probes: Mapping[TimedSide, ProbeClient],
+    processes: Mapping[TimedSide, ProcessTimings],
+    metric: str,
+    deadline: float,
+) -> None:
     def timed(side: TimedSide, count: int) -> list[float]:
         with side.guard():
-            return side.case.time(probes[side], metric, count)
+            calls = side.time(probes[side], metric, count)
+        processes[side].elapsed.setdefault(metric, []).extend(call.elapsed for call in calls)
+        return [call.seconds for call in calls]
 
-    slowest = max(timed(side, 1)[0] for side in probes)
+    for side in probes:
+        timed(side, 1)
+    slowest = max(each.elapsed[metric][0] for each in processes.values())
     count = max(1, min(MOST_SAMPLES_IN_TURN, int(TURN_SECONDS / max(slowest, 1e-9))))
-    turns: dict[TimedSide, list[list[float]]] = {side: [] for side in probes}
     for _ in _blocks(deadline):
-        for side in (*turns, *reversed(turns)):  # ABBA, in which a steady drift cancels.
-            turns[side].append(timed(side, count))
-    return turns
+        for side in (*probes, *reversed([*probes])):  # ABBA, in which a steady drift cancels.
+            processes[side].turns.setdefault(metric, []).append(timed(side, count))
 
 
 def _blocks(deadline: float) -> Iterator[int]:

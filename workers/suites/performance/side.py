@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from itertools import count, islice
 from pathlib import Path
 from statistics import median
 
@@ -14,22 +14,17 @@ from workers.checks.assignment import Assignment
 from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
 from workers.host.workspace import Workspace
 from workers.models import fit
+from workers.probe.loading import Shapes
+from workers.probe.main import BUILT_IN
 from workers.runtime.placement import asks_for_cpu, fell_back
 from workers.runtime.probe_client import ProbeClient, ProbeError
+from workers.runtime.probe_messages import Call, Outputs
+from workers.suites.performance import own_metrics
 from workers.suites.performance.cases import TimedCase
+from workers.suites.performance.timings import ProcessTimings
 
-
-@dataclass
-class ProcessTimings:
-    """What one process measured."""
-
-    load_time: float
-    warm_up: float
-    """The first inference."""
-    turns: dict[str, list[list[float]]] = field(default_factory=dict)
-    """The samples of each turn, by the metric that was timed."""
-    peak_memory: float = 0
-    device_memory: float | None = None
+CACHED, CACHED_SECONDS = 3, 1
+"""A first compilation that is longer than the rest by this factor and this much was cached."""
 
 
 class SideFailedError(Exception):
@@ -39,6 +34,7 @@ class SideFailedError(Exception):
 class TimedSide:
     model: Path
     inputs: Path
+    shapes: Shapes
 
     def __init__(
         self, workspace: Workspace, case: TimedCase, assignment: Assignment, timeout: float
@@ -48,16 +44,25 @@ class TimedSide:
         self.assignment = assignment
         self.timeout = timeout
         self.processes: list[ProcessTimings] = []
+        self.timed = case.timed
+        self.answers: dict[str, dict[int, Outputs]] = {}
+        """The sampled outputs of the timed calls, by the part that was timed and the number."""
+        self._numbers = count()
+        self.described: list[Metric] = []
         self.placement: dict[str, int] = {}
         self.failure: CaseResult | None = None
+        self.has_refused_inputs = False
+        """Whether a timed call raised an error, though the first run had not."""
+        self._first_process: ProcessTimings | None = None
 
     def prepare(self, inputs: Path) -> None:
         """Find the model, write its inputs to a file, and see that it runs where it should."""
         with self.guard():
             self.model, self.inputs = self.case.file(self.workspace, self.assignment), inputs
-            self.case.save_inputs(self.model, self.assignment, inputs)
-            if not asks_for_cpu(self.assignment.target):
-                self._check_placement()
+            self.shapes = self.case.save_inputs(self.model, self.assignment, inputs)
+            target = self.assignment.target
+            if not (asks_for_cpu(target) and target.runtime in BUILT_IN):
+                self._describe()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -67,12 +72,16 @@ class TimedSide:
         except ProbeError as error:
             failure = failed_process(self.case.name, error.finished, self.assignment.triage_rules)
             self.failure = self._with_memory_note(failure)
+            self.has_refused_inputs = error.step == "time" and error.finished.exit_code == 1
         except NoSignalError as error:
             self.failure = error.result(self.case.name)
         except InputError as error:
-            self._fail(unusable_file(error, self.workspace.root))
+            self.fail(Outcome.ERROR, unusable_file(error, self.workspace.root))
+        except own_metrics.BadMetricError as error:
+            self.fail(Outcome.ERROR, stated(Category.RUNTIME_ERROR, str(error)))
         except MemoryError:
-            self._fail(stated(Category.OUT_OF_MEMORY, "The inputs alone do not fit in memory"))
+            too_large = "The inputs alone do not fit in memory"
+            self.fail(Outcome.ERROR, stated(Category.OUT_OF_MEMORY, too_large))
         if self.failure:
             raise SideFailedError
 
@@ -81,52 +90,77 @@ class TimedSide:
 
     def start(self, probe: ProbeClient, **settings: object) -> ProcessTimings:
         """Load the model and run it once."""
-        load_time = probe.load(self.model, threads=self.assignment.target.threads, **settings)
-        return ProcessTimings(load_time, self.case.warm_up(probe, self.inputs))
+        threads = self.assignment.target.threads
+        load_time = probe.load(self.model, shapes=self.shapes, threads=threads, **settings)
+        first, self.timed = self.case.warm_up(probe, self.inputs)
+        return ProcessTimings(load_time, first)
+
+    def time(self, probe: ProbeClient, metric: str, count: int) -> list[Call]:
+        """Time the next calls. No number comes twice, so no cache on disk can have its answer."""
+        part, numbers = self.case.parts[metric], [*islice(self._numbers, count)]
+        calls = probe.time(part, numbers)
+        for number, call in zip(numbers, calls, strict=True):
+            if call.outputs is not None:
+                self.answers.setdefault(part, {})[number] = call.outputs
+        return calls
+
+    def own_metrics(self, probe: ProbeClient) -> dict[str, float]:
+        """The values of the adapter's own metrics in a process that has been timed."""
+        if not self.described:
+            return {}
+        found = own_metrics.read(probe.describe())
+        if own_metrics.timings(self.described).keys() - own_metrics.timings(found).keys():
+            self._describe()  # It tells them only when asked to, and one value proves nothing.
+        return {metric.name: metric.value for metric in (*self.described, *found)}
+
+    def cached_compile_time(self) -> float | None:
+        """What the very first process took to compile, if the timed ones were spared most of it."""
+        usual = median(each.load_time + each.first.elapsed for each in self.processes)
+        first = self._first_process.compile_time if self._first_process else 0
+        return first if first > CACHED * usual + CACHED_SECONDS else None
+
+    def fail(self, outcome: Outcome, cause: Cause) -> None:
+        evidence = Evidence(placement=self.placement)
+        self.failure = CaseResult(
+            case=self.case.name, outcome=outcome, cause=cause, evidence=evidence
+        )
 
     def result(self, evidence: Evidence) -> CaseResult:
         if self.failure:
             return self.failure
         samples = {
             metric: [it for each in self.processes for turn in each.turns[metric] for it in turn]
-            for metric in self.case.timed
+            for metric in self.timed
         }
         own = {"samples": tuple(samples[self.case.timed[-1]]), "placement": self.placement}
         return CaseResult(
             case=self.case.name,
             outcome=Outcome.PASSED,
-            metrics=(*self.case.metrics(samples), *self._costs()),
+            metrics=(*self.case.metrics(samples), *self._costs(), *self._own()),
             evidence=evidence.model_copy(update=own),
         )
 
-    def _costs(self) -> list[Metric]:
-        on_device = [
-            timings.device_memory for timings in self.processes if timings.device_memory is not None
-        ]
-        costs = [
-            ("load_time", median(timings.load_time for timings in self.processes), "s"),
-            ("warm_up", median(timings.warm_up for timings in self.processes), "s"),
-            ("peak_memory", median(timings.peak_memory for timings in self.processes), "B"),
-        ]
-        if on_device:
-            costs.append(("device_memory", median(on_device), "B"))
-        return [Metric(name=n, value=v, unit=unit, better=Better.LOWER) for n, v, unit in costs]
+    def _costs(self) -> Iterator[Metric]:
+        costs = [timings.costs for timings in self.processes]
+        for name in max(costs, key=len):
+            value = median(each[name] for each in costs if name in each)
+            unit = "B" if name.endswith("memory") else "s"
+            yield Metric(name=name, value=value, unit=unit, better=Better.LOWER)
 
-    def _check_placement(self) -> None:
+    def _own(self) -> Iterator[Metric]:
+        for metric in self.described:
+            values = [each.own[metric.name] for each in self.processes if metric.name in each.own]
+            yield metric.model_copy(update={"value": median(values or [metric.value])})
+
+    def _describe(self) -> None:
         # In a process of its own, since a runtime that keeps a trace is slower.
         with self.spawn() as probe:
-            self.start(probe, describe=True)
-            self.placement = probe.describe().get("placement") or {}
+            started = self.start(probe, describe=True)
+            self._first_process = self._first_process or started
+            told = probe.describe()
+        self.placement, self.described = told.get("placement") or {}, own_metrics.read(told)
         if reason := fell_back(self.assignment.target, self.placement):
-            self._fail(fallback(reason))
-
-    def _fail(self, cause: Cause) -> None:
-        self.failure = CaseResult(
-            case=self.case.name,
-            outcome=Outcome.ERROR,
-            cause=cause,
-            evidence=Evidence(placement=self.placement),
-        )
+            self.fail(Outcome.ERROR, fallback(reason))
 
     def _with_memory_note(self, failure: CaseResult) -> CaseResult:
         if failure.cause and failure.cause.category is Category.OUT_OF_MEMORY and self.case.shape:

@@ -29,7 +29,7 @@ from workers.host.failures import NoSignalError
 from workers.host.workspace import Workspace
 from workers.models.data_sets import DataSet, Examples
 from workers.oracles.reference import Reference
-from workers.suites.quality.side import Side, first_rows
+from workers.suites.quality.side import QualitySide, first_rows
 from workers.suites.quality.tally import Tally
 
 CHECKED_EXAMPLES = 4
@@ -89,7 +89,10 @@ class QualityCase:
         check = self.check
         with ExitStack() as stack:
             task = stack.enter_context(self._task())
-            sides = [stack.enter_context(Side(w, check, self.assignment, task)) for w in workspaces]
+            sides = [
+                stack.enter_context(QualitySide(w, check, self.assignment, task))
+                for w in workspaces
+            ]
             of_reference = Tally(task)
             for examples, right in self._answered(task.batch_size, stack):
                 try:

@@ -37,7 +37,7 @@ def _fault(kind: str, line: str, size: float) -> Cause:
     )
 
 
-class Side:
+class QualitySide:
     def __init__(
         self, workspace: Workspace, check: Check, assignment: Assignment, task: Task
     ) -> None:
@@ -56,7 +56,7 @@ class Side:
                 if reason := fell_back(target, ran.placement):
                     self._fail(fallback(reason))
                     return self
-            self._model = self.runtime.load(self.file, check.timeout)
+            self._model = self.runtime.load(self.file, check.timeout, like=check.workload)
         return self
 
     def __exit__(self, *_: object) -> None:

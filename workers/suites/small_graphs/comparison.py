@@ -8,7 +8,7 @@ import numpy as np
 
 from ulpgate.stats.error_statistics import Array
 from ulpgate.stats.tolerance import Elementwise
-from workers.graph.arrays import is_float
+from workers.graph.arrays import is_float, is_narrow
 
 GROSS = 50.0
 """An error of this many limits is simply wrong. Past it, a kernel that reads stray memory would
@@ -38,8 +38,8 @@ def mismatches(output: str, expected: Any, actual: Any, limit: Elementwise) -> I
 def typed_like(expected: Any, actual: Any) -> Any:
     """Raw bytes from the probe, as the type that they were meant to have."""
     is_raw = isinstance(actual, np.ndarray) and actual.dtype.kind == "V"
-    is_narrow = isinstance(expected, np.ndarray) and expected.dtype.isbuiltin == 2
-    fits = is_raw and is_narrow and actual.itemsize == expected.itemsize
+    wants_narrow = isinstance(expected, np.ndarray) and is_narrow(expected.dtype)
+    fits = is_raw and wants_narrow and actual.itemsize == expected.itemsize
     return actual.view(expected.dtype) if fits else actual
 
 

@@ -18,18 +18,22 @@ from workers.host.failures import NoSignalError
 from workers.oracles.oracle import KnownAnswers
 from workers.runtime.workloads import ForwardPass
 from workers.suites.small_graphs.limits import for_tf32
-from workers.suites.small_graphs.side import Side
+from workers.suites.small_graphs.side import GraphSide
 
 
 @contextmanager
-def sides(assignment: Assignment, timeout: float) -> Iterator[Sequence[Side]]:
+def sides(assignment: Assignment, timeout: float) -> Iterator[Sequence[GraphSide]]:
     is_tf32 = arithmetic(assignment).tf32
     with ExitStack() as stack:
-        made = (Side(each, assignment, timeout, is_tf32=is_tf32) for each in assignment.workspaces)
+        made = (
+            GraphSide(each, assignment, timeout, is_tf32=is_tf32) for each in assignment.workspaces
+        )
         yield [*map(stack.enter_context, made)]
 
 
-def endings(sides: Sequence[Side], selection: Selection, more: Sequence[Metric] = ()) -> Results:
+def endings(
+    sides: Sequence[GraphSide], selection: Selection, more: Sequence[Metric] = ()
+) -> Results:
     """After a whole suite: its own figures, and a result for each glob that matched nothing."""
     for side in () if selection.is_partial else sides:
         for glob in sorted(selection.unmatched):

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper
 from ulpgate.config.sections import Target
 from workers.generator.examples import Example
 from workers.host.workspace import Workspace
+from workers.probe.loading import shapes_of
 from workers.runtime.placement import asks_for_cpu
 from workers.runtime.probe_client import ProbeClient, ProbeError
 
@@ -26,7 +27,7 @@ GRAPHS_PER_PROBE = 1000
 
 
 @dataclass(frozen=True)
-class Answers:
+class GraphOutputs:
     runs: list[dict[str, Any]]
     placement: Mapping[str, int]
 
@@ -42,7 +43,7 @@ def _canary() -> Example:
 CANARY = _canary()
 
 
-class Session:
+class ProbeSession:
     def __init__(self, workspace: Workspace, target: Target, timeout: float) -> None:
         self.workspace = replace(workspace, extra=(DIRTY_MEMORY, *workspace.extra))
         self.target, self.timeout = target, timeout
@@ -67,7 +68,7 @@ class Session:
     def is_alive(self) -> bool:
         return bool(self._probe and self._probe.process.poll() is None)
 
-    def answers(self, example: Example) -> Answers:
+    def answers(self, example: Example) -> GraphOutputs:
         """Raises ProbeError, or NoSignalError if the provider or its device is absent."""
         if len(self._earlier) >= GRAPHS_PER_PROBE:
             self.restart()
@@ -105,7 +106,7 @@ class Session:
                     break
         self.restart()
 
-    def _run(self, example: Example, count: int = RUNS) -> Answers:
+    def _run(self, example: Example, count: int = RUNS) -> GraphOutputs:
         self._probe = self._probe or ProbeClient(self.workspace, self.target, self.timeout)
         self._earlier.append(example)
         # An adapter may cache what it compiles by the file's name.
@@ -115,7 +116,7 @@ class Session:
         try:
             on_device = not asks_for_cpu(self.target)
             self._probe.timeout = self.timeout + START_SECONDS * (len(self._earlier) == 1)
-            self._probe.load(model, describe=on_device)
+            self._probe.load(model, shapes=shapes_of(example.inputs), describe=on_device)
             self._probe.timeout = self.timeout
             names = dict(enumerate(example.expected))
             runs = [
@@ -123,7 +124,7 @@ class Session:
                 for run in self._probe.answer(example.inputs, count)
             ]
             placement = self._probe.describe().get("placement") if on_device else None
-            return Answers(runs, placement or {})
+            return GraphOutputs(runs, placement or {})
         except ProbeError as error:
             log = error.finished.log.replace(str(model), "model.onnx")
             raise ProbeError(error.step, replace(error.finished, log=log)) from None

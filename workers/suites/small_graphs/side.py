@@ -23,7 +23,7 @@ from ulpgate.messages.results import (
     family_of,
 )
 from workers.checks.assignment import Assignment
-from workers.checks.scoring import VARIES
+from workers.checks.scoring import VARIES, with_cause
 from workers.generator.examples import Example
 from workers.host.failures import NoSignalError, failed_process
 from workers.host.workspace import Workspace
@@ -31,7 +31,7 @@ from workers.runtime.placement import fell_back
 from workers.runtime.probe_client import ProbeError
 from workers.suites.small_graphs.comparison import Mismatch, mismatches, typed_like
 from workers.suites.small_graphs.limits import for_tf32
-from workers.suites.small_graphs.session import CANARY, Answers, Session
+from workers.suites.small_graphs.session import CANARY, GraphOutputs, ProbeSession
 
 # Triage knows a missing operator or type. Here a missing attribute or mode counts too.
 REFUSAL = re.compile(
@@ -46,14 +46,14 @@ RUNS_OF_A_FAILURE = 8
 LONGEST_GRAPH_TEXT = 4000
 
 
-class Side:
+class GraphSide:
     """Base or head. It ends its probe on leaving."""
 
     def __init__(
         self, workspace: Workspace, assignment: Assignment, timeout: float, *, is_tf32: bool
     ) -> None:
         self.workspace, self.assignment = workspace, assignment
-        self._session = Session(workspace, assignment.target, timeout)
+        self._session = ProbeSession(workspace, assignment.target, timeout)
         self._is_tf32 = is_tf32
         self._outcomes = Counter[Outcome]()
         self._timeouts = 0
@@ -107,7 +107,7 @@ class Side:
         log = error.finished.log
         return CaseResult(case=ONE_PROCESS, outcome=Outcome.ERROR, cause=cause, log=log)
 
-    def _scored(self, example: Example, answers: Answers) -> CaseResult:
+    def _scored(self, example: Example, answers: GraphOutputs) -> CaseResult:
         is_right = not any(_mismatches(example, run) for run in answers.runs)
         on_cpu = fell_back(self.assignment.target, answers.placement)
         if on_cpu and (is_right or "no node ran" in on_cpu):
@@ -143,13 +143,9 @@ class Side:
         self._stop = self._stopping_result()
         if self._stop and self._timeouts < MOST_TIMEOUTS:
             return self._stop.model_copy(update={"case": example.name, "log": result.log})
-        changes: dict[str, Any] = {
-            "signature": digest([family_of(example.name), cause.identity]),
-            "per_case": False,
-            "reach": Reach.NONE,
-        }
-        log = "\n".join([result.log, _report(example, None)])
-        return result.model_copy(update={"cause": cause.model_copy(update=changes), "log": log})
+        signature = digest([family_of(example.name), cause.identity])
+        result = with_cause(result, signature=signature, per_case=False, reach=Reach.NONE)
+        return result.model_copy(update={"log": f"{result.log}\n{_report(example, None)}"})
 
     def _stopping_result(self) -> CaseResult | None:
         """After an error, check that the runtime still works: a GPU's can be lost for good."""
@@ -178,8 +174,7 @@ def skipped(case: str, reason: str) -> CaseResult:
 
 
 def _untested(result: CaseResult) -> CaseResult:
-    cause = (result.cause or Cause()).model_copy(update={"untested": True, "per_case": False})
-    return result.model_copy(update={"cause": cause, "log": ""})
+    return with_cause(result, untested=True, per_case=False).model_copy(update={"log": ""})
 
 
 def _is_refusal(cause: Cause) -> bool:

@@ -1,5 +1,6 @@
 """Makes a pattern in one type into a check: a graph on disk, its answer and its limit."""
 
+import functools
 import hashlib
 import zlib
 from dataclasses import dataclass
@@ -18,11 +19,12 @@ from workers.checks.numerics import Arithmetic
 from workers.checks.scoring import WithinLimits
 from workers.host.atomic import whole_file, writing
 from workers.oracles.oracle import KnownAnswers
+from workers.runtime.placement import asks_for_cpu
 from workers.runtime.workloads import ForwardPass
 from workers.suites.verify.graph import PatternGraph, PatternTensor
 from workers.suites.verify.patterns import PATTERNS, Pattern
 
-# docs/verify.md gives the room that healthy runtimes leave under each of these.
+# benchmarks/verify.py prints the room that a healthy runtime leaves under each of these.
 F32_RMS, TF32_RMS = 1e-5, 2e-3
 BUDGETS = {"fp32": 3, "fp16": 16}
 
@@ -69,26 +71,43 @@ def unmatched_globs(settings: VerifySuite) -> list[str]:
 def prepare(
     case: PatternCase, settings: VerifySuite, assignment: Assignment, arithmetic: Arithmetic
 ) -> Prepared:
-    graph = PatternGraph(case.dtype, seed=zlib.crc32(case.pattern.name.encode()))
-    written = case.pattern.write(graph)
-    outputs = written if isinstance(written, dict) else {"y": written}
-    model = graph.finish(case.name, outputs)
+    graph, outputs, model = _written(case)
     operators = tuple(node.op_type for node in graph.nodes)
     tf32 = arithmetic.tf32 and not {"MatMul", "Conv"}.isdisjoint(operators)
-    instruction_sets = assignment.fingerprint.hardware.get("instruction_sets", "unknown")
-    note = case.pattern.note.format(instruction_sets=instruction_sets)
+    note, hint = _saturation(assignment) if case.pattern.saturates_without_vnni else ("", "")
     limits = {name: _limit(out, arithmetic.accumulator, tf32) for name, out in outputs.items()}
     check = Check(
         name=case.name,
-        model=_cached(case.name, model.SerializeToString()),
+        model=_cached(case.name, model),
         workload=ForwardPass([graph.inputs]),
         oracle=KnownAnswers([{name: output.exact for name, output in outputs.items()}]),
         scorer=WithinLimits(limits),
         timeout=settings.timeout,
-        notes=tuple(filter(None, [note, arithmetic.note])),
+        notes=tuple(filter(None, [case.pattern.note, note, arithmetic.note])),
     )
-    hint = case.pattern.hint.format(instruction_sets=instruction_sets)
     return Prepared(check, operators, cast(DType, graph.reduce_type), hint)
+
+
+def _saturation(assignment: Assignment) -> tuple[str, str]:
+    """A note for the result and a hint for a wrong answer, unless this target cannot saturate."""
+    sets = assignment.fingerprint.hardware.get("instruction_sets", "unknown")
+    is_arm = "NEON" in sets
+    if "VNNI" in sets or is_arm or not asks_for_cpu(assignment.target):
+        return "", ""
+    note = (
+        "An x86 CPU without VNNI may add pairs of uint8 × int8 products in 16 bits, which "
+        f"full-range values saturate. This runner's CPU has: {sets}."
+    )
+    return note, f"an x86 CPU without VNNI may saturate, and this runner's has {sets}"
+
+
+@functools.cache
+def _written(case: PatternCase) -> tuple[PatternGraph, dict[str, PatternTensor], bytes]:
+    """Kept for the runner's next job, since working out the answers costs as much as the tests."""
+    graph = PatternGraph(case.dtype, seed=zlib.crc32(case.pattern.name.encode()))
+    written = case.pattern.write(graph)
+    outputs = written if isinstance(written, dict) else {"y": written}
+    return graph, outputs, graph.finish(case.name, outputs).SerializeToString()
 
 
 def _limit(output: PatternTensor, accumulator: str, tf32: bool) -> Limit:

@@ -146,6 +146,12 @@ class PatternGraph:
     def weight(self, *shape: int, mean: float = 0.0, spread: float = 1.0) -> PatternTensor:
         return self.constant(self._normal(shape) * spread + mean, self.dtype)
 
+    def sparse_input(self, *shape: int) -> PatternTensor:
+        return self._input(stored(self._sparse(shape), self.dtype), self.dtype)
+
+    def sparse_weight(self, *shape: int) -> PatternTensor:
+        return self.constant(self._sparse(shape), self.dtype)
+
     def integer_input(self, dtype: str, span: range, *shape: int) -> PatternTensor:
         values = self._random.integers(span.start, span.stop, shape)
         return self._input(stored(values, dtype), dtype)
@@ -194,6 +200,10 @@ class PatternGraph:
 
     def _normal(self, shape: tuple[int, ...]) -> Array:
         return self._random.standard_normal(shape, np.float32)
+
+    def _sparse(self, shape: tuple[int, ...]) -> Array:
+        """Half are 0, and the rest are 1 or -1."""
+        return self._random.choice([-1, 0, 0, 1], shape)
 
     def _input(self, array: Array, dtype: str) -> PatternTensor:
         name = f"x{len(self.inputs) or ''}"

@@ -13,6 +13,10 @@ INT8, UINT8 = range(-128, 128), range(256)
 SMALL = range(-16, 17)
 """Integers whose products, summed twice, still fit in f16."""
 
+LONG = 256 * 256
+"""Elements in a reduce that is split among blocks of threads. MIGraphX fuses no shorter one."""
+
+F32: tuple[DType, ...] = ("f32",)
 FP8: tuple[DType, ...] = ("fp8",)
 
 
@@ -24,9 +28,9 @@ class Pattern:
     """Whether it is a product into a sum or a mean, which the capability table rules on."""
     dtypes: tuple[DType, ...] = ("f32", "f16", "bf16")
     note: str = ""
-    """Shown with the result. `{instruction_sets}` stands for the runner's."""
-    hint: str = ""
-    """Likewise, but short: it ends the line of a wrong answer's cause, beside the finding."""
+    """Shown with the result."""
+    saturates_without_vnni: bool = False
+    """Whether it multiplies uint8 by int8 over their full ranges."""
 
 
 def gemm(g: PatternGraph, *batch: int) -> PatternTensor:
@@ -43,6 +47,24 @@ def conv(g: PatternGraph) -> PatternTensor:
 
 def conv_bias(g: PatternGraph) -> PatternTensor:
     return conv(g) + g.weight(64, 1, 1)
+
+
+def long_gemm(g: PatternGraph) -> PatternTensor:
+    return g.input(32, 8) @ g.weight(8, LONG, mean=0.02, spread=8**-0.5)
+
+
+def long_conv(g: PatternGraph) -> PatternTensor:
+    """MIGraphX may leave a 3 by 3 filter to MIOpen, which fuses no reduce."""
+    return g.input(2, 2, 257, 257).conv(g.weight(16, 2, 2, 2, spread=8**-0.5))
+
+
+def exact_long_gemm(g: PatternGraph) -> PatternTensor:
+    """Blocks add up their parts in the reduce's own type, in any order. These stay exact in f16."""
+    return g.sparse_input(32, 8) @ g.sparse_weight(8, LONG)
+
+
+def exact_long_conv(g: PatternGraph) -> PatternTensor:
+    return g.sparse_input(2, 2, 257, 257).conv(g.sparse_weight(16, 2, 2, 2))
 
 
 def integer_gemm(g: PatternGraph, dtype: str, span: range, weights: range) -> PatternTensor:
@@ -143,6 +165,26 @@ PATTERNS = (
         lambda g: moments(conv_bias(g).reshape(2, 16, 4, 16, 16), 2, 3, 4),
         fusable=True,
     ),
+    # A product into a long reduce.
+    Pattern(
+        "gemm_long_sum", lambda g: exact_long_gemm(g).sum(-1), fusable=True, dtypes=("f32", "f16")
+    ),
+    Pattern("gemm_long_mean", lambda g: long_gemm(g).mean(-1), fusable=True, dtypes=F32),
+    Pattern(
+        "gemm_long_widen_sum",
+        lambda g: long_gemm(g).cast("f32").sum(-1).cast(g.dtype),
+        fusable=True,
+        dtypes=("f16",),
+    ),
+    Pattern(
+        "conv_long_sum", lambda g: exact_long_conv(g).sum(2, 3), fusable=True, dtypes=("f32", "f16")
+    ),
+    Pattern(
+        "conv_long_relu_mean",
+        lambda g: (long_conv(g) + g.weight(16, 1, 1)).relu().mean(2, 3),
+        fusable=True,
+        dtypes=F32,
+    ),
     # A quantised product into a reduce of floats.
     Pattern("int8_gemm_convert_sum", lambda g: converted(g).sum(-1), fusable=True),
     Pattern("int8_gemm_convert_mean", lambda g: converted(g).mean(-1), fusable=True),
@@ -152,10 +194,8 @@ PATTERNS = (
         "uint8_int8_gemm_sum",
         lambda g: integer_gemm(g, "uint8", UINT8, INT8).cast(g.dtype).sum(-1),
         fusable=True,
-        dtypes=("f32",),
-        note="An x86 CPU without VNNI may add pairs of uint8 × int8 products in 16 bits, which "
-        "full-range values saturate. This runner's CPU has: {instruction_sets}.",
-        hint="an x86 CPU without VNNI may saturate, and this runner's has {instruction_sets}",
+        dtypes=F32,
+        saturates_without_vnni=True,
     ),
     Pattern(
         "convert_gemm_sum",

@@ -9,10 +9,12 @@ from ulpgate.config import capabilities
 from ulpgate.config.capabilities import Feature, quote
 from ulpgate.config.sections import Capability, DType, VerifySuite
 from ulpgate.messages.results import CaseResult, Category, Outcome, Party
+from ulpgate.wording import listing
 from workers.checks import numerics
 from workers.checks.assignment import Assignment, Results
 from workers.checks.check import Check
 from workers.checks.checker import Checker
+from workers.checks.scoring import with_cause
 from workers.host.failures import NoSignalError, stated
 from workers.runtime.placement import asks_for_cpu
 from workers.suites import check_loop
@@ -25,7 +27,7 @@ from workers.suites.verify.cases import (
     unmatched_globs,
     wanted_cases,
 )
-from workers.suites.verify.patterns import SMOKE_TESTS
+from workers.suites.verify.patterns import SMOKE_TESTS, Pattern
 
 ON_CPU_BY_DEFAULT = ("onnxruntime", "openvino")
 REFUSALS = (Category.MODEL_LOAD, Category.COMPILE, Category.RUNTIME_ERROR, Category.UNKNOWN)
@@ -78,12 +80,12 @@ class _Suite:
             yield _VerifyCase(case.name, case, self)
 
     def result(self, checker: Checker, case: PatternCase) -> CaseResult:
-        row = self._row("run", case.dtype)
+        row = self._row("run", case.dtype, case.pattern)
         if row and not row.supported:
             return _skipped(case, f"By the capability table, {quote(row)}")
         if not row and (checker, case.dtype) not in self._lacking:
             self._lacking[checker, case.dtype] = self._lacks(checker, case.dtype)
-        reason = self._lacking.get((checker, case.dtype))
+        reason = None if row else self._lacking[checker, case.dtype]
         return _skipped(case, reason) if reason else self._result(checker, case, row)
 
     def _lacks(self, checker: Checker, dtype: DType) -> str | None:
@@ -118,10 +120,7 @@ class _Suite:
         if not (result.cause and _is_unsupported(result)):
             return self._with_fusion(result, case)
         if must_run:
-            note = f"By the capability table, {quote(must_run)}"
-            return result.model_copy(
-                update={"cause": result.cause.model_copy(update={"note": note})}
-            )
+            return with_cause(result, note=f"By the capability table, {quote(must_run)}")
         # Every runtime has f32. Other types it may lack for some operators only.
         if case.dtype == "f32" and "MatMulInteger" not in self.prepared(case).operators:
             return result
@@ -131,26 +130,34 @@ class _Suite:
         if not (case.pattern.fusable and result.evidence and result.outcome is Outcome.PASSED):
             return result
         dtype = self.prepared(case).reduce_type
-        row = self._row("reduce_fusion", dtype)
+        row = self._row("reduce_fusion", dtype, case.pattern)
         if row and (cause := fusion.against_table(result.evidence, dtype, row)):
             return result.model_copy(update={"outcome": Outcome.FAILED, "cause": cause})
         return result
 
-    def _row(self, feature: Feature, dtype: DType) -> Capability | None:
+    def _row(self, feature: Feature, dtype: DType, pattern: Pattern) -> Capability | None:
+        """Raises NoSignalError if it depends on which of the runner's GPUs the runtime chose."""
         target, hardware = self.assignment.target, self.assignment.fingerprint.hardware
         architecture = hardware.get("architecture", platform.machine())
         # A host's GPU says nothing about a target that is known to use its CPU.
         if "gpu" in hardware and asks_for_cpu(target) and target.runtime in ON_CPU_BY_DEFAULT:
             architecture = platform.machine()
-        return capabilities.find(feature, dtype, architecture, target, self.assignment.capabilities)
+        own, kinds = self.assignment.capabilities, architecture.split(", ")
+        rows = [capabilities.find(feature, dtype, it, target, own, pattern.name) for it in kinds]
+        if len({row and row.supported for row in rows}) > 1:
+            raise NoSignalError(
+                f"the capability table differs for this runner's GPUs, {listing(kinds)}: start "
+                "its worker with --device, or add a row that matches them all",
+                Party.RUNNER,
+            )
+        return rows[0]
 
 
 def _hinted(result: CaseResult, hint: str) -> CaseResult:
     """Add a hint to the cause's line, but not to its signature, which must match elsewhere."""
     if not (hint and result.cause):
         return result
-    cause = result.cause.model_copy(update={"line": f"{result.cause.line}; {hint}"})
-    return result.model_copy(update={"cause": cause})
+    return with_cause(result, line=f"{result.cause.line}; {hint}")
 
 
 def _is_unsupported(result: CaseResult) -> bool:

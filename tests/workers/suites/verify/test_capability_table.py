@@ -33,8 +33,8 @@ def row(dtype, supported, feature="reduce_fusion", architecture="gfx11*"):
 @pytest.mark.parametrize(
     ("architecture", "fused"),
     [
-        ("gfx1201", ["f32", "f16", "bf16"]),
-        ("gfx950", ["f32", "f16", "bf16"]),
+        ("gfx1201", ["f32", "f16"]),
+        ("gfx950", ["f32", "f16"]),
         ("gfx942", ["f32", "f16"]),
         ("gfx90a", ["f32", "f16"]),
         ("gfx908", ["f32", "f16"]),
@@ -48,7 +48,8 @@ def test_the_built_in_rows(architecture, fused, target):
     assert fused == [
         dtype
         for dtype in ("f32", "f16", "bf16", "fp8")
-        if capabilities.find("reduce_fusion", dtype, architecture, target).supported
+        if (found := capabilities.find("reduce_fusion", dtype, architecture, target))
+        and found.supported
     ]
 
 

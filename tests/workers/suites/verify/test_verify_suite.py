@@ -3,7 +3,6 @@ import pytest
 from ulpgate.config.sections import Target, VerifySuite
 from ulpgate.messages.results import Category, Outcome, Party
 from workers.checks.assignment import Assignment
-from workers.host import fingerprint
 from workers.host.workspace import Workspace
 from workers.suites import verify
 
@@ -57,17 +56,29 @@ def test_a_type_is_lacking_only_if_it_alone_is_refused(run_verify, fault, outcom
 
 
 def test_full_range_uint8_names_the_instruction_sets_that_it_depends_on(run_verify):
-    result = run_verify("uint8_*")[SATURATING]
-    sets = fingerprint.hardware().get("instruction_sets", "unknown")
-    assert sets in " ".join(result.evidence.notes)
+    result = run_verify("uint8_*", hardware={"instruction_sets": "AVX AVX2"})[SATURATING]
+    assert "AVX AVX2" in " ".join(result.evidence.notes)
     assert result.outcome in (Outcome.PASSED, Outcome.FAILED)
 
 
-def test_a_wrong_uint8_answer_names_the_instruction_sets_in_its_cause(run_verify):
+@pytest.mark.parametrize(
+    ("sets", "provider", "may_saturate"),
+    [
+        ("AVX AVX2", "cpu", True),
+        ("AVX2 AVX-VNNI", "cpu", False),
+        ("AVX2 AVX-512 AVX512-VNNI", "cpu", False),
+        ("NEON DotProd", "cpu", False),
+        ("AVX AVX2", "cuda", False),
+    ],
+)
+def test_a_wrong_uint8_answer_mentions_vnni_only_on_an_x86_cpu_without_it(
+    run_verify, sets, provider, may_saturate
+):
     results = run_verify(
         "uint8_*",
         "odd_sum",
-        dtypes=["f32"],
+        hardware={"instruction_sets": sets},
+        target={"provider": provider},
         rewrite="""
         def rewrite(graph):
             for node in graph.node:
@@ -77,9 +88,11 @@ def test_a_wrong_uint8_answer_names_the_instruction_sets_in_its_cause(run_verify
                     node.attribute.add(name="axes", type="INTS", ints=[-1])
         """,
     )
-    hinted, plain = results[SATURATING].cause, results["odd_sum_f32"].cause
-    assert hinted.summary.endswith(fingerprint.hardware().get("instruction_sets", "unknown"))
-    assert hinted.signature == plain.signature
+    wrong, plain = results[SATURATING], results["odd_sum_f32"]
+    assert wrong.outcome is Outcome.FAILED
+    assert wrong.cause.summary.endswith(sets) == may_saturate
+    assert ("VNNI" in " ".join([wrong.cause.summary, *wrong.evidence.notes])) == may_saturate
+    assert wrong.cause.signature == plain.cause.signature
 
 
 def test_only_the_large_softmax_needs_its_maximum_taken_off(run_verify):

@@ -9,7 +9,7 @@ Tensors = Literal["floats", "fp16"] | Sequence[str]
 """Every float, those that the file keeps in fp16, or some by name."""
 
 
-class Variation(TypedDict, total=False):
+class ReferenceOptions(TypedDict, total=False):
     tensors: Sequence[str]
     """Give these in place of the outputs."""
     rounding: Half

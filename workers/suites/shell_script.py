@@ -15,7 +15,7 @@ _SHORT_CIRCUIT = "ulpgate: the command ended before its last step"
 
 
 @dataclass(frozen=True)
-class Script:
+class ShellScript:
     text: str
     result_file: str = ""
     """One that it wrote. A step that names it, as `--junitxml=out.xml` does, runs tests."""

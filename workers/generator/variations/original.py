@@ -13,7 +13,7 @@ Variants = Iterator[tuple[str, Draft]]
 
 
 @dataclass(frozen=True)
-class Subject:
+class Original:
     draft: Draft
     tensors: Arrays
     """The value of each of its tensors."""

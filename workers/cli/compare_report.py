@@ -24,7 +24,7 @@ _FIGURES = {"name", "inputs", "passed", "budget_used", "rms_error", "max_error"}
 _EXITS = {State.PASSED: Exit.PASSED, State.BLOCKED: Exit.FAILED}
 
 
-class Comparison:
+class CompareReport:
     def __init__(self, head: CaseResult, base: CaseResult | None) -> None:
         self.head, self.base, self.located = head, base, Located()
         self.verdict = _judged(head, base) if base else None

@@ -1,0 +1,160 @@
+"""Measures the performance suite on a GPU, against a plain loop with its tensors on the device.
+
+python -m benchmarks.device                     our latency beside the plain loop's
+python -m benchmarks.device --runs 30           identical builds
+python -m benchmarks.device --runs 10 --extra 5 head gives the device 5% more work
+"""
+
+import argparse
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+import onnx
+import onnx.parser
+
+from benchmarks.paired import word_for
+from ulpgate.config.catalogue import known_model
+from ulpgate.config.sections import PerformanceSuite, Target
+from workers.checks.assignment import Assignment
+from workers.host.workspace import Workspace
+from workers.models import catalogue
+from workers.models.inputs import text_of_shape
+from workers.probe import ort
+from workers.runtime.probe_client import ProbeClient
+from workers.suites import performance
+
+# Both sides load the second model, so that only its work sets them apart.
+ADAPTER = """
+from ulpgate_probe import ort
+
+class load(ort.Session):
+    def __init__(self, path, options):
+        super().__init__(path, options)
+        self.extra = ort.Session("extra.onnx", options)
+        self.extra.bind_on_device({{"x": ort.np.ones(({rows}, 1024), "f")}})()
+
+    def more(self):
+        if {is_slower}:
+            self.extra.session.run_with_iobinding(self.extra._binding)
+
+    def __call__(self, inputs):
+        self.more()
+        return super().__call__(inputs)
+
+    def bind_on_device(self, inputs):
+        run = super().bind_on_device(inputs)
+        return lambda: (self.more(), run())[1]
+"""
+PRODUCT = """<ir_version: 8, opset_import: ["": 17]>
+product (float[rows, 1024] x) => (float[rows, 1024] y) { y = MatMul(x, w) }"""
+
+
+def plain_loop(model, inputs, provider, repeats):
+    """Seconds a run: of many that are queued at once, and of each waited for by reading a byte."""
+    session = ort.Session(str(model), {"provider": provider})
+    session.bind_on_device(inputs)()
+    binding, times = session._binding, {"queued": [], "waited": []}
+    for _ in range(5):
+        for name, runs_between_waits in (("queued", repeats), ("waited", 1)):
+            start = time.perf_counter()
+            for run in range(1, repeats + 1):
+                session.session.run_with_iobinding(binding)
+                if run % runs_between_waits == 0:
+                    session._wait()
+            times[name].append((time.perf_counter() - start) / repeats)
+    return {name: median(each) for name, each in times.items()}
+
+
+def rows_that_take(seconds, model, args):
+    """How many rows the extra product needs, to keep the device busy for so long."""
+    rows = 256
+    for _ in range(4):
+        inputs = {"x": np.ones((rows, 1024), "f")}
+        took = plain_loop(model, inputs, args.provider, args.repeats)["queued"]
+        rows = max(round(rows * seconds / took), 1)
+    print(f"The extra work: {took * 1e3:.3f} ms, for a goal of {seconds * 1e3:.3f}")
+    return inputs["x"].shape[0]
+
+
+def timed_job(settings, assignment):
+    """Head's result, the job's seconds, and those spent in the runtime's loads and runs."""
+    inside, ask = [], ProbeClient.ask
+
+    def counting(probe, step, **arguments):
+        reply = ask(probe, step, **arguments)
+        calls = [reply["first"]] if "first" in reply else reply.get("calls", [])
+        inside.extend([reply.get("seconds", 0), *(elapsed for _, elapsed, _ in calls)])
+        return reply
+
+    began = time.monotonic()
+    with patch.object(ProbeClient, "ask", counting):
+        *_, (_, result) = performance.run(settings, assignment)
+    if result.cause:
+        raise SystemExit(result.cause.summary)
+    return result, time.monotonic() - began, sum(inside)
+
+
+def assignment_in(folder, args, extra_seconds):
+    extra = onnx.parser.parse_model(PRODUCT)
+    extra.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(1024, dtype="f"), "w"))
+    base, head = (Workspace(folder / name) for name in ("base", "head"))
+    for side in (base, head):
+        side.root.mkdir()
+        onnx.save(extra, side.root / "extra.onnx")
+    if not extra_seconds:
+        return Assignment(Target(provider=args.provider), head, base)
+    rows = rows_that_take(extra_seconds, head.root / "extra.onnx", args)
+    for side in (base, head):
+        (side.root / "adapter.py").write_text(ADAPTER.format(rows=rows, is_slower=side is head))
+    return Assignment(Target(provider=args.provider, runtime="adapter:load"), head, base)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--provider", default="webgpu")
+    parser.add_argument("--model", default="seeded_distilgpt2_fp16")
+    parser.add_argument("--shape", type=int, nargs=2, default=(8, 128))
+    parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=20, help="runs in each plain loop")
+    parser.add_argument("--extra", type=float, default=0, help="head's extra work, in percent")
+    parser.add_argument("--seconds", type=float, default=20, help="the time budget of a run")
+    args = parser.parse_args()
+
+    variant, (batch, sequence) = known_model(args.model), args.shape
+    inputs = text_of_shape(variant, batch, sequence)
+    plain = plain_loop(catalogue.build(variant), inputs, args.provider, args.repeats)
+    print("A plain loop:", *(f"{name} {it * 1e3:.2f} ms" for name, it in plain.items()))
+    settings = PerformanceSuite(
+        models=[args.model], batch=[batch], sequence=[sequence], seconds=args.seconds
+    )
+
+    words, latencies, shares = Counter(), [], []
+    with TemporaryDirectory() as folder:
+        assignment = assignment_in(Path(folder), args, plain["waited"] * args.extra / 100)
+        for run in range(1, args.runs + 1):
+            result, seconds, inside = timed_job(settings, assignment)
+            latency, whole, *_ = comparisons = result.evidence.comparisons
+            words[word := word_for(comparisons)] += 1
+            latencies.append(latency.base)
+            shares.append(1 - inside / seconds)
+            print(
+                f"{run:3} {word:9} {latency.base * 1e3:.2f} ms {latency.ratio - 1:+.2%}; with "
+                f"copies {whole.base * 1e3:.2f} ms {whole.ratio - 1:+.2%}; in {seconds:.1f} s",
+                *(each.metric for each in comparisons if each.confirmed),
+                flush=True,
+            )
+    print(f"Blocked {words['blocked']} of {args.runs}: {dict(words)}")
+    print("Our latency over the plain loop's:", end=" ")
+    print(*(f"{name} {median(latencies) / it:.3f}" for name, it in plain.items()))
+    print(f"The share of a job outside the runtime's loads and runs: {median(shares):.0%}")
+
+
+if __name__ == "__main__":
+    main()

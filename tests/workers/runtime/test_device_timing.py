@@ -1,0 +1,74 @@
+"""Timing with tensors on the device. WebGPU's is SwiftShader, which Chromium has."""
+
+import importlib.util
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.graphs import judged, write
+from ulpgate.config.sections import PerformanceSuite, Target
+from workers.checks.assignment import Assignment
+from workers.host.workspace import Workspace
+from workers.probe.timing import OWN, WHOLE
+
+SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
+SOFTWARE_GPU = (
+    ("VK_DRIVER_FILES", str(SWIFTSHADER)),
+    ("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"),
+)
+SIGNATURE = "(float[batch, sequence] x) => (float[batch, sequence] y)"
+RELU = SIGNATURE + "{ y = Relu(x) }"
+PRODUCT = SIGNATURE + "{ y = MatMul(x, w) }"
+
+# OpenVINO's CPU has no remote tensors, so host tensors with their methods stand in.
+AS_A_GPU = """
+from unittest.mock import Mock
+import openvino
+from ulpgate_probe import ov
+
+def load(path, options):
+    run = ov.load(path, options)
+    context = Mock(create_tensor=lambda type, shape, properties: openvino.Tensor(type, shape))
+    run.device, run.model.get_context = "GPU", lambda: context
+    return run
+"""
+
+
+@pytest.mark.skipif(
+    not (SWIFTSHADER.exists() and importlib.util.find_spec("onnxruntime_ep_webgpu")),
+    reason="needs Debian's Chromium and the WebGPU plugin",
+)
+def test_more_work_on_the_device_is_slower_and_launch_times_are_called_so(tmp_path):
+    base, head = (Workspace(tmp_path / name, extra=SOFTWARE_GPU) for name in ("base", "head"))
+    write(base.root / "m.onnx", RELU)
+    write(head.root / "m.onnx", PRODUCT, w=np.eye(256, dtype="f"))
+    change = Assignment(Target(provider="webgpu"), head, base)
+    settings = PerformanceSuite(models=["m.onnx"], batch=[64], sequence=[256], seconds=0.1)
+
+    verdict, results = judged(change, settings)
+    (result,) = results.values()
+    # One launch on each side: only a real wait for the device can tell them apart.
+    assert ("slower", "latency") in {(each.kind, each.signature) for each in verdict.findings}
+    assert result.metric("latency_with_copies").gated
+    assert result.evidence.operators and result.evidence.has_launch_times
+
+    on_cpu = judged(replace(change, target=Target(), base=None), settings)[1]
+    assert not on_cpu[result.case].metric("latency_with_copies")
+
+
+def test_openvino_gives_the_same_answers_from_bound_tensors(start, model, tmp_path):
+    (tmp_path / "adapter.py").write_text(AS_A_GPU)
+    np.savez(tmp_path / "x.npz", x=np.ones((4, 8), "f"))
+    probe = start(runtime="adapter:load")
+    probe.load(model)
+    plan = {"outputs": ["y"], "scaled": ["x"], "shuffled": []}
+    assert probe.start_timing(tmp_path / "x.npz", plan).is_on_device
+
+    bound, plain = (
+        [call.outputs["y"].values.tolist() for call in probe.time(part, [0, 1])]
+        for part in (OWN, WHOLE)
+    )
+    assert bound == plain
+    assert bound[0] != bound[1]
