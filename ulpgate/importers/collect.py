@@ -66,8 +66,8 @@ class Collector:
     def result(self, case: str, raw: RawResult) -> CaseResult:
         measures = [_normalised(measure) for measure in raw.measures]
         lost = [measure for measure in measures if not math.isfinite(measure.value)]
-        if raw.outcome is Outcome.PASSED and (judged := [one for one in lost if one.gated]):
-            raw = RawResult(case, Outcome.ERROR, message=f"{judged[0].name} is not a finite number")
+        if raw.outcome is Outcome.PASSED and (why := _why_unmeasured(measures)):
+            raw = RawResult(case, Outcome.ERROR, message=why)
             measures = []
         elif lost:
             self.note(f"{shorten(lost[0].name, 80)} is not a finite number, and was left out")
@@ -132,6 +132,18 @@ class Collector:
             return guess
         self.note(f"{what} is shown but not judged; set `better` to lower or higher")
         return None
+
+
+def _why_unmeasured(measures: list[Measure]) -> str:
+    """Why a case's gated values show that its run failed, if they do."""
+    gated = [one for one in measures if one.gated]
+    if lost := [one for one in gated if not math.isfinite(one.value)]:
+        return f"{lost[0].name} is not a finite number"
+    # Scripts write 0 or -1 for a failed run. Beside a real time, 0 is only a phase that was idle.
+    times = [one for one in gated if one.unit == "s"]
+    if times and all(one.value <= 0 for one in times):
+        return f"{times[0].name} is {times[0].value:g} s"
+    return ""
 
 
 def _medians(raw_results: list[RawResult]) -> tuple[Measure, ...]:

@@ -126,6 +126,9 @@ def test_google_repetitions_give_their_median_and_no_case_for_an_aggregate(only)
     assert figures(only({"benchmarks": runs})) == {"real_time": 2e-8}
 
 
+NO_TIME = {"name": "latency", "value": 0, "unit": "ms"}
+
+
 @pytest.mark.parametrize(
     ("content", "outcome"),
     [
@@ -135,6 +138,9 @@ def test_google_repetitions_give_their_median_and_no_case_for_an_aggregate(only)
         ({"benchmarks": [{"name": "a", "real_time": float("inf")}]}, "error"),
         ([{"name": "a", "unit": "ms", "value": float("nan")}], "error"),
         ([{"name": "a", "unit": "GiB", "value": 1e308}], "error"),
+        ([{"name": "a", "unit": "ms", "value": 0}], "error"),
+        ({"a": {"latency": {"value": -1}}}, "error"),
+        ({"results": [{"case": "a", "outcome": "passed", "metrics": [NO_TIME]}]}, "error"),
         (examples.TRTEXEC.replace("PASSED", "FAILED"), "error"),
         (examples.TRTEXEC.splitlines()[0], "error"),
         (examples.TRTEXEC.splitlines()[-1], "skipped"),
@@ -147,6 +153,11 @@ def test_google_repetitions_give_their_median_and_no_case_for_an_aggregate(only)
 def test_a_run_that_measured_nothing_is_no_pass_and_has_no_figure(only, content, outcome):
     result = only(content)
     assert (result.outcome, result.metrics) == (outcome, ())
+
+
+def test_a_time_of_zero_beside_a_real_one_is_kept(only):
+    result = only({"a": {"latency": {"value": 5e9}, "build-time": {"value": 0}}})
+    assert (result.outcome, [metric.value for metric in result.metrics]) == ("passed", [5, 0])
 
 
 def test_an_invalid_mlperf_run_fails_and_says_why(only):
