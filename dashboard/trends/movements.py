@@ -13,7 +13,7 @@ from dashboard.trends import metrics
 from dashboard.trends.metrics import Column
 from dashboard.trends.models import Shift
 from dashboard.trends.window import SeriesWindow
-from ulpgate.config.sections import PerformanceSuite, ReportedSuite
+from ulpgate.config.sections import ReportedSuite, TimedSuite
 from ulpgate.judge.baseline import GROWTH
 from ulpgate.messages.results import BUDGET_USED
 from ulpgate.stats import change_points, robust
@@ -69,7 +69,7 @@ class MetricValues:
     @property
     def min_effect(self) -> float:
         settings = self.window.settings
-        asked = settings.min_effect if isinstance(settings, PerformanceSuite | ReportedSuite) else 0
+        asked = settings.min_effect if isinstance(settings, TimedSuite | ReportedSuite) else 0
         return max(asked / 100, LEAST.get(self.column.name, (0, 0))[0])
 
     @property

@@ -98,6 +98,13 @@ def takes(seconds, **more):
     return lambda number, base: [timed(seconds(number), base is not None and seconds(base), **more)]
 
 
+@pytest.mark.parametrize("kind", ["performance", "decode"])
+def test_a_step_below_the_suites_min_effect_is_not_searched(history, kind):
+    main = history(SPEED.replace("performance", kind), length=5)
+    main.measure(takes(lambda number: 0.0103 if number >= 3 else 0.01), *range(6))
+    assert not Shift.objects.exists()
+
+
 @pytest.mark.parametrize("culprit", [1, 8])
 def test_a_new_failure_is_bisected(history, culprit):
     main, behave = history(ACCURACY), fails_from(culprit)
