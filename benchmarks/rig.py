@@ -53,6 +53,8 @@ def upload(site, body, commit, suite, **query):
 
 def until_judged(site, what):
     """`what` is `pulls/N` or `commits/SHA`."""
+    deadline = time.monotonic() + 600
     while (verdict := site.http.get(f"{site.api}/{what}/verdict").json())["state"] == "pending":
+        assert time.monotonic() < deadline, f"{what} is still pending: {verdict['reason']}"
         time.sleep(0.1)
     return verdict
