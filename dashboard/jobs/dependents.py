@@ -6,7 +6,7 @@ hard to foresee, a verdict is marked.
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from dashboard.jobs.models import Merge, Trial, TrialQuerySet
+from dashboard.jobs.models import Trial, TrialQuerySet
 from dashboard.projects import history
 from dashboard.projects.models import Commit
 from dashboard.results import ingest, packing
@@ -49,11 +49,10 @@ def mark_for_upload(run: Run, has_moved: bool) -> None:
         return
 
     has_sent = Q(Exists(_alike(run, "head")))
-    near = _compared_with(commit)
-    if has_moved or run.coverage or commit.position is None or not others.exists():
-        marked = [near]
-    else:
-        marked = [near.filter(has_sent | _may_now_expect(run) if is_first else has_sent)]
+    marked = _compared_with(commit)
+    if not (has_moved or run.coverage or commit.position is None) and others.exists():
+        affected = has_sent | _may_now_expect(run) if is_first else has_sent
+        marked = [each.filter(affected) for each in marked]
     before = _open_changes(commit).filter(base__position__lt=commit.position or 0)
     if commit.position is not None and before.exists():
         # Later results stand in for those that an earlier base lacks.
@@ -90,19 +89,18 @@ def _open_changes(commit: Commit) -> TrialQuerySet:
     return Trial.objects.filter(project=commit.project_id, active=True, kind__in=kinds)
 
 
-def _compared_with(commit: Commit) -> QuerySet[Trial]:
+def _compared_with(commit: Commit) -> list[QuerySet[Trial]]:
     """The trials based on, merged with or queued on it, or on one for which it may stand in."""
-    found = [
-        Trial.objects.filter(merged_with=commit).values("pk"),
-        Trial.objects.filter(queue_base=commit, active=True).values("pk"),
-        Merge.objects.filter(base=commit).values("trial"),
+    named = Q(base=commit) | Q(merged_with=commit) | Q(queue_base=commit, active=True)
+    found: list[QuerySet[Trial]] = [
+        Trial.objects.filter(named),
+        Trial.objects.filter(merges__base=commit),
     ]
     if commit.position is not None:
         later = (commit.position + 1, commit.position + MAX_STAND_IN_DISTANCE)
         may_stand_in = Q(base__position__range=later) | Q(merged_with__position__range=later)
-        changes = _open_changes(commit).filter(may_stand_in | Q(base__position=None))
-        found.append(changes.values("pk"))
-    return Trial.objects.filter(pk__in=Trial.objects.filter(base=commit).values("pk").union(*found))
+        found.append(_open_changes(commit).filter(may_stand_in | Q(base__position=None)))
+    return found
 
 
 def _may_now_expect(run: Run) -> Q:

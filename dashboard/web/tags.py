@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -75,6 +76,7 @@ def tone(status: str) -> str:
 
 
 @register.simple_tag
+@lru_cache
 def icon(status: str) -> str:
     colour, shape = _LOOK.get(status, ("quiet", "dash"))
     return format_html(
@@ -83,6 +85,7 @@ def icon(status: str) -> str:
 
 
 @register.simple_tag
+@lru_cache
 def status(name: str, is_muted: bool = False) -> str:
     look = "quiet" if is_muted else name
     label = name.replace("_", " ")

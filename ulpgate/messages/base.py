@@ -33,7 +33,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def _name(value: object) -> object:
-    if not isinstance(value, str):
+    if not isinstance(value, str) or (len(value) <= MAX_NAME and value.isprintable()):
         return value
     name = storable(value)
     # The digest keeps two long names distinct when they differ only past the cut.
