@@ -39,6 +39,8 @@ def find(secret: str) -> Runner | None:
 def greet(runner: Runner, hello: Hello) -> None:
     if hello.version > VERSION:
         raise InputError("this runner is newer than the site; upgrade the site first")
+    if hello.version < VERSION:
+        raise InputError("this runner is older than the site; upgrade ulpgate on the runner")
     if set(hello.queues).difference(live_queues()):
         wake(BackgroundStep.DISPATCH)
     for queue in hello.queues:

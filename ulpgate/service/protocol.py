@@ -12,7 +12,9 @@ from ulpgate.messages.located import Located
 from ulpgate.messages.results import CaseResult, Fingerprint, Written
 from ulpgate.planning.plans import Plan, Revision, Work
 
-VERSION = 1
+VERSION = 2
+"""A site takes only runners of its own version. Raise it in a release that gives a job new keys or
+new checks: an older runner would leave them out, and pass what they would fail."""
 RUN_JOB = "ulpgate.run_job"
 """The runners' one Celery task. Its message holds a job's id and nothing else."""
 MAX_LOG_CHUNK = 16_000

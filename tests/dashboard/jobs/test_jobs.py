@@ -13,6 +13,7 @@ from tests.support.in_process import ScriptedRunner, failed, passed, settle
 from tests.support.payloads import junit, pull_request, push, sha
 from ulpgate.errors import InputError
 from ulpgate.messages.results import Metric
+from ulpgate.service.protocol import VERSION
 
 POLICY = '[suites.accuracy]\nmodels = ["distilgpt2_fp16"]\n'
 GOOD, BAD = [passed("m")], [failed("m")]
@@ -93,6 +94,24 @@ def test_a_job_token_is_good_for_its_own_job_alone(gate, runner):
     runners.revoke("runner")
     assert runner.beat(first) == runner.post("jobs/0/claim", runner.token, runner.hello).status_code
     assert runner.beat(first) == 401
+
+
+@pytest.mark.parametrize(
+    ("version", "advice"),
+    [(1, "upgrade ulpgate on the runner"), (VERSION + 1, "upgrade the site first")],
+    ids=["release 0.1.0", "a later release"],
+)
+def test_a_runner_of_another_version_gets_no_job_and_is_told_why(gate, runner, version, advice):
+    propose(gate)
+    hello = runner.hello.model_copy(update={"version": version})
+    for route in ("runners/hello", "jobs/0/claim"):
+        refusal = runner.post(route, runner.token, hello)
+        assert refusal.status_code == 400 and advice in refusal.json()["detail"]
+    settle()
+    assert "no runner is listening" in gate.verdict()["reason"]
+
+    runner.run(GOOD)
+    assert gate.outcome() == ("passed", {})
 
 
 def test_a_job_that_kills_its_runner_every_time_ends_undecided(gate, runner):
