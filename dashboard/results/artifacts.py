@@ -20,7 +20,7 @@ _FILES_LOCK = int.from_bytes(b"ulpgate")
 
 
 class StorageError(UlpgateError):
-    """The disk is full, or the bucket is unreachable. A retry may succeed."""
+    """The disk is full, a file is lost, or the bucket is unreachable. A retry may succeed."""
 
 
 def put(content: bytes) -> str:
@@ -37,7 +37,7 @@ def write(content: bytes) -> str:
             default_storage.save(_name(digest), ContentFile(gzip.compress(content, 6, mtime=0)))
     except Exception as error:  # Each storage has errors of its own.
         log.error("could not store an artifact: %s", error)
-        why = getattr(error, "strerror", None) or type(error).__name__
+        why = _why(error)
         raise StorageError(f"a log or bundle could not be stored ({why}); try again") from error
     return digest
 
@@ -49,8 +49,12 @@ def attach(run_id: int, case_id: int, kind: Artifact.Kind, content: bytes) -> No
 
 
 def read(artifact: Artifact) -> bytes:
-    with default_storage.open(_name(artifact.digest)) as file:
-        return gzip.decompress(file.read())
+    try:
+        with default_storage.open(_name(artifact.digest)) as file:
+            return gzip.decompress(file.read())
+    except Exception as error:
+        log.error("could not read an artifact: %s", error)
+        raise StorageError(f"a log or bundle could not be read ({_why(error)})") from error
 
 
 @transaction.atomic
@@ -72,6 +76,10 @@ def _lock(function: str) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(%s)", [_FILES_LOCK])
         return cursor.fetchone()[0] is not False
+
+
+def _why(error: Exception) -> str:
+    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def _name(digest: str) -> str:

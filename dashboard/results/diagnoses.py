@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import F
@@ -30,11 +31,12 @@ def latest(runs: Mapping[CaseOnTarget, Sequence[int]]) -> dict[CaseOnTarget, Sto
         attached.select_related("case__suite").annotate(target=F("run__target")).order_by("pk")
     ):
         by_case[each.case.suite.name, each.target, each.case.name][each.kind] = each
-    return {
-        case: _read(by_kind)
-        for case, by_kind in by_case.items()
-        if case in runs and Artifact.Kind.LOCATED in by_kind
-    }
+    found = {}
+    for case, by_kind in by_case.items():
+        if case in runs and Artifact.Kind.LOCATED in by_kind:
+            with suppress(artifacts.StorageError):  # A verdict is still told, without its node.
+                found[case] = _read(by_kind)
+    return found
 
 
 def _read(by_kind: Mapping[str, Artifact]) -> StoredDiagnosis:

@@ -1,5 +1,6 @@
 """All that the pages show can be read as JSON."""
 
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -28,6 +29,14 @@ def test_a_finding_leads_to_its_node_log_bundle_and_command(located):
     assert (second["node"], second["bundle_url"]) == (first["node"], first["bundle_url"])
     assert located.client.get(first["url"]).status_code == 200
     assert Client().get(first["bundle_url"]).status_code == 404
+
+
+def test_a_verdict_is_told_though_its_artifacts_are_lost(located, settings):
+    bundle_url = located.verdict()["findings"][0]["bundle_url"]
+    shutil.rmtree(settings.MEDIA_ROOT)
+    verdict = located.verdict()
+    assert (verdict["state"], verdict["findings"][0]["node"]) == ("blocked", None)
+    assert "could not be read" in located.client.get(bundle_url).json()["detail"]
 
 
 def test_passing_cases_have_their_figures(located):
