@@ -11,6 +11,8 @@ from ulpgate import cli
 from ulpgate.config import json_schema
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
+RELEASED = Path(__file__).with_name("surfaces")
+"""The snapshot as each release left it. These are never rewritten."""
 PROSE = {"description", "title", "summary", "operationId", "tags", "examples", "info"}
 
 

@@ -1,5 +1,6 @@
 """A program written against a release keeps working."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -7,17 +8,31 @@ from pathlib import Path
 import pytest
 
 from tests.promises import surface
+from tests.promises.record_release import RELEASES
 from ulpgate.config import ulpgate_toml
+from ulpgate.service import protocol
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-RELEASED = set(surface.SNAPSHOT.read_text().splitlines())
+RECORDED = set(surface.SNAPSHOT.read_text().splitlines())
 
 
-def test_nothing_is_taken_away_and_every_addition_is_recorded():
-    present = set(surface.facts())
-    assert sorted(RELEASED - present) == [], "these were released, and must stay"
-    assert sorted(present - RELEASED) == [], "record these: python -m tests.promises.surface"
+def test_the_snapshot_is_of_the_present_surface():
+    assert sorted(RECORDED ^ set(surface.facts())) == [], "run: python -m tests.promises.surface"
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
+def test_nothing_that_a_release_offered_is_taken_away(release):
+    released = set((surface.RELEASED / f"{release.name}.txt").read_text().splitlines())
+    assert sorted(released - RECORDED) == []
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
+def test_the_runners_of_a_release_that_lacks_a_key_are_refused(release):
+    released = set((surface.RELEASED / f"{release.name}.txt").read_text().splitlines())
+    new_keys = [fact for fact in RECORDED - released if fact.startswith("config ")]
+    theirs = json.loads((release / "expected.json").read_text()).get("runner_protocol", 1)
+    assert not new_keys or theirs < protocol.VERSION, "raise VERSION in ulpgate/service/protocol.py"
 
 
 def blocks(page, language):
@@ -33,8 +48,8 @@ def test_the_manual_names_only_commands_flags_and_pages_that_exist(page):
             words[:3] if words[1] in ("project", "runner", "user", "show", "control") else words[:2]
         )
         command = " ".join(names)
-        assert command in RELEASED, line
-        known = {word for fact in RELEASED if fact.startswith(command) for word in fact.split()}
+        assert command in RECORDED, line
+        known = {word for fact in RECORDED if fact.startswith(command) for word in fact.split()}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
 
     for example in blocks(page, "toml"):

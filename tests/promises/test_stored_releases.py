@@ -14,11 +14,6 @@ from tests.promises.record_release import RELEASES, SECRET_KEY
 from tests.support import payloads
 from tests.support.deployment import Deployment
 
-SIGN_IN = """
-from django.contrib.auth.models import User
-assert User.objects.get(username="maintainer").check_password({!r})
-"""
-
 
 @pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda release: release.name)
 def stored(request, tmp_path):
@@ -40,6 +35,12 @@ def follow(site, page, pattern):
     return site.http.get(address).raise_for_status()
 
 
+def sign_in(site):
+    csrf = site.http.get("/accounts/login/").cookies["csrftoken"]
+    form = {"login": "maintainer", "password": site.expected["password"]}
+    assert site.http.post("/accounts/login/", data=form, headers={"X-CSRFToken": csrf}).is_redirect
+
+
 def test_verdicts_results_artifacts_and_secrets_all_open(stored):
     verdict = stored.verdict()
     assert verdict["head"] == stored.expected["head"]
@@ -56,4 +57,7 @@ def test_verdicts_results_artifacts_and_secrets_all_open(stored):
     assert "Segmentation fault" in follow(stored, crash, r"\d/log").text
 
     stored.hook(payloads.pull_request(2, payloads.sha("later")))
-    stored.python(SIGN_IN.format(stored.expected["password"]))
+    sign_in(stored)
+    for address, kept in stored.expected.get("shown", {}).items():
+        answer = stored.http.get(address).raise_for_status()
+        assert kept in answer.text, address
