@@ -72,7 +72,7 @@ runs:
         "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade \
           --target "$RUNNER_TEMP/ulpgate-client" \
           --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
-          defusedxml google-re2 httpx pydantic rich typer
+          defusedxml google-re2 httpx psutil pydantic rich typer
 
     - name: Upload and gate
       shell: bash

@@ -8,8 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError, close_old_connections, connection
+from django.db import InterfaceError, OperationalError, close_old_connections, connections
 
+from dashboard import slots
 from dashboard.projects.models import Project
 
 log = logging.getLogger(__name__)
@@ -20,9 +21,9 @@ GO_ON, LATER = 0.0, 5.0
 """What a turn returns: the seconds until its project's next one, unless the step is woken."""
 SLICE_SECONDS = 0.25
 """A turn that takes longer is left to finish on its thread, and the next one starts beside it."""
-SLOW_SECONDS, STALL_SECONDS = 4, 20
-THREADS = 12
-"""For each step. Projects whose last turn was slow may use only half, so some are always free."""
+STALL_SECONDS = 20
+SLOTS = 12
+"""How many turns of a step may work at once, each with a database connection."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,6 @@ class _Place:
     started_at: float = 0
     rests_until: float = 0
     turn: Future[float | None] | None = None
-    is_slow: bool = False
     is_stalled: bool = False
 
 
@@ -64,7 +64,8 @@ class RoundRobin:
     def __init__(self, turns: Turns) -> None:
         self.turns = turns
         self.places: dict[int, _Place] = {}
-        self.pool = ThreadPoolExecutor(THREADS, turns.doing)
+        self.slots = threading.Semaphore(SLOTS)
+        self.worker = ThreadPoolExecutor(1, turns.doing)
         self.woken = threading.Event()
         self.has_news = threading.Event()
 
@@ -84,34 +85,35 @@ class RoundRobin:
             self.woken.clear()
             for place in self.places.values():
                 place.rests_until = 0
-        busy = self._still_busy()
+        self._note_ends_and_stalls()
         now = time.monotonic()
         waiting = {pk: self.places.setdefault(pk, _Place()) for pk in self.turns.waiting()}
         ready = [
             (place.started_at, pk)
             for pk, place in waiting.items()
-            if not place.turn
-            and place.rests_until <= now
-            and busy < (THREADS // 2 if place.is_slow else THREADS)
+            if not place.turn and place.rests_until <= now
         ]
         if not ready:
             return False
         place = waiting[pk := min(ready)[1]]
         place.started_at = now
-        place.turn = self.pool.submit(self._take, pk, place)
+        place.turn = self.worker.submit(self._take, pk)
         place.turn.add_done_callback(lambda _: self.has_news.set())
-        wait([place.turn], SLICE_SECONDS)
+        if wait([place.turn], SLICE_SECONDS).not_done:
+            self.replace_worker()
         return True
 
-    def _take(self, project_id: int, place: _Place) -> float | None:
-        rest = attempt(lambda: self.turns.take(project_id))
-        place.is_slow = time.monotonic() > place.started_at + SLOW_SECONDS
-        if place.is_slow:
-            connection.close()  # Or each thread that an outage called for would keep one.
-        return rest
+    def replace_worker(self) -> None:
+        """The old one finishes its turn, closes its database connection and ends."""
+        self.worker.submit(connections.close_all)
+        self.worker.shutdown(wait=False)
+        self.worker = ThreadPoolExecutor(1, self.turns.doing)
 
-    def _still_busy(self) -> int:
-        """Note the turns that have ended or stalled, and count those that go on."""
+    def _take(self, project_id: int) -> float | None:
+        with slots.one_of(self.slots):
+            return attempt(lambda: self.turns.take(project_id))
+
+    def _note_ends_and_stalls(self) -> None:
         now = time.monotonic()
         for pk, place in self.places.items():
             if place.turn and place.turn.done():
@@ -122,7 +124,6 @@ class RoundRobin:
                 place.is_stalled = True
                 project, seconds = Project.objects.filter(pk=pk).first(), now - place.started_at
                 log.warning("%s for %s has stalled for %d s", self.turns.doing, project, seconds)
-        return sum(bool(place.turn) for place in self.places.values())
 
     def _until_a_rest_ends(self) -> float | None:
         now = time.monotonic()

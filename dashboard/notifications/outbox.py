@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
+from dashboard import slots
 from dashboard.notifications import transports
 from dashboard.notifications.models import Notification
 from dashboard.notifications.transports import NotSentError
@@ -49,7 +50,8 @@ def _attempt(notification: Notification) -> None:
     if not row.filter(tries=notification.tries).update(tries=tries, due_at=now + LEASE):
         return  # Another worker has taken it.
     try:
-        transports.send(notification.channel, notification.event)
+        with slots.waiting_on_a_remote():
+            transports.send(notification.channel, notification.event)
     except NotSentError as error:
         if error.is_permanent or now - notification.created_at > GIVE_UP_AFTER:
             row.update(status=Status.FAILED, error=str(error), due_at=None)

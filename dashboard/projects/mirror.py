@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from django.conf import settings
 
+from dashboard import slots
 from dashboard.projects.models import Project
 from ulpgate import paths
 from ulpgate.errors import UlpgateError
@@ -20,7 +21,8 @@ def mirror(project: Project) -> Repository:
 
 
 def fetch(project: Project, authorization: str = "") -> Repository:
-    repository = Repository.mirror(project.repository, mirror(project).path, authorization)
+    with slots.waiting_on_a_remote():
+        repository = Repository.mirror(project.repository, mirror(project).path, authorization)
     if not project.default_branch and (branch := repository.default_branch()):
         project.default_branch = branch
         project.save(update_fields=["default_branch"])

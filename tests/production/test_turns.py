@@ -1,14 +1,17 @@
 """Projects take turns, and one's stalled remote or long backlog delays no other."""
 
 import logging
+import os
 import socket
 import threading
+from concurrent.futures import wait
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
 from django.test import Client
 
-from dashboard import turns
+from dashboard import slots, turns
 from dashboard.gate import judging, scheduling
 from dashboard.jobs import planner
 from dashboard.jobs.models import Trial
@@ -16,7 +19,7 @@ from dashboard.turns import GO_ON, LATER, RoundRobin, Turns
 from tests.support.in_process import settle
 from tests.support.payloads import junit, pull_request, sha
 from tests.support.services import wait_for
-from ulpgate.planning import git
+from ulpgate.planning import git, stalls
 
 
 @pytest.fixture
@@ -79,12 +82,15 @@ class Chores:
         self.stalled, self.released, self.done = {p.pk for p in stalled}, threading.Event(), []
         self.round_robin = RoundRobin(Turns("sweeping", self.waiting, self.work))
 
+    stall = staticmethod(nullcontext)
+
     def waiting(self):
         return [pk for pk, count in self.left.items() if count]
 
     def work(self, project):
         if project.pk in self.stalled:
-            self.released.wait()
+            with self.stall():
+                self.released.wait()
         self.done.append(project.slug)
         self.left[project.pk] -= 1
         return GO_ON
@@ -94,7 +100,8 @@ class Chores:
 
     def close(self):
         self.released.set()
-        self.round_robin.pool.shutdown()
+        wait([place.turn for place in self.round_robin.places.values() if place.turn])
+        self.round_robin.replace_worker()
 
 
 @pytest.fixture
@@ -130,12 +137,21 @@ def test_a_stalled_turn_is_logged_once_and_the_others_go_on(chores, monkeypatch,
     step.run_until(5)
 
 
-def test_projects_that_were_slow_leave_threads_free(chores, monkeypatch):
-    monkeypatch.setattr(turns, "THREADS", 2)
+def test_any_number_of_turns_may_wait_on_their_remotes(chores, monkeypatch):
+    monkeypatch.setattr(turns, "SLOTS", 1)
     step = chores({"one": 1, "two": 1, "healthy": 1}, stalled=["one", "two"])
-    step.round_robin.places = {pk: turns._Place(is_slow=True) for pk in step.stalled}
+    step.stall = slots.waiting_on_a_remote
     step.run_until(1)
     assert step.done == ["healthy"]
+
+
+def test_no_more_turns_work_at_once_than_there_are_slots(chores, monkeypatch):
+    monkeypatch.setattr(turns, "SLOTS", 1)
+    step = chores({"busy": 1, "next": 1}, stalled=["busy"])
+    assert [step.round_robin.give_turn() for _ in range(3)] == [True, True, False]
+    assert step.done == []
+    step.released.set()
+    step.run_until(2)
 
 
 def test_a_project_that_was_put_off_waits_until_it_is_woken(transactional_db, gate, monkeypatch):
@@ -144,7 +160,7 @@ def test_a_project_that_was_put_off_waits_until_it_is_woken(transactional_db, ga
     assert [step.give_turn(), step.give_turn()] == [True, False]
     step.wake()
     assert step.give_turn()
-    step.pool.shutdown()
+    step.replace_worker()
 
 
 def test_a_remote_that_is_late_or_fails_shows_in_the_metrics(
@@ -172,13 +188,28 @@ def test_a_remote_that_is_late_or_fails_shows_in_the_metrics(
     assert scrape() == {}
 
 
-def test_a_fetch_gives_up_on_a_remote_that_says_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("scheme", ["http", "git", "ssh"])
+def test_a_fetch_gives_up_on_a_remote_that_says_nothing(tmp_path, monkeypatch, scheme):
     monkeypatch.setattr(git, "SILENCE", 1)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        address = f"http://127.0.0.1:{silent.getsockname()[1]}/runtime.git"
-        with pytest.raises(git.GitError, match="too slow"):
-            git.Repository.mirror(address, tmp_path / "mirror.git")
+        port = silent.getsockname()[1]
+        ssh = f"bash -c 'exec cat </dev/tcp/127.0.0.1/{port}'"
+        monkeypatch.setenv("GIT_SSH_COMMAND", ssh)
+        with pytest.raises(git.GitError, match=r"too slow|got no answer for 1 s"):
+            git.Repository.mirror(f"{scheme}://127.0.0.1:{port}/a.git", tmp_path / "mirror.git")
+        with silent.accept()[0] as connection:
+            connection.settimeout(60)
+            while connection.recv(4096):  # It is closed, so no process is left.
+                pass
+
+
+def test_a_command_that_wakes_now_and_then_has_not_stalled():
+    command = ["sh", "-c", "cat; for each in 1 2 3 4 5 6 7 8 9; do sleep 0.1; done"]
+    limits = {"env": os.environ, "given": b"said", "silence": 0.4}
+    assert stalls.run(command, timeout=600, **limits).stdout == b"said"
+    with pytest.raises(stalls.StalledError, match="took more than"):
+        stalls.run(command, timeout=0.4, **limits)
 
 
 def test_a_real_worker_plans_one_project_while_anothers_remote_says_nothing(deployment, repo):

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -15,11 +14,12 @@ from filelock import FileLock
 from ulpgate import folders, variables
 from ulpgate.errors import UlpgateError
 from ulpgate.messages.base import digest
+from ulpgate.planning import stalls
 
 SHA = r"[0-9a-f]{40}|[0-9a-f]{64}"
 TIMEOUT = 1800
 SILENCE = 120
-"""The seconds after which a fetch over HTTP that receives nothing is given up."""
+"""The seconds after which git is given up if it receives nothing from a remote."""
 LFS_POINTER = b"version https://git-lfs"
 _SUBMODULE_MODE = "160000"
 _FETCHED = ("heads/*", "pull/*/head", "merge-requests/*/head", "merge-requests/*/train")
@@ -262,16 +262,15 @@ class Repository:
 
     def _run(self, words: tuple[str, ...], env: dict[str, str], given: bytes = b"") -> bytes:
         try:
-            done = subprocess.run(
+            done = stalls.run(
                 ["git", "-C", str(self.path), *words],
                 env={**variables.inherited(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **env},
-                input=given,
-                capture_output=True,
+                given=given,
                 timeout=TIMEOUT,
-                check=False,
+                silence=SILENCE,
             )
-        except subprocess.TimeoutExpired:
-            raise NoAnswerError(f"git {words[0]} took more than {TIMEOUT} s") from None
+        except stalls.StalledError as error:
+            raise NoAnswerError(f"git {words[0]} {error}") from None
         except OSError as error:
             raise NoAnswerError(f"git could not be run: {error}") from None
         except ValueError as error:

@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 from pydantic import ValidationError
 
+from dashboard import slots
 from ulpgate.errors import UlpgateError, explain
 from ulpgate.messages.base import shorten, storable
 
@@ -112,7 +113,8 @@ class Api:
         headers = {"Authorization": self.authorization()}
         self.before_request(method)
         try:
-            return _client().request(method, url, headers=headers, **options)
+            with slots.waiting_on_a_remote():
+                return _client().request(method, url, headers=headers, **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ForgeError(f"no answer from {self.root}: {error}", pause=5) from None
 
