@@ -30,7 +30,12 @@ INTERVALS = {BackgroundStep.NIGHTLY: 60, BackgroundStep.TIDY: 3600}
 
 STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
     BackgroundStep.PLAN: (planner.turns(connections.git_authorization), outdated_plans.expire),
-    BackgroundStep.DISPATCH: (leases.expire, dispatch.wake_runners, progress.mark_outdated_waits),
+    BackgroundStep.DISPATCH: (
+        leases.expire,
+        dispatch.wake_runners,
+        progress.mark_outdated_waits,
+        scheduling.mark_old_rules,
+    ),
     BackgroundStep.JUDGE: (scheduling.judge_stale, bisection.advance),
     BackgroundStep.POST: (exchange.take_turns,),
     BackgroundStep.SCAN: (scanning.catch_up,),
@@ -41,7 +46,6 @@ STEPS: dict[BackgroundStep, tuple[Callable[[], None], ...]] = {
         retiring.restore_answered,
     ),
     BackgroundStep.TIDY: (
-        scheduling.mark_old_rules,
         retention.tidy,
         deliveries.prune,
         outbox.prune,

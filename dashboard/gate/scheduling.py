@@ -4,9 +4,10 @@ import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db import connection
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from dashboard.gate import judging
@@ -33,7 +34,11 @@ def stale_trials() -> QuerySet[Trial]:
 
 def mark_old_rules() -> None:
     """After an upgrade, have the open changes judged by the new rules."""
-    Trial.objects.filter(_URGENT, verdict__rules__lt=RULES_VERSION).mark_stale()
+    # Given a join, PostgreSQL would read every verdict.
+    rules = Subquery(StoredVerdict.objects.filter(trial=OuterRef("pk")).values("rules"))
+    old = Trial.objects.filter(_URGENT).alias(rules=rules).filter(rules__lt=RULES_VERSION)
+    if ids := [pk for pk, since in old.values_list("pk", "stale_since") if not since]:
+        Trial.objects.filter(pk__in=ids).mark_stale()
 
 
 def _waiting() -> Iterable[int]:
@@ -46,26 +51,30 @@ def _take_turn(project: Project) -> float:
     So a push does not wait behind hundreds that one result made stale, and none waits for ever.
     """
     due = stale_trials().filter(project=project).values_list("pk", flat=True)
-    changes = list(due.filter(_URGENT).order_by(F("stale_since").desc(nulls_last=True), "-pk"))
-    judged = [_judge_one(changes), _judge_one(changes[:0:-1])]
-    if not (backlog := list(due.exclude(_URGENT).order_by("-active", "-pk")[:BACKLOG_BATCH])):
-        return GO_ON if any(judged) else LATER
+    changes = due.filter(_URGENT).order_by(F("stale_since").desc(nulls_last=True), "-pk")
+    if has_judged := _judge_one(changes):
+        _judge_one(changes.reverse())
+    backlog = due.exclude(_URGENT).order_by("-active", "-pk")[:BACKLOG_BATCH]
+    if not backlog.exists():
+        return GO_ON if has_judged else LATER
 
     revision, burst = Activity.of(project).history, _bursts.get(project.pk)
     if burst and burst.pauses(revision):
-        return GO_ON if any(judged) else BACKFILL_GAP_SECONDS
-    judged.append(_judge_one(backlog))
+        return GO_ON if has_judged else BACKFILL_GAP_SECONDS
+    has_judged |= _judge_one(backlog)
     if (now := Activity.of(project).history) != revision:
         _bursts[project.pk] = _UploadBurst(now, time.monotonic(), time.monotonic())
     elif burst and not burst.is_over:
         burst.judged_at = time.monotonic()
     else:
         _bursts.pop(project.pk, None)
-    return GO_ON if any(judged) else LATER
+    return GO_ON if has_judged else LATER
 
 
-def _judge_one(ids: Iterable[int]) -> bool:
-    for pk in ids:
+def _judge_one(ids: "QuerySet[Trial, int]") -> bool:
+    """Judge the first that can be. The rest are read only if the very first cannot."""
+    first = list(ids[:1])
+    for pk in chain(first, ids[1:] if first else ()):
         try:
             judging.judge(pk)
         except Exception:  # It stays pending and is tried again, without holding up the others.

@@ -47,7 +47,7 @@ def expire() -> None:
     """If a push cannot be read, plan them all again. That tells the forge, and shows the error."""
     now = timezone.now()
     is_late = Q(unread_push_at__lt=now - LONGEST_UNREAD) | Q(unread_push_at__gt=now + MAX_PAUSE)
-    late = unchecked().filter(is_late)
+    late = Trial.objects.filter(is_late)  # Also those whose own plan fails: a waiver may pass them.
     for project in Project.objects.filter(pk__in=late.values("project")):
         with transaction.atomic():
             project.lock()

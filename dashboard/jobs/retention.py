@@ -23,7 +23,7 @@ def tidy() -> None:
     LogChunk.objects.filter(job__started_at__lt=started).delete()
 
     expired = _abandoned(days["pull_results"])
-    for commit in expired.filter(Exists(Run.objects.filter(commit=OuterRef("pk")))):
+    for commit in expired:
         _remove(Artifact.objects.filter(run__commit=commit))
         # A commit's runs go together, or a passing attempt could outlive the failing one.
         with transaction.atomic():
@@ -48,10 +48,14 @@ def _in_use() -> QuerySet[Commit]:
 
 
 def _abandoned(days: float) -> QuerySet[Commit]:
-    """Commits on no tracked branch that are not in use, and have had no activity for `days`."""
+    """Commits on no tracked branch that are not in use, and have had no activity for `days`.
+
+    They are found by their runs, so those that have been emptied cost nothing.
+    """
     since = timezone.now() - timedelta(days=days)
     lately_closed = Q(pull__head=OuterRef("pk"), pull__updated_at__gte=since)
     wanted = Trial.objects.filter(Q(kind__in=Trial.TRACKED) | lately_closed, head=OuterRef("pk"))
     fresh = Run.objects.filter(commit=OuterRef("pk"), created_at__gte=since)
-    untracked = Commit.objects.filter(~Exists(wanted), ~Exists(fresh), branch="")
+    old = Run.objects.filter(trusted=False, created_at__lt=since).values("commit")
+    untracked = Commit.objects.filter(~Exists(wanted), ~Exists(fresh), branch="", pk__in=old)
     return untracked.exclude(pk__in=_in_use())

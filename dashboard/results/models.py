@@ -105,6 +105,9 @@ class Run(models.Model):
                 name="one_run",
             )
         ]
+        indexes = [
+            models.Index(fields=["created_at"], condition=Q(trusted=False), name="unmerged_runs")
+        ]
 
     @property
     def is_upload(self) -> bool:

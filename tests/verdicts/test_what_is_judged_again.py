@@ -4,17 +4,19 @@ from datetime import timedelta
 
 import pytest
 
+from dashboard import tasks
+from dashboard.background import BackgroundStep
 from dashboard.forges import exchange
 from dashboard.forges.models import Post
 from dashboard.forges.outbox import posts
-from dashboard.gate import scheduling
+from dashboard.gate import actions, scheduling
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import outdated_plans, planner
 from dashboard.jobs.models import Trial
 from tests.support.in_process import failed, passed, settle
 from tests.support.payloads import benchmarks, junit, pull_request, push, sha
+from tests.support.scenes import MAINTAINER, WRONG
 
-WRONG = "AssertionError: shapes differ"
 UNIT = '[suites.unit]\nkind = "upload"\n'
 GREEN = junit(a=None, b=None)
 
@@ -101,7 +103,8 @@ def test_a_runners_base_results_matter_where_that_suite_has_run(new_gate, repo, 
 
 def test_open_changes_are_judged_by_newer_rules(project):
     StoredVerdict.objects.update(rules=1)
-    scheduling.mark_old_rules()
+    for function in tasks.STEPS[BackgroundStep.DISPATCH]:  # Each sweep's, and not each hour's.
+        function()
     assert scheduling.stale_trials().count() == len(stale()) == 2
 
 
@@ -178,3 +181,23 @@ def test_a_push_that_cannot_be_read_ends_in_an_error_with_a_way_out(with_reposit
     verdict = with_repository.verdict()
     assert verdict["state"] == "undecided"
     assert verdict["advice"]
+
+
+def test_a_push_does_not_hold_for_ever_a_change_whose_repository_was_waived(
+    with_repository, repo, clock
+):
+    def wait():
+        for _ in range(6):
+            clock.ahead += timedelta(seconds=70)
+            settle()
+
+    pull = with_repository.project.pulls.get()
+    repo.path.rename(repo.path.with_name("away"))
+    actions.rerun(pull, MAINTAINER)
+    wait()
+    actions.waive(pull, MAINTAINER, actions.holding(pull), "the remote is down")
+    settle()
+    assert with_repository.verdict()["state"] == "passed"
+    with_repository.deliver(push(sha("unread")))
+    wait()
+    assert with_repository.verdict()["state"] == "passed"
