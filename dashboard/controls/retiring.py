@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from dashboard.gate.actions import Actor
 from dashboard.projects.models import Project
-from dashboard.results.models import Case, Result, Run
-from dashboard.trends import case_series, shifts
+from dashboard.results.models import UPLOAD_RECIPE, Case, Result, Run
+from dashboard.trends import case_series, faults, shifts
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.results import Outcome
@@ -66,9 +66,19 @@ def _named(project: Project, case_id: str) -> Case:
 
 
 def _latest_answer(project: Project, case: Case) -> Run | None:
-    """A run that answered it on the newest commit that its suite was measured at, on any target."""
-    runs = case.suite.runs.filter(trusted=True, commit__branch=project.default_branch)
-    for target, position in runs.values_list("target").annotate(Max("commit__position")):
+    """A run that answered it on the newest commit that its suite was measured at, on any target.
+
+    A target for which the suite's uploads have stopped does not count.
+    """
+    on_branch = Run.objects.filter(commit__project=project, commit__branch=project.default_branch)
+    newest = on_branch.filter(trusted=True).aggregate(at=Max("created_at"))["at"]
+    runs = on_branch.filter(suite=case.suite, trusted=True)
+    last_runs = runs.values_list("target").annotate(
+        Max("commit__position"), Max("created_at"), Max("recipe")
+    )
+    for target, position, at, recipe in last_runs:
+        if recipe == UPLOAD_RECIPE and newest - at >= faults.ABANDONED:
+            continue
         latest = runs.filter(target=target, commit__position=position)
         if answer := _ANSWERS.filter(run__in=latest, case=case).first():
             return answer.run

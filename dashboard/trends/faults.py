@@ -16,7 +16,7 @@ from dashboard.gate.models import Exemption, StoredFinding
 from dashboard.jobs.models import Trial
 from dashboard.projects import history
 from dashboard.projects.models import Commit
-from dashboard.results.models import UPLOAD_RECIPE, Result, Run
+from dashboard.results.models import UPLOAD_RECIPE, Case, Result, Run
 from dashboard.trends import blame
 from dashboard.trends.blame import Blame
 from ulpgate.judge import advice
@@ -28,7 +28,7 @@ LOOKBACK = 1000
 MAX_INCOMPLETE = 50
 """How many commits with unfinished runs of a suite are passed over to reach a full one."""
 ABANDONED = timedelta(days=8)
-"""An uploaded suite stops counting once the others have gone on for this long without it."""
+"""An uploaded suite counts as gone once the others have gone on for this long without it."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,14 @@ class Standing:
         commits = history.up_to(tip).filter(position__gt=(tip.position or 0) - LOOKBACK)
         self.runs = Run.objects.filter(commit__in=commits.order_by(), trusted=True)
 
-        found = [*self._of_tip(), *(f for each in self._suites() for f in self._of_suite(*each))]
+        self.unconfirmed: list[Fault] = []
+        """The last failures of suites that are now gone. They may never have been fixed."""
+        found = list(self._of_tip())
+        for suite, target, position, is_gone in self._suites():
+            if is_gone:
+                self.unconfirmed += self._of_gone_suite(suite, target, position)
+            else:
+                found += self._of_suite(suite, target, position, self.unanswered)
         unique = {(f.finding.case, f.finding.target, f.finding.signature): f for f in found}
         self.faults = sorted(unique.values(), key=lambda f: (not f.is_failure, f.finding.case))
 
@@ -96,8 +103,11 @@ class Standing:
                 if finding.blocking:
                     yield Fault(finding, trial, self._quarantines.get(finding.case, ""))
 
-    def _suites(self) -> Iterator[tuple[str, str, int]]:
-        """Each suite that the branch still has, with a target and the last position it ran at."""
+    def _suites(self) -> Iterator[tuple[str, str, int, bool]]:
+        """Each suite, with a target, the last position that it ran at, and whether it is gone.
+
+        A runner's suite that has left the policy is left out, since somebody chose that.
+        """
         planned = Trial.objects.filter(kind=Trial.Kind.COMMIT, head__in=history.up_to(self.tip))
         plans = planned.exclude(plan=None).order_by("head__position").values_list("plan", flat=True)
         plan = plans.last()
@@ -107,11 +117,22 @@ class Standing:
         )
         newest = max((at for *_, at, _ in last_runs), default=None)
         for suite, target, position, at, recipe in last_runs:
-            is_still_sent = recipe == UPLOAD_RECIPE and newest and newest - at < ABANDONED
-            if is_still_sent or (suite, target) in configured:
-                yield suite, target, position
+            if (suite, target) in configured:
+                yield suite, target, position, False
+            elif recipe == UPLOAD_RECIPE:
+                yield suite, target, position, bool(newest and newest - at >= ABANDONED)
 
-    def _of_suite(self, suite: str, target: str, last: int) -> Iterator[Fault]:
+    def _of_gone_suite(self, suite: str, target: str, last: int) -> list[Fault]:
+        found = [each for each in self._of_suite(suite, target, last, []) if not each.excuse]
+        cases = Case.objects.filter(suite__project=self.tip.project_id, suite__name=suite)
+        retired = set(
+            cases.exclude(retired_at=None).values_list("name", flat=True) if found else ()
+        )
+        return [each for each in found if each.finding.name not in retired]
+
+    def _of_suite(
+        self, suite: str, target: str, last: int, unanswered: list[Finding]
+    ) -> Iterator[Fault]:
         runs = self.runs.filter(suite__name=suite, target=target)
         told: set[str] = set()
         for position in _positions(runs, last):
@@ -135,7 +156,7 @@ class Standing:
                 return
             if position == last:
                 every = (finding for *_, findings in judged for finding in findings)
-                self.unanswered += [each for each in every if each.holds is State.UNDECIDED]
+                unanswered += [each for each in every if each.holds is State.UNDECIDED]
 
     def _excuse(self, finding: Finding, suite: SuiteSummary, trial: Trial) -> str:
         # Quarantines are read afresh, since a merged commit is not judged again when one changes.

@@ -130,6 +130,12 @@ def _doubt(newest: Trial | None, standing: Standing) -> str:
     if standing.unanswered:
         first = standing.unanswered[0]
         return f"No answer from {first.label}: {first.summary.rstrip('.')}."
+    if standing.unconfirmed:
+        last = standing.unconfirmed[0]
+        return (
+            f"{last.finding.label} failed at {last.trial.head.short}, and has not run since. "
+            "Upload it again, or retire it."
+        )
     nights = newest.project.trials.filter(kind=Trial.Kind.NIGHTLY, branch=newest.branch)
     finished = nights.exclude(verdict=None).exclude(verdict__state=State.PENDING)
     last_night = finished.select_related("verdict").order_by("night").last()

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from dashboard.controls import retiring
 from dashboard.gate import actions
 from dashboard.trends import health
 from tests.support.in_process import failed, passed, settle
@@ -109,15 +110,25 @@ def test_a_slower_tip_says_so(gate):
     assert faults(gate) == [("bench/m", f"with {short(12)}")]
 
 
-def test_a_suite_that_is_no_longer_uploaded_stops_counting(gate, clock):
+@pytest.mark.parametrize("way_out", ["upload", "retire", "quarantine"])
+def test_a_suite_that_failed_and_fell_silent_leaves_the_health_unknown(gate, clock, way_out):
     on_main(gate, 0)
     on_main(gate, 1)
     on_main(gate, 1, BAD, "weekly")
+    on_main(gate, 1, GOOD, "dropped", part="1/2")
     on_main(gate, 2)
     assert read(gate).state == "failing"
     clock.ahead = timedelta(days=9)
     for number in (3, 4):
         on_main(gate, number)
+    assert read(gate).state == "unknown"
+    assert read(gate).reason.startswith(f"weekly/b failed at {short(1)}, and has not run since.")
+    if way_out == "upload":
+        on_main(gate, 4, GOOD, "weekly")
+    elif way_out == "retire":
+        retiring.retire(gate.project, "weekly/b", "max")
+    else:
+        actions.quarantine(gate.project, MAINTAINER, "weekly/b", "known", days=1)
     assert read(gate).state == "healthy"
 
 
