@@ -25,13 +25,15 @@ class Grid:
 
 def of(sections: Sequence[SuiteSection]) -> Grid:
     suites, targets = Counter[str](), Counter[str]()
-    cells, caveats = {}, defaultdict[str, dict[str, None]](dict)
+    cells: dict[tuple[str, str], SuiteSection] = {}
+    caveats = defaultdict[str, dict[str, None]](dict)
     for each in sections:
         suite, target = each.summary.suite, each.summary.target
         holds = each.status in (State.BLOCKED, State.UNDECIDED)
         suites[suite] += holds
         targets[target] += holds
-        cells[suite, target] = each
+        # An upload may have the name and target of a runner's suite. The worse has the cell.
+        cells[suite, target] = min(cells.get((suite, target), each), each, key=_rank)
         if each.summary.baseline:
             caveats[each.summary.baseline][suite] = None
 
@@ -45,3 +47,7 @@ def of(sections: Sequence[SuiteSection]) -> Grid:
         [(status, tally[status]) for status in _ORDER if tally[status]],
         [(listing(list(names)), text) for text, names in caveats.items()][:MAX_CAVEATS],
     )
+
+
+def _rank(section: SuiteSection) -> int:
+    return _ORDER.index(section.status)

@@ -27,10 +27,12 @@ SORTS = {"": "By name", "change": "Largest change first"}
 
 def find(project: Project, trial_id: int, suite: str, target: str) -> JudgedSuite:
     trial = get_object_or_404(verdicts.loaded(project.trials.all()), pk=trial_id)
-    for each in JudgedSuite.all_of(trial):
-        if (each.runs.suite, each.runs.target) == (suite, target):
-            return each
-    raise Http404
+    named = [
+        s for s in JudgedSuite.all_of(trial) if (s.runs.suite, s.runs.target) == (suite, target)
+    ]
+    if not named:
+        raise Http404
+    return min(named, key=lambda each: each.summary.state.rank)  # As in the grid.
 
 
 def state(request: HttpRequest, project: Project, trial_id: int) -> object:

@@ -108,6 +108,20 @@ def test_a_grid_keeps_what_a_reader_must_know_of_the_machines(new_gate, repo):
     assert "the chip of target-1" in get(gate, link(page, "name=suite-0&amp;target=target-1"))
 
 
+@pytest.mark.parametrize("failing", ["runner", "upload"])
+def test_a_pass_does_not_cover_a_failure_of_the_same_name(new_gate, repo, failing):
+    runners = wide.configure(repo, 3, wide.commands(3))
+    head = propose(gate := new_gate(repo=repo))
+    lease = runners[0].claim()
+    runners[0].report(lease, "base", passed("a"))
+    runners[0].report(lease, "head", (failed if failing == "runner" else passed)("a"))
+    runners[0].finish(lease)
+    content = junit(b=WRONG if failing == "upload" else None)
+    gate.upload(content, head, lease.spec.suite, target="target-0", pr=1)
+    blocked = words(get(gate, link(get(gate, PAGE), "show=new")))
+    assert f"{lease.spec.suite} on target-0 blocked" in blocked
+
+
 def test_failures_that_base_has_too_do_not_bury_the_news(new_gate, repo, runner):
     repo.commit({"ulpgate.toml": "[suites.conformance]"})
     propose(gate := new_gate(repo=repo))
