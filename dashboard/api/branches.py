@@ -243,7 +243,7 @@ def _change(project: Project, shift: Shift) -> ChangeOut:
         delta=DeltaOut.of(delta) if shift.metric else None,
         cause=shift.cause,
         blame=BlameOut.of(blame.of_shift(shift), project),
-        bisecting=shift.search in (Shift.Search.WAITING, Shift.Search.RUNNING),
+        bisecting=shift.search in Shift.SEARCHING,
         fixed_in=shift.fixed_in.sha if shift.fixed_in else None,
         acknowledged_by=shift.acknowledged_by or None,
     )

@@ -5,7 +5,6 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 from ninja import Schema
-from ninja.pagination import LimitOffsetPagination
 from pydantic import BaseModel, Field
 
 T = TypeVar("T")
@@ -26,8 +25,3 @@ class Paging(Schema):
     def page(self, rows: Sequence[Any] | QuerySet[Any], convert: Callable[[Any], T]) -> Page[T]:
         total = rows.count() if isinstance(rows, QuerySet) else len(rows)
         return Page(items=[convert(row) for row in self.cut(rows)], count=total)
-
-
-class Paged(LimitOffsetPagination):
-    class Input(Paging):
-        pass

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from django.db.models import F
 from django.http import HttpRequest
-from ninja import Query, Router, Schema
-from ninja.pagination import paginate
+from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api import findings, subjects
 from dashboard.api.auth import READERS, readable
 from dashboard.api.findings import FindingOut
-from dashboard.api.paging import Page, Paged, Paging
+from dashboard.api.paging import Page, Paging
 from dashboard.gate import verdicts
 from dashboard.gate.models import Exemption
 from dashboard.jobs.models import Job, Trial
@@ -52,29 +51,39 @@ class VerdictOut(BaseModel):
     locating: bool = Field(description="Whether a finding may yet get its node and bundle.")
 
 
-class PullOut(Schema):
-    number: int = Field(validation_alias="pull.number")
-    title: str = Field(validation_alias="pull.title")
-    head: str = Field(validation_alias="head.sha")
+class PullOut(BaseModel):
+    number: int
+    title: str
+    head: str
     state: State
     reason: str
-    status: Pull.Status = Field(validation_alias="pull.status")
-    author: str = Field(validation_alias="pull.author")
-    branch: str = Field(validation_alias="pull.source_branch")
-    target_branch: str = Field(validation_alias="pull.target_branch")
+    status: Pull.Status
+    author: str
+    branch: str
+    target_branch: str
     url: str
 
-    @staticmethod
-    def resolve_state(trial: Trial) -> State:
-        return verdicts.summary(trial).state
+    @classmethod
+    def of(cls, trial: Trial) -> Self:
+        assert trial.pull
+        verdict = verdicts.summary(trial)
+        related = {
+            "head": trial.head.sha,
+            "state": verdict.state,
+            "reason": verdict.reason,
+            "branch": trial.pull.source_branch,
+            "url": subjects.page_of(trial),
+        }
+        return cls.model_validate(vars(trial.pull) | related)
 
-    @staticmethod
-    def resolve_reason(trial: Trial) -> str:
-        return verdicts.summary(trial).reason
 
-    @staticmethod
-    def resolve_url(trial: Trial) -> str:
-        return subjects.page_of(trial)
+# Clients that were generated from the schema know these two by their names.
+class PagedPullOut(Page[PullOut]):
+    pass
+
+
+class Input(Paging):
+    pass
 
 
 class ExemptionOut(BaseModel):
@@ -85,15 +94,18 @@ class ExemptionOut(BaseModel):
     until: datetime
 
 
-@router.get("/{slug:slug}/pulls", response=list[PullOut])
-@paginate(Paged)
+@router.get("/{slug:slug}/pulls", response=PagedPullOut)
 def open_pulls(
-    request: HttpRequest, slug: str, status: Literal["open", "closed", "merged", "all"] = "open"
-) -> Any:
+    request: HttpRequest,
+    slug: str,
+    paging: Query[Input],
+    status: Literal["open", "closed", "merged", "all"] = "open",
+) -> PagedPullOut:
     """Pull requests, newest first."""
     trials = Trial.objects.filter(project=readable(request, slug)).current()
     trials = trials if status == "all" else trials.filter(pull__status=status)
-    return verdicts.loaded(trials).order_by("-pull__number")
+    page = paging.page(verdicts.loaded(trials).order_by("-pull__number"), PullOut.of)
+    return PagedPullOut(**dict(page))
 
 
 @router.get("/{slug:slug}/pulls/{int:number}/verdict", response=VerdictOut)

@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 LONGEST_HOLD = timedelta(minutes=10)
 """A break whose culprit is still being searched for is then told with its range of commits."""
-_SEARCHING = (Shift.Search.WAITING, Shift.Search.RUNNING)
 
 
 def look_at_all() -> None:
@@ -94,7 +93,7 @@ def _may_narrow(project: Project, fault: Fault) -> bool:
     own = project.shifts.filter(
         case__suite__name=fault.finding.suite, target=fault.finding.target, kind=Shift.Kind.FAILURE
     )
-    return project.pk in scanning.behind() or own.filter(search__in=_SEARCHING).exists()
+    return project.pk in scanning.behind() or own.filter(search__in=Shift.SEARCHING).exists()
 
 
 def _regressions(now: Health) -> Iterator[Event]:
@@ -109,7 +108,9 @@ def _regressions(now: Health) -> Iterator[Event]:
             for each in told[shift.case_id, shift.target, shift.metric]
         )
 
-    searched = set(now.regressions.filter(search__in=_SEARCHING).values_list("seen_at", flat=True))
+    searched = set(
+        now.regressions.filter(search__in=Shift.SEARCHING).values_list("seen_at", flat=True)
+    )
     by_commit = defaultdict(list)
     for shift in now.regressions.exclude(seen_at__in=searched):
         if not is_told(shift):

@@ -33,7 +33,7 @@ DAILY_STEPS, DAILY_FALSE_ALARMS = 100, 5
 
 def advance() -> None:
     """Read the answer of every finished step, and start the steps that come next."""
-    unfinished = Shift.objects.filter(search__in=[Search.WAITING, Search.RUNNING])
+    unfinished = Shift.objects.filter(search__in=Shift.SEARCHING)
     for project in Project.objects.filter(pk__in=unfinished.values("project")):
         running = project.shifts.filter(search=Search.RUNNING)
         is_answered = ~Exists(

@@ -61,6 +61,8 @@ class Shift(models.Model):
         DISMISSED = "dismissed"
         GAVE_UP = "gave_up"
 
+    SEARCHING = (Search.WAITING, Search.RUNNING)
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="shifts")
     branch = models.CharField(max_length=255)
     case = models.ForeignKey(Case, models.CASCADE, related_name="shifts")

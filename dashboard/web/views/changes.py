@@ -77,7 +77,7 @@ def changes(request: HttpRequest, project: Project) -> HttpResponse:
         rank = Window(RowNumber(), partition_by=["first_bad", "is_creep"], order_by=_ORDER)
         within = shown.filter(first_bad__in=[commit for commit, *_ in paged]).annotate(rank=rank)
         groups = _groups(list(paged), list(detailed(within.filter(rank__lte=ROWS))))
-    searches = on_branch.filter(search__in=[Shift.Search.WAITING, Shift.Search.RUNNING])
+    searches = on_branch.filter(search__in=Shift.SEARCHING)
     return page(
         request,
         project,
