@@ -17,7 +17,8 @@ def start(trial: Trial, verdict: Verdict, suites: Sequence[SuiteResults]) -> Non
     unfinished = {s.suite for s in verdict.suites if s.progress is Progress.WAITING}
     not_passed = {s.suite for s in verdict.suites if s.state is not State.PASSED}
     held = trial.held_suites()
-    dispatch.release(trial, {s.suite for s in verdict.suites} - unfinished - not_passed - held)
+    if not trial.plan_due or trial.plan_tries:  # A plan that is on its way releases its own.
+        dispatch.release(trial, {s.suite for s in verdict.suites} - unfinished - not_passed - held)
     if trial.is_change:
         _run_again(trial, verdict, suites)
     if not unfinished and trial.is_change:

@@ -33,7 +33,7 @@ def claim(runner: Runner, hello: Hello) -> Lease | None:
         with _locked(candidate) as job:
             if job.status != Job.Status.QUEUED:
                 continue
-            if job.trial.needs_sandbox and not hello.sandbox:
+            if not (hello.sandbox or job.trial.may_run_unconfined):
                 waiting = waiting.exclude(trial=job.trial_id)
                 continue
             if (job.ran_on, job.harness) != (hardware, hello.harness):

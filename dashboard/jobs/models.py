@@ -142,17 +142,29 @@ class Trial(models.Model):
         return bool(self.pull and self.pull.from_fork and self.pull.approved_sha != self.head.sha)
 
     @property
+    def may_be_a_forks(self) -> bool:
+        """A merge queue's commit may, unless all its pull requests are known to be our own."""
+        if self.kind != Trial.Kind.QUEUE:
+            return bool(self.pull and self.pull.from_fork)
+        entries = self._queue_entries()
+        ours = self.project.pulls.filter(from_fork=False)
+        for numbers in (set(each.queue_pulls) for each in entries):
+            if not numbers or ours.filter(number__in=numbers).count() < len(numbers):
+                return True
+        first = entries[-1].queue_base
+        return not (first and (first.branch or first == self.base))
+
+    @property
     def needs_sandbox(self) -> bool:
-        """Whether its code may run only confined. A policy that is head's own has no say in it."""
-        if self.kind == Trial.Kind.QUEUE:
-            forks = self.project.pulls.filter(from_fork=True)
-            if not forks.filter(number__in=self.queued_pulls()).exists():
-                return False
-        elif not (self.pull and self.pull.from_fork):
-            return False
-        is_heads = self.plan and self.plan.policy_from_head
-        policies = (self.project.own_policy, None if is_heads else self.policy)
-        return any(policy and policy.sandbox_forks for policy in policies)
+        policies = (self.plan, self.project.own_policy)
+        return any(each and each.sandbox_forks for each in policies) and self.may_be_a_forks
+
+    @property
+    def may_run_unconfined(self) -> bool:
+        """A fork's code also waits for a new plan, which may ask for a sandbox."""
+        if self.plan_due or self.unread_push_at:
+            return not self.may_be_a_forks
+        return not self.needs_sandbox
 
     def head_runs(self) -> RunQuerySet:
         """Head's runs that count in this trial, oldest first."""
@@ -161,16 +173,19 @@ class Trial(models.Model):
 
     def queued_pulls(self) -> set[int]:
         """The numbers of the pull requests in a merge queue's commit, back to its base."""
+        return {number for entry in self._queue_entries() for number in entry.queue_pulls}
+
+    def _queue_entries(self) -> list["Trial"]:
+        """This entry of a merge queue, and then the known ones ahead of it."""
         entries = Trial.objects.filter(kind=Trial.Kind.QUEUE, branch=self.branch).defer("plan")
         if self.base and self.base.position is not None:
             entries = entries.exclude(head__position__lte=self.base.position)
-        numbers, seen = set(), set()
+        found: list[Trial] = []
         entry: Trial | None = self
-        while entry and entry.pk not in seen:
-            numbers.update(entry.queue_pulls)
-            seen.add(entry.pk)
+        while entry and entry not in found:
+            found.append(entry)
             entry = entries.filter(head=entry.queue_base_id or 0).first()
-        return numbers
+        return found
 
     def held_suites(self) -> set[str]:
         return set(self.jobs.filter(status=Job.Status.HELD).values_list("suite", flat=True))
@@ -224,6 +239,12 @@ class JobQuerySet(models.QuerySet["Job"]):
         """With all that a list of them shows."""
         related = ("trial__project", "trial__head", "trial__pull", "runner")
         return self.filter(trial__project=project).select_related(*related).defer("trial__plan")
+
+    def of_backfills(self) -> "JobQuerySet":
+        """The unfinished ones that only a backfill has asked for."""
+        return self.filter(
+            trial__is_backfill=True, priority=Job.Priority.BACKGROUND, status__in=Job.UNFINISHED
+        )
 
     def ready(self) -> "JobQuerySet":
         """The queued jobs that are not waiting out a retry delay."""

@@ -93,7 +93,8 @@ def _read(trial: Trial, repository: Repository) -> Plan:
             base = trial.plan.base.sha
         elif base == head and trial.is_try:
             base = repository.first_parents(head, 1)[0].parent
-        return plans.plan(repository, head, base, tip, occasion, trial.project.own_policy)
+        plan = plans.plan(repository, head, base, tip, occasion, trial.project.own_policy)
+        return _with_default_sandbox(plan, trial, repository)
 
     if repository.merge_base(head, tip) != head:
         raise GitError(f"commit {head[:12]} is not on the branch {branch!r}")
@@ -104,6 +105,16 @@ def _read(trial: Trial, repository: Repository) -> Plan:
     )
     policy_sha = tip if trial.is_backfill else head
     return plans.plan(repository, head, parent, policy_sha, occasion, trial.project.own_policy)
+
+
+def _with_default_sandbox(plan: Plan, trial: Trial, repository: Repository) -> Plan:
+    """A fork chooses its target branch, so the default branch's `sandbox_forks` holds for all."""
+    default = trial.project.default_branch
+    tip = repository.tip(default) if trial.branch not in ("", default) else None
+    policy = plans.last_usable(repository, tip) if tip else None
+    return (
+        plan.model_copy(update={"sandbox_forks": True}) if policy and policy.sandbox_forks else plan
+    )
 
 
 def _require_failed_work(trial: Trial, plan: Plan) -> Plan:

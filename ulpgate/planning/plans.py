@@ -50,6 +50,8 @@ class Plan(Message):
     """The target branch has no usable ulpgate.toml yet."""
     is_policy_saved: bool = False
     """The policy is the one in the project's settings."""
+    sandbox_forks: bool = False
+    """Whether the target branch or the default one asks for that. Head has no say in it."""
     added: tuple[str, ...] = ()
     """The suites that head brings, and that the target branch does not ask for."""
     deferred: tuple[PolicyChange, ...] = ()
@@ -127,6 +129,7 @@ def plan(
         policy=config,
         policy_from_head=bool(config and not merged),
         is_policy_saved=bool(merged and not committed),
+        sandbox_forks=bool(merged and merged.sandbox_forks),
         added=tuple(sorted(added)),
         deferred=deferred,
         problem=problem,
