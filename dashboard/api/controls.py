@@ -52,6 +52,13 @@ def backfill(
     return StartedOut(detail=running.describe_backfill(trials), commits=commits, url=url)
 
 
+@router.post("/{slug:slug}/backfills/cancel")
+def cancel_backfill(request: HttpRequest, slug: str) -> DoneOut:
+    """Stop all that backfills have yet to run."""
+    project, actor = _maintained(request, slug)
+    return DoneOut(detail=running.cancel_backfill(project, actor))
+
+
 @router.post("/{slug:slug}/jobs/{int:job_id}/cancel")
 def cancel(request: HttpRequest, slug: str, job_id: int) -> DoneOut:
     """Stop a job. A verdict that needed it cannot pass until it has run again."""

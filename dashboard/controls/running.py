@@ -1,4 +1,4 @@
-"""Runs a commit or a range of commits on request, and cancels a job."""
+"""Runs a commit or a range of commits on request, and cancels jobs."""
 
 from collections.abc import Sequence
 
@@ -96,6 +96,25 @@ def cancel(job: Job, actor: str) -> str:
     action = f"cancelled job {job.pk}, {job.suite} on {job.target} at {trial.head.short}"
     trial.project.audit.create(actor=actor, action=action, pull=trial.pull)
     return f"Cancelled job {job.pk}. A verdict that needs it cannot pass until it has run again."
+
+
+@transaction.atomic
+def cancel_backfill(project: Project, actor: str) -> str:
+    """Stop all that backfills have yet to run. A job that a push had asked for goes on."""
+    project.lock()
+    backfilled = Trial.objects.filter(project=project, is_backfill=True)
+    jobs = Job.objects.filter(trial__project=project).of_backfills()
+    unplanned = backfilled.exclude(plan_due=None)
+    ids = {*jobs.values_list("trial", flat=True), *unplanned.values_list("pk", flat=True)}
+    if not ids:
+        raise InputError("no backfill is running")
+    trials.cancel(jobs)
+    unplanned.filter(plan=None).update(active=False)
+    unplanned.update(plan_due=None, plan_error="")
+    backfilled.filter(pk__in=ids).mark_stale()
+    what = f"the backfill of {count(len(ids), 'commit')}"
+    project.audit.create(actor=actor, action=f"cancelled {what}")
+    return f"Cancelled {what}. The results that have come are kept."
 
 
 def _fetch(project: Project) -> Repository:

@@ -50,6 +50,12 @@ def cancel(site: Site, id: JobArgument) -> None:
 
 
 @remote.command(app)
+def cancel_backfill(site: Site) -> None:
+    """Stop all that backfills have yet to run."""
+    _report(site, site.post("backfills/cancel"))
+
+
+@remote.command(app)
 def withdraw(
     site: Site,
     id: Annotated[int, typer.Argument(min=1, help="An upload's id, from `ulpgate show uploads`.")],

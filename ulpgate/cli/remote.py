@@ -91,7 +91,7 @@ def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
         *shared, _ = inspect.signature(with_site).parameters.values()
         with_site.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
         with_site.__annotations__ |= function.__annotations__
-        app.command(function.__name__, help=function.__doc__)(with_site)
+        app.command(function.__name__.replace("_", "-"), help=function.__doc__)(with_site)
 
     return register
 

@@ -34,7 +34,8 @@ class Backfill(forms.Form):
 def show_all(request: HttpRequest, project: Project) -> HttpResponse:
     rows, chosen = Job.objects.of_project(project).order_by("-pk"), asked(request, "show")
     shown = paginate(request, rows.filter(status=chosen) if chosen else rows)
-    return section(request, project, "jobs", paged=shown, shows=SHOWS, show=chosen)
+    context = {"shows": SHOWS, "show": chosen, "is_backfilling": rows.of_backfills().exists()}
+    return section(request, project, "jobs", paged=shown, **context)
 
 
 @project_view()
@@ -73,3 +74,8 @@ def backfill(request: HttpRequest, project: Project) -> str:
 def cancel(request: HttpRequest, project: Project, job_id: int) -> str:
     job = get_object_or_404(Job.objects.of_project(project), pk=job_id)
     return running.cancel(job, request.user.get_username())
+
+
+@button("jobs", Role.MAINTAINER)
+def cancel_backfill(request: HttpRequest, project: Project) -> str:
+    return running.cancel_backfill(project, request.user.get_username())

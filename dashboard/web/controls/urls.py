@@ -8,6 +8,7 @@ _of_a_project = [
     path("jobs", jobs.show_all, name="jobs"),
     path("jobs/run", jobs.run, name="run"),
     path("jobs/backfill", jobs.backfill, name="backfill"),
+    path("jobs/backfill/cancel", jobs.cancel_backfill, name="cancel_backfill"),
     path("jobs/<int:job_id>", jobs.show, name="job"),
     path("jobs/<int:job_id>/cancel", jobs.cancel, name="cancel_job"),
     path("uploads", uploads.show, name="uploads"),

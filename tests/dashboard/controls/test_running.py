@@ -6,6 +6,7 @@ from dashboard.controls import running
 from dashboard.gate import actions, verdicts
 from dashboard.jobs import logs, reconfiguring
 from dashboard.jobs.models import Job
+from dashboard.projects.models import Role
 from dashboard.results.models import Run
 from dashboard.trends import case_series, health
 from tests.support.in_process import failed, passed, settle
@@ -165,6 +166,27 @@ def test_a_backfill_of_one_suite_does_not_call_off_a_commits_others(new_gate, re
         ("lint", "queued"),
         ("unit", "queued"),
     ]
+
+
+@pytest.mark.parametrize("is_planned", [True, False])
+def test_a_whole_backfill_is_cancelled_and_other_work_goes_on(gate, runner, person, is_planned):
+    old = [gate.repo.commit({"a": str(number)}) for number in range(3)]
+    gate.hook(push(tip := gate.repo.commit({"b": ""})))
+    running.backfill(gate.project, old[0], "main", "max")
+    maintainer = person("maintainer", gate.project, Role.MAINTAINER)
+    if is_planned:
+        settle()
+        assert "Cancel the backfill" in maintainer.get("/runtime/jobs").text
+    maintainer.post("/runtime/jobs/backfill/cancel")
+    settle()
+    assert runner.run([passed("a")]).head.sha == tip
+    assert runner.claim() is None
+    assert [verdict(gate, each).state for each in (*old, tip)] == [*["undecided"] * 3, "passed"]
+    with pytest.raises(InputError, match="no backfill"):
+        running.cancel_backfill(gate.project, "max")
+    running.backfill(gate.project, old[0], old[0], "max")
+    settle()
+    assert runner.run([passed("a")]).head.sha == old[0]
 
 
 @pytest.mark.parametrize(
