@@ -1,12 +1,12 @@
 """Takes a case that no longer runs off the lists. No verdict changes, so nothing can pass by it."""
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.gate.actions import Actor
 from dashboard.projects.models import Project
-from dashboard.results.models import UPLOAD_RECIPE, Case, Result, Run
+from dashboard.results.models import Case, Result, Run
 from dashboard.trends import case_series, faults, shifts
 from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten, storable
@@ -70,16 +70,12 @@ def _latest_answer(project: Project, case: Case) -> Run | None:
 
     A target for which the suite's uploads have stopped does not count.
     """
-    on_branch = Run.objects.filter(commit__project=project, commit__branch=project.default_branch)
-    newest = on_branch.filter(trusted=True).aggregate(at=Max("created_at"))["at"]
-    runs = on_branch.filter(suite=case.suite, trusted=True)
-    last_runs = runs.values_list("target").annotate(
-        Max("commit__position"), Max("created_at"), Max("recipe")
+    on_branch = Run.objects.filter(
+        commit__project=project, commit__branch=project.default_branch, trusted=True
     )
-    for target, position, at, recipe in last_runs:
-        if recipe == UPLOAD_RECIPE and newest - at >= faults.ABANDONED:
-            continue
-        latest = runs.filter(target=target, commit__position=position)
-        if answer := _ANSWERS.filter(run__in=latest, case=case).first():
-            return answer.run
+    for last in faults.last_runs(on_branch):
+        if last.suite == case.suite.name and not last.is_gone:
+            latest = on_branch.filter(target=last.target, commit__position=last.position)
+            if answer := _ANSWERS.filter(run__in=latest, case=case).first():
+                return answer.run
     return None

@@ -5,7 +5,7 @@ runs in full without it, however many commits come meanwhile.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -61,6 +61,29 @@ def is_failure(finding: Finding) -> bool:
     return finding.kind is not Kind.FIXED and bool(finding.party and finding.party.is_the_change)
 
 
+@dataclass(frozen=True)
+class LastRun:
+    """Where on a branch a suite last ran on a target."""
+
+    suite: str
+    target: str
+    position: int
+    is_upload: bool
+    is_gone: bool
+    """See `ABANDONED`."""
+
+
+def last_runs(runs: QuerySet[Run]) -> Iterator[LastRun]:
+    rows = runs.values_list("suite__name", "target").annotate(
+        Max("commit__position"), Max("created_at"), Max("recipe")
+    )
+    newest = max((at for *_, at, _ in rows), default=None)
+    for suite, target, position, at, recipe in rows:
+        is_upload = recipe == UPLOAD_RECIPE
+        is_gone = is_upload and bool(newest and newest - at >= ABANDONED)
+        yield LastRun(suite, target, position, is_upload, is_gone)
+
+
 class Standing:
     """Reads a branch back from its tip, as far as each suite's last full run."""
 
@@ -78,11 +101,11 @@ class Standing:
         self.unconfirmed: list[Fault] = []
         """The last failures of suites that are now gone. They may never have been fixed."""
         found = list(self._of_tip())
-        for suite, target, position, is_gone in self._suites():
-            if is_gone:
-                self.unconfirmed += self._of_gone_suite(suite, target, position)
+        for each in self._suites():
+            if each.is_gone:
+                self.unconfirmed += self._of_gone_suite(each)
             else:
-                found += self._of_suite(suite, target, position, self.unanswered)
+                found += self._of_suite(each)
         unique = {(f.finding.case, f.finding.target, f.finding.signature): f for f in found}
         self.faults = sorted(unique.values(), key=lambda f: (not f.is_failure, f.finding.case))
 
@@ -103,36 +126,27 @@ class Standing:
                 if finding.blocking:
                     yield Fault(finding, trial, self._quarantines.get(finding.case, ""))
 
-    def _suites(self) -> Iterator[tuple[str, str, int, bool]]:
-        """Each suite, with a target, the last position that it ran at, and whether it is gone.
-
-        A runner's suite that has left the policy is left out, since somebody chose that.
-        """
+    def _suites(self) -> Iterator[LastRun]:
+        """All but the runners' suites that have left the policy, since somebody chose that."""
         planned = Trial.objects.filter(kind=Trial.Kind.COMMIT, head__in=history.up_to(self.tip))
         plans = planned.exclude(plan=None).order_by("head__position").values_list("plan", flat=True)
         plan = plans.last()
         configured = {(work.suite, work.target) for work in plan.work} if plan else set()
-        last_runs = self.runs.values_list("suite__name", "target").annotate(
-            Max("commit__position"), Max("created_at"), Max("recipe")
-        )
-        newest = max((at for *_, at, _ in last_runs), default=None)
-        for suite, target, position, at, recipe in last_runs:
-            if (suite, target) in configured:
-                yield suite, target, position, False
-            elif recipe == UPLOAD_RECIPE:
-                yield suite, target, position, bool(newest and newest - at >= ABANDONED)
+        for each in last_runs(self.runs):
+            if (each.suite, each.target) in configured:
+                yield replace(each, is_gone=False)
+            elif each.is_upload:
+                yield each
 
-    def _of_gone_suite(self, suite: str, target: str, last: int) -> list[Fault]:
-        found = [each for each in self._of_suite(suite, target, last, []) if not each.excuse]
-        cases = Case.objects.filter(suite__project=self.tip.project_id, suite__name=suite)
-        retired = set(
-            cases.exclude(retired_at=None).values_list("name", flat=True) if found else ()
-        )
+    def _of_gone_suite(self, last: LastRun) -> list[Fault]:
+        if not (found := [each for each in self._of_suite(last) if not each.excuse]):
+            return []
+        cases = Case.objects.filter(suite__project=self.tip.project_id, suite__name=last.suite)
+        retired = set(cases.exclude(retired_at=None).values_list("name", flat=True))
         return [each for each in found if each.finding.name not in retired]
 
-    def _of_suite(
-        self, suite: str, target: str, last: int, unanswered: list[Finding]
-    ) -> Iterator[Fault]:
+    def _of_suite(self, last_run: LastRun) -> Iterator[Fault]:
+        suite, target, last = last_run.suite, last_run.target, last_run.position
         runs = self.runs.filter(suite__name=suite, target=target)
         told: set[str] = set()
         for position in _positions(runs, last):
@@ -154,9 +168,9 @@ class Standing:
             told.update(each.finding.name for each in found)
             if any(_is_complete(summary, findings) for _, summary, findings in judged):
                 return
-            if position == last:
+            if position == last and not last_run.is_gone:
                 every = (finding for *_, findings in judged for finding in findings)
-                unanswered += [each for each in every if each.holds is State.UNDECIDED]
+                self.unanswered += [each for each in every if each.holds is State.UNDECIDED]
 
     def _excuse(self, finding: Finding, suite: SuiteSummary, trial: Trial) -> str:
         # Quarantines are read afresh, since a merged commit is not judged again when one changes.
