@@ -14,6 +14,7 @@ from dashboard.jobs.models import Trial
 from dashboard.projects.models import Activity
 from ulpgate.judge import advice
 from ulpgate.judge import verdicts as rules
+from ulpgate.judge.baseline import Comparability
 from ulpgate.judge.suite import Status, SuiteResults
 from ulpgate.messages.verdict import Progress, State, Verdict
 from ulpgate.planning.plans import NOT_BACKFILLED
@@ -24,6 +25,7 @@ def judge(trial_id: int) -> None:
     # Read the revision first, so that results that arrive meanwhile leave this verdict stale.
     trial = verdicts.loaded(Trial.objects.all()).get(pk=trial_id)
     started = timezone.now()
+    history = Activity.of(trial.project).history if trial.is_change else None
     # An unread repository is waived for one commit only, since nothing is known of the next.
     granted = [
         each
@@ -50,13 +52,17 @@ def judge(trial_id: int) -> None:
     if (deadline := trial.started_at + trial.time_limit) > started and _is_waiting(verdict):
         expiries.append(deadline)
     basis = Basis(sources=tuple(judged for _, judged in gathered))
+    has_stand_in = any(each.base.comparability is Comparability.STAND_IN for each in suites)
     with transaction.atomic():
         if storing.store(trial, verdict, basis, min(expiries, default=None)):
             trial.project.lock()
             unchanged = Trial.objects.filter(pk=trial.pk, revision=trial.revision)
             # Retiring a trial raises its revision, so it is still as active as it was read.
-            if unchanged.update(stale_since=None) and trial.active:
+            if unchanged.update(stale_since=None, has_stand_in=has_stand_in) and trial.active:
                 follow_up.start(trial, verdict, suites)
+            is_news = has_stand_in and not trial.has_stand_in
+            if is_news and Activity.of(trial.project).history != history:
+                trial.mark_stale()  # Results came meanwhile, when nobody knew that it reads them.
             if not trial.is_change:
                 Activity.count(trial.project_id, "verdicts")
             wake(BackgroundStep.POST)

@@ -4,7 +4,7 @@ What a verdict reads of other commits is in `gate.baseline` and `gate.usual_suit
 hard to foresee, a verdict is marked.
 """
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from dashboard.jobs.models import Trial, TrialQuerySet
 from dashboard.projects import history
@@ -24,10 +24,10 @@ def mark_all(commit: Commit) -> None:
 
 def mark_for_job(run: Run, is_paired: bool) -> None:
     """A runner's results matter where head has run that suite on that target."""
-    affected = Q(Exists(_alike(run, "head")))
+    affected = Q(Exists(_on_head(run)))
     if is_paired:  # Each change times its own base. It reads other timings only for flakiness.
-        failures = _alike(run, "head").filter(results__signature__isnull=False)
-        is_own = Exists(_alike(run, "head").filter(recipe=run.recipe))
+        failures = _on_head(run).filter(results__signature__isnull=False)
+        is_own = Exists(_on_head(run).filter(recipe=run.recipe))
         affected &= Q(is_own) | Exists(failures) | Q(kind__in=Trial.TRACKED)
     based_on_it = Trial.objects.filter(base=run.commit_id)
     _mark(run.commit, based_on_it if run.coverage else based_on_it.filter(affected))
@@ -48,19 +48,26 @@ def mark_for_upload(run: Run, has_moved: bool) -> None:
         _mark(commit)
         return
 
-    has_sent = Q(Exists(_alike(run, "head")))
+    has_sent = Q(Exists(_on_head(run)))
     marked = _compared_with(commit)
     if not (has_moved or run.coverage or commit.position is None) and others.exists():
         affected = has_sent | _may_now_expect(run) if is_first else has_sent
         marked = [each.filter(affected) for each in marked]
     before = _open_changes(commit).filter(base__position__lt=commit.position or 0)
     if commit.position is not None and before.exists():
-        # Later results stand in for those that an earlier base lacks.
-        is_unmeasured = ~Exists(_alike(run, "base").filter(trusted=True))
-        marked.append(before.filter(has_sent, is_unmeasured))
-        if is_first:
+        marked.append(before.filter(has_sent, has_stand_in=True))
+        if is_first or has_moved:
             marked.append(before.filter(_has_seen_it_once(run), ~has_sent))
     _mark(commit, *marked)
+
+
+def mark_for_placed(commit: Commit) -> None:
+    """A commit's uploads have joined its branch's history some time after they came."""
+    commit.refresh_from_db(fields=["branch", "position"])
+    uploads = commit.runs.uploads().filter(trusted=True)
+    last = uploads.values("suite", "target").annotate(last=Max("pk")).values("last")
+    for run in commit.runs.filter(pk__in=last):
+        mark_for_upload(run, has_moved=True)
 
 
 def mark_for_new_parent(commit: Commit) -> None:
@@ -79,13 +86,13 @@ def _place(run: Run) -> dict[str, object]:
     return {"suite": run.suite_id, "target": run.target, "part": run.part, "parts": run.parts}
 
 
-def _alike(run: Run, side: str) -> QuerySet[Run]:
-    """The runs of the same suite and target on the outer trial's head or base."""
-    return Run.objects.filter(commit=OuterRef(side), suite=run.suite_id, target=run.target)
+def _on_head(run: Run) -> QuerySet[Run]:
+    """The runs of the same suite and target on the outer trial's head."""
+    return Run.objects.filter(commit=OuterRef("head"), suite=run.suite_id, target=run.target)
 
 
 def _open_changes(commit: Commit) -> TrialQuerySet:
-    kinds = [Trial.Kind.PULL, Trial.Kind.BRANCH]
+    kinds = [Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH]
     return Trial.objects.filter(project=commit.project_id, active=True, kind__in=kinds)
 
 
@@ -109,7 +116,7 @@ def _may_now_expect(run: Run) -> Q:
     One that is new to the project is not expected of a head whose own runs had begun, unless the
     branch has no earlier uploads to tell it by.
     """
-    elsewhere = run.suite.runs.filter(target=run.target).exclude(commit=run.commit_id)
+    elsewhere = run.suite.runs.filter(target=run.target).exclude(commit=run.commit_id, trusted=True)
     before = history.up_to(run.commit).exclude(pk=run.commit_id).order_by()
     earlier = Run.objects.uploads().filter(commit__in=before, trusted=True)
     if elsewhere.exists() or not earlier.exists():

@@ -21,3 +21,4 @@ def adopt(commit: Commit, branch: str) -> None:
     for run in commit.runs.uploads().filter(trusted=False).exclude(key__in=known):
         ingest.trust(run)
     dependents.mark_all(commit)
+    dependents.mark_for_placed(commit)

@@ -82,6 +82,8 @@ class Trial(models.Model):
     """Rises whenever something could change its verdict."""
     stale_since = models.DateTimeField(null=True, default=timezone.now)
     """When it began to wait to be judged. None while its verdict is of its present revision."""
+    has_stand_in = models.BooleanField(default=False, db_default=False)
+    """Whether its verdict used a stand-in for base, and so read the results of later commits."""
     unread_push_at = models.DateTimeField(null=True)
     """When its target branch had a push that may have changed its plan. See `outdated_plans`."""
     created_at = models.DateTimeField(default=timezone.now)

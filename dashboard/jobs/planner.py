@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from dashboard.jobs import dispatch, merge_queue, outdated_plans, pull_heads, trials
+from dashboard.jobs import dependents, dispatch, merge_queue, outdated_plans, pull_heads, trials
 from dashboard.jobs.models import MAX_PAUSE, Job, Trial
 from dashboard.projects import history, mirror
 from dashboard.projects.models import Project
@@ -147,7 +147,7 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
         pull.from_fork = not repository.is_on_a_branch(trial.head.sha)
         pull.save(update_fields=["from_fork"])
         pull_heads.correct(pull, repository)
-    old_base = trial.base_id
+    old_base, is_first_plan = trial.base_id, trial.plan is None
     trial.plan, trial.base = plan, history.commit(project, plan.base.sha) if plan.base else None
 
     unchanged = Trial.objects.filter(pk=trial.pk, plan_due=trial.plan_due)
@@ -166,6 +166,8 @@ def _record(trial: Trial, repository: Repository, plan: Plan) -> None:
     dispatch.release(trial, passed=())
     trial.mark_stale()
     if trial.kind == Trial.Kind.COMMIT:
+        if is_first_plan:
+            dependents.mark_for_placed(trial.head)
         merge_queue.adopt(trial.head, trial.branch)
         outdated_plans.replan(project, trial.branch, repository)
     elif trial.kind == Trial.Kind.QUEUE and plan.base:

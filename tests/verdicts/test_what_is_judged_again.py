@@ -9,12 +9,12 @@ from dashboard.background import BackgroundStep
 from dashboard.forges import exchange
 from dashboard.forges.models import Post
 from dashboard.forges.outbox import posts
-from dashboard.gate import actions, scheduling
+from dashboard.gate import actions, judging, scheduling
 from dashboard.gate.models import StoredVerdict
 from dashboard.jobs import outdated_plans, planner
 from dashboard.jobs.models import Trial
 from tests.support.in_process import failed, passed, settle
-from tests.support.payloads import benchmarks, junit, pull_request, push, sha
+from tests.support.payloads import REPOSITORY, benchmarks, junit, pull_request, push, sha
 from tests.support.scenes import MAINTAINER, WRONG
 
 UNIT = '[suites.unit]\nkind = "upload"\n'
@@ -81,6 +81,75 @@ def test_a_suite_that_becomes_usual_is_waited_for(project, commits):
         assert project.verdict()["state"] == "passed"
         project.upload(GREEN, sha(number), "docs", branch="main")
     assert project.verdict()["state"] == "pending"
+
+
+def test_a_merge_queues_pass_does_not_outlast_a_late_result_for_its_stand_in(gate):
+    gate.upload(GREEN, sha(0), branch="main")
+    ref = f"refs/heads/gh-readonly-queue/main/pr-1-{sha(2)}"
+    group = {"head_sha": sha("entry"), "head_ref": ref, "base_sha": sha(2), "base_ref": "main"}
+    event = {"action": "checks_requested", "merge_group": group, "repository": REPOSITORY}
+    gate.hook(("merge_group", event))
+    gate.upload(junit(a=None, b="skip"), sha(1), branch="main", parent=sha(0))
+    gate.upload(junit(a=None, b="skip"), sha("entry"))
+    address = f"{gate.api}/commits/{sha('entry')}/verdict"
+    assert gate.client.get(address).json()["state"] == "passed"
+    gate.upload(GREEN, sha(1), branch="main", run=2)
+    assert gate.client.get(address).json()["state"] != "passed"
+
+
+@pytest.mark.parametrize("base", ["lacks a shard", "is a merge's"])
+def test_an_excuse_from_a_stand_in_ends_with_the_later_failure_that_bore_it_out(gate, base):
+    def on_main(number, message, parts=(1, 2), **more):
+        for part in parts:
+            content = junit(a=message) if part == 1 else junit(b=None)
+            gate.upload(content, sha(number), branch="main", part=f"{part}/2", **more)
+
+    on_main(0, WRONG)
+    if base == "lacks a shard":
+        on_main(1, WRONG, parts=[2])
+    else:
+        gate.upload(GREEN, sha(1), "lint", branch="main")
+    on_main(2, WRONG)
+    pull = {"pr": 1, "base": sha(1), "merged": base == "is a merge's"}
+    gate.upload(GREEN, sha("head"), "lint", **pull)
+    for part, content in (("1/2", junit(a=WRONG)), ("2/2", junit(b=None))):
+        gate.upload(content, sha("head"), part=part, **pull)
+    if base == "is a merge's":  # As a repository would say.
+        Trial.objects.exclude(pull=None).update(base=gate.project.commits.get(sha=sha(0)))
+    assert gate.verdict()["state"] == "passed"
+    on_main(2, None, parts=[1], run=2)
+    assert gate.verdict()["state"] != "passed"
+
+
+def test_results_that_come_before_their_commit_is_read_count_once_it_is(new_gate, repo):
+    def on_main(commit, message):
+        gate.upload(junit(a=message), commit, branch="main")
+
+    stand_in, _ = repo.commit({"ulpgate.toml": UNIT}), repo.commit({"base": ""})
+    head, gate = repo.commit({"a": ""}, "change"), new_gate(repo=repo)
+    on_main(stand_in, WRONG)
+    on_main(repo.commit({"b": ""}), WRONG)
+    gate.upload(junit(a=WRONG), head, pr=1)
+    assert gate.verdict()["state"] == "passed"
+    on_main(repo.commit({"c": ""}), None)
+    assert gate.verdict()["state"] != "passed"
+
+
+def test_results_that_come_while_a_stand_in_is_first_used_are_not_missed(gate, monkeypatch):
+    gate.upload(junit(a=WRONG), sha(0), branch="main")
+    gate.upload(junit(a=WRONG), sha(2), branch="main", parent=sha(1))
+    gate.send(junit(a=WRONG), sha("head"), pr=1, base=sha(1))
+    gather = judging.gather
+
+    def overtaken(*given):
+        gathered = gather(*given)
+        gate.send(junit(a=None), sha(2), branch="main", run=2)
+        return gathered
+
+    monkeypatch.setattr(judging, "gather", overtaken)
+    judging.judge(Trial.objects.get(pull__number=1).pk)
+    assert StoredVerdict.objects.get(trial__pull__number=1).state == "passed"
+    assert stale() == {1}
 
 
 def test_a_suite_that_only_later_commits_send_alters_nothing(project):
