@@ -98,6 +98,9 @@ def test_a_backfill_is_started_and_cancelled(located, command):
     job = command(located, "show", "jobs", "--json").json["items"][0]
     command(located, "control", "cancel", job["id"], scope="maintain")
     assert (job["occasion"], Job.objects.get(pk=job["id"]).status) == ("backfill", "cancelled")
+    command(located, *words, scope="maintain")
+    command(located, "control", "cancel-backfill", scope="maintain")
+    assert not Job.objects.of_backfills()
 
 
 def test_an_upload_is_withdrawn_and_its_case_retired(gate, command):
@@ -113,7 +116,8 @@ def test_an_upload_is_withdrawn_and_its_case_retired(gate, command):
 @pytest.mark.parametrize("scope", ["read", "pulls", "upload"])
 def test_no_other_token_can_use_a_control(gate, command, scope):
     on_main(gate, junit(a=None))
-    for words in ("run main", "backfill a b", "cancel 1", "withdraw 1 --reason=r", "retire u/a"):
+    on_jobs = ("run main", "backfill a b", "cancel 1", "cancel-backfill")
+    for words in (*on_jobs, "withdraw 1 --reason=r", "retire u/a"):
         with pytest.raises(InputError, match="scope is `maintain`"):
             command(gate, "control", *words.split(), scope=scope)
 
