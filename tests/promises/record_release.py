@@ -32,7 +32,7 @@ patterns = ["gemm_sum"]
 [suites.conformance]
 cases = ["Softsign"]
 [suites.generated]
-cases = ["Softsign"]
+cases = ["Softsign.v7-f32-3x19*"]
 [suites.quality]
 models = [{ path = "int8.onnx", reference = "fp32.onnx", data = "d.npz", task = "classification" }]
 """
@@ -63,7 +63,6 @@ SHOWN = {
     f"{API}/cases?pr=1&suite=conformance": "softsign",
     f"{API}/cases?pr=1&suite=generated": "Softsign",
     f"{API}/exemptions": "a shared machine",
-    f"{API}/jobs/1": "checking out",
     f"{API}/branches/main": "unit/old",
     "/runtime/retired": "unit/gone",
     "/runtime/settings/audit": "the wrong file",
@@ -79,6 +78,16 @@ def commits(repo):
     quantised.data(repo.path / "d.npz", examples=50)
     base = repo.commit({"ulpgate.toml": CONFIG, "adapter.py": ADAPTER.format(1)})
     return first, base, repo.commit({"adapter.py": ADAPTER.format(2)}, "change")
+
+
+def wait_until_idle(site):
+    def is_idle():
+        verdicts = site.verdict(), site.http.get(f"{API}/branches/main").json()
+        jobs = site.http.get(f"{API}/jobs").json()["items"]
+        is_judged = [each.get("state") for each in verdicts] == ["blocked", "failing"]
+        return is_judged and all(job["status"] == "done" for job in jobs)
+
+    wait_for(is_idle, 600)
 
 
 def fill(site, repo):
@@ -107,13 +116,19 @@ def fill(site, repo):
     upload(benchmarks(gemm=0.00125), "speed", main, pull)
     upload(b"SF:adapter.py\nDA:4,1\nDA:5,0\nend_of_record\n", "coverage", main, pull)
     upload(b"starting\n" * 2000 + b"Segmentation fault\n", "smoke", pull, exit_code=139)
-    wait_for(lambda: "Download the reproducer" in site.http.get("/runtime/pull/1").text, 600)
-    site.decided()
+    wait_until_idle(site)
     site.python(ACT)
-    wait_for(lambda: "data-live" not in site.http.get("/runtime/pull/1").text)
-    wait_for(lambda: "data-live" not in site.http.get("/runtime/").text)
+    wait_until_idle(site)
     findings = {each["case"]: each["kind"] for each in site.decided()["findings"]}
-    return credentials | {"password": account["password"], "head": head, "findings": findings}
+    jobs = site.http.get(f"{API}/jobs").json()["items"]
+    located = next(job["id"] for job in jobs if job["purpose"] == "locate")
+    return credentials | {
+        "password": account["password"],
+        "head": head,
+        "findings": findings,
+        "shown": SHOWN | {f"{API}/jobs/{located}": "locating"},
+        "runner_protocol": protocol.VERSION,
+    }
 
 
 def dump(home, scratch):
@@ -139,7 +154,6 @@ def main():
             site.close()
         shutil.copytree(site.folder / "home/artifacts", release / "artifacts")
         (release / "database.sql").write_text(dump(site.folder / "home", scratch))
-    expected |= {"shown": SHOWN, "runner_protocol": protocol.VERSION}
     (release / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
     shutil.copyfile(surface.SNAPSHOT, surface.RELEASED / f"{VERSION}.txt")
 
