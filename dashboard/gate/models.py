@@ -10,7 +10,7 @@ from dashboard.projects.models import Commit, Project, Pull
 from ulpgate.messages.base import Message
 from ulpgate.messages.verdict import Finding, Verdict
 
-RULES_VERSION = 3
+RULES_VERSION = 4
 """Raise it when a change to the rules can turn a stored pass into a hold."""
 
 

@@ -21,7 +21,7 @@ from ulpgate.messages.verdict import Delta, Finding, Kind
 _TIME_OF = {"rate": LATENCY, TOKEN_RATE: PER_TOKEN}
 _MEMORY = re.compile(r"memory|(?<![a-z])(mem|rss|ram|vram|heap)(?![a-z])", re.IGNORECASE)
 _QUALITY = re.compile(
-    r"accuracy|perplexity|agreement|precision|recall"
+    r"accuracy|perplexity|agreement|precision|recall|cosine|intact"
     r"|(?<![a-z])(acc|f1|top_?\d|auc|map|bleu|rouge|wer|ppl|psnr|kl)(?![a-z])",
     re.IGNORECASE,
 )

@@ -18,6 +18,8 @@ from ulpgate.stats.quality import PairedScores
 
 LARGE_LOSS = 0.05
 """A loss of this share of the score never passes, even on examples too few to confirm it."""
+NOTABLE_LOSS = 0.01
+"""Nor does a loss of this share, if head has also moved away from the reference."""
 _ROUNDING = 1e-4
 LEAST_ALLOWANCE = 1 / 3
 """The share of `min_effect` that a change may still lose once base has used up the rest."""
@@ -48,6 +50,19 @@ class Pairing:
         used = fmean(reference.get(key, base) - base for key, (base, _) in self.pairs.items())
         used = -used if self.head.lower_is_better else used
         return min(max(whole - used, LEAST_ALLOWANCE * whole), whole)
+
+    @property
+    def has_strayed(self) -> bool:
+        """Whether head's scores are significantly further from the reference's than the other's.
+
+        Noise rights some wrong answers, which hides its harm in the score, but not here.
+        """
+        reference = self.head.by_example(of_reference=True)
+        if not self.pairs.keys() <= reference.keys():
+            return False
+        distances = ([abs(it - reference[key]) for it in pair] for key, pair in self.pairs.items())
+        before, after = zip(*distances, strict=True)
+        return quality.compare(before, after, lower_is_better=True).is_significant
 
 
 def pairings(head: CaseResult, base: CaseResult | None) -> Iterator[Pairing]:
@@ -103,7 +118,7 @@ def of_scores(subject: Subject, head: CaseResult, base: CaseResult | None) -> It
 
 def _loss(subject: Subject, pairing: Pairing) -> Finding | None:
     test, metric = pairing.test, pairing.head.metric
-    is_large = test.loss > LARGE_LOSS * abs(test.before)
+    is_large = test.loss > (NOTABLE_LOSS if pairing.has_strayed else LARGE_LOSS) * abs(test.before)
     if test.loss <= pairing.allowance or not (test.is_significant or is_large):
         return None
     summary = (

@@ -10,7 +10,9 @@ MAX_LOCATED = 16
 """The most causes to locate for one suite on one target."""
 MAX_SMALL_GRAPHS = 48
 """The same where the graphs are small, and a search takes seconds."""
-_NOT_IN_A_NODE = (UNFUSED, MORE_KERNELS, FILE_SIZE)
+OTHER_TOKENS = "other tokens"
+"""The signature of a failure whose only cause is a changed tokenizer."""
+_NOT_IN_A_NODE = (UNFUSED, MORE_KERNELS, FILE_SIZE, OTHER_TOKENS)
 
 
 def to_locate(verdict: Verdict) -> dict[tuple[str, str], list[str]]:

@@ -1,6 +1,7 @@
 """Finds a model's files: each side's own copy, and those that a change may not supply."""
 
 import contextlib
+import filecmp
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -95,9 +96,26 @@ class Source:
             with contextlib.suppress(hub.NotOnHubError):
                 return hub.fetch(source.model_copy(update={"file": TOKENIZER}))
             return None
-        folder = Path(source or "").parent
-        places = (self.assignment.policy_file(each / TOKENIZER) for each in (folder, folder.parent))
-        return next(filter(Path.exists, places), None)
+        place = self._tokenizer_beside()
+        return self.assignment.policy_file(place) if place else None
+
+    def changed_tokenizer(self, named: str | HubFile | None, workspace: Workspace) -> Path | None:
+        """This side's own copy, if it is neither base's nor the one that the model is given."""
+        place, base = (
+            named or (self.model.path and self._tokenizer_beside()),
+            self.assignment.base_root,
+        )
+        if not place or isinstance(place, HubFile) or not (base and (base / place).is_file()):
+            return None
+        used = self.tokenizer(named) or base / place
+        own = workspace.root / place
+        is_known = own.is_file() and any(filecmp.cmp(own, it, False) for it in (used, base / place))
+        return None if is_known else own
+
+    def _tokenizer_beside(self) -> Path | None:
+        folder = Path(self.model.path or "").parent
+        places = (each / TOKENIZER for each in (folder, folder.parent))
+        return next((it for it in places if self.assignment.policy_file(it).exists()), None)
 
     def answers(self, file: str | HubFile) -> Path:
         """A reference, stored answers or the inputs that they are for, from the target branch."""

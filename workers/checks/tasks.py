@@ -13,12 +13,15 @@ from ulpgate.messages.results import Better, Metric
 from ulpgate.stats.error_statistics import Array
 from workers.checks.against_reference import padding_mask
 from workers.graph.arrays import Arrays, is_float
+from workers.graph.signature import KV_CACHE
 from workers.models.data_sets import LABELS, Examples
 
 INTACT = 0.9
 """The least cosine of an embedding that still stands for its example."""
 MOST_STRETCH = 1.5
 """How many times longer or shorter it may be. A cosine cannot see a lost normalisation."""
+MOST_ERROR = 0.5
+"""The RMS error, as a share of the reference's RMS, above which an output is no longer intact."""
 WORST_LOSS = 100.0
 """In nats a token. It stands for a NaN, since a score must be finite."""
 ABOVE_CHANCE = 1.1
@@ -36,13 +39,17 @@ class Rule:
     min_effect: float = 0
 
 
+# A healthy quantisation may spoil the few examples that lie on a boundary. A fault spoils most.
+_MOSTLY_INTACT = Rule(min_effect=0.15)
+
+
 @dataclass
 class Task(ABC):
     output: str | None = None
 
     batch_size = 16
     judged = {"score": Rule()}
-    """The scores that decide. A floor applies to the first."""
+    """The scores that decide. A floor applies to the first, and the others guard it."""
 
     @abstractmethod
     def score(self, examples: Examples, outputs: Arrays, reference: Arrays) -> Arrays:
@@ -66,11 +73,23 @@ class Task(ABC):
         name = self.output or ("logits" if "logits" in reference else next(iter(reference), ""))
         return _pair(name, outputs, reference)
 
+    def _is_intact(self, examples: Examples, outputs: Arrays, reference: Arrays) -> Array:
+        """Whether an example's outputs are anywhere near the reference's.
+
+        A score sees neither the outputs that it does not read, nor logits that keep their order.
+        """
+        is_intact = np.ones(examples.count, bool)
+        for name in [self.output] if self.output else reference:
+            is_by_example = reference[name].shape[:1] == is_intact.shape
+            if is_float(reference[name].dtype) and is_by_example and not KV_CACHE.match(name):
+                is_intact &= _is_near(*_pair(name, outputs, reference), examples)
+        return is_intact
+
 
 class Classification(Task):
     """Of whole examples, or of each token. A negative label is passed over."""
 
-    judged = {"top1": Rule()}
+    judged = {"top1": Rule(), "share_intact": _MOSTLY_INTACT}
 
     def score(self, examples: Examples, outputs: Arrays, reference: Arrays) -> Arrays:
         given, right = map(_without_pooled_axes, self._logits(outputs, reference))
@@ -87,6 +106,7 @@ class Classification(Task):
             counted &= _real(examples, answers)
         return {
             "top1": _mean(answers == labels, counted),
+            "share_intact": self._is_intact(examples, outputs, reference),
             "flips": _mean(answers != usual, counted),
             "answer": answers if answers.ndim == 1 else np.full(len(answers), np.nan),
             "chance": np.full(len(answers), 1 / classes),
@@ -135,7 +155,10 @@ class LanguageModelling(Task):
     """Each token is predicted from those before it."""
 
     batch_size = 1  # The logits of one text may have 50 MB.
-    judged = {"log_perplexity": Rule(lower_is_better=True, min_effect=0.01)}
+    judged = {
+        "log_perplexity": Rule(lower_is_better=True, min_effect=0.01),
+        "share_intact": _MOSTLY_INTACT,
+    }
 
     def score(self, examples: Examples, outputs: Arrays, reference: Arrays) -> Arrays:
         given, right = self._logits(outputs, reference)
@@ -151,6 +174,7 @@ class LanguageModelling(Task):
             divergence = np.where(np.isneginf(usual), 0, np.exp(usual) * (usual - own)).sum(-1)
         return {
             "log_perplexity": _mean(np.fmin(losses, WORST_LOSS), counted),
+            "share_intact": self._is_intact(examples, outputs, reference),
             "kl": _mean(np.fmin(divergence, WORST_LOSS), counted),
             "flips": _mean(own.argmax(-1) != usual.argmax(-1), counted),
             IS_NAN: _mean(np.isnan(losses) & ~np.isnan(usual[..., 0]), counted) > 0,
@@ -228,6 +252,17 @@ def _cosine(given: Array, right: Array) -> Array:
         norms = np.linalg.norm(given, axis=1) * np.linalg.norm(right, axis=1)
         cosines = np.nan_to_num((given * right).sum(1) / norms, posinf=0, neginf=0)
     return np.where((given == right).all(1), 1, cosines.clip(-1, 1))
+
+
+def _is_near(given: Array, right: Array, examples: Examples) -> Array:
+    """A small output is set against its batch's size, since quantising errs by a fixed step."""
+    real = _real(examples, right).reshape(right.shape[:2] + (1,) * (right.ndim - 2))
+    counted = np.isfinite(right) & (real if right.ndim > 2 else True)
+    with np.errstate(all="ignore"):
+        errors = _mean(np.square(np.subtract(given, right, dtype=np.float32)), counted)
+        sizes = _mean(np.square(right, dtype=np.float32), counted)
+    is_near: Array = errors <= MOST_ERROR**2 * np.maximum(sizes, sizes.mean())
+    return is_near
 
 
 def _is_as_long(given: Array, right: Array) -> Array:

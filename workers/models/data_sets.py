@@ -48,12 +48,18 @@ class DataSet:
     tokenizer: Callable[[], Path]
     most_tokens: int
 
+    @property
+    def is_text(self) -> bool:
+        return self.file.suffix.lower() in _TEXT_FILES
+
+    def texts(self) -> Iterator[str]:
+        return (text for text, _ in _records(self.file))
+
     def batches(self, size: int) -> Iterator[Examples]:
         """Raises FileError for a file that does not fit the model, or has no example."""
         size = self._fixed(axis=0) or size
-        is_text = self.file.suffix.lower() in _TEXT_FILES
         columns = None
-        for columns in self._text(size) if is_text else _rows(self.file, size):
+        for columns in self._text(size) if self.is_text else _rows(self.file, size):
             yield Examples(columns, self._feed(columns))
         if columns is None:
             raise FileError(self.file, f"{self.file} has no examples")

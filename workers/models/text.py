@@ -23,8 +23,12 @@ def read_tokenizer(file: Path) -> CompiledTokenizer:
         raise FileError(file, f"{file} is not a tokenizer.json: {error}") from error
 
 
+def sample_text() -> str:
+    return (paths.FIXTURES / "texts.txt").read_text(encoding="utf-8")
+
+
 def tokenised_lines(checkpoint: Checkpoint) -> list[list[int]]:
-    text = (paths.FIXTURES / "texts.txt").read_text(encoding="utf-8")
+    text = sample_text()
     if checkpoint.repository is None:
         return [_hashed_words(line, sizes_of(checkpoint).vocabulary) for line in text.splitlines()]
 

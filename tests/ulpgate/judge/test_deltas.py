@@ -53,6 +53,7 @@ def test_every_difference_is_a_percentage(base, head, text):
         ("throughput", "B/s", "slower"),
         ("peak_memory", "B", "more memory"),
         ("top1", "", "lower quality"),
+        ("share_intact", "", "lower quality"),
         ("perplexity", "", "lower quality"),
         ("binary_size", "B", "worse"),
     ],

@@ -65,3 +65,19 @@ def test_a_floor_that_base_misses_too_excuses_no_further_loss():
 def test_what_base_has_lost_counts_towards_the_smallest_loss_that_blocks(base, head, state):
     more = {"min_effect": 0.3, "reference": [1] * 100}
     assert outcome(suite([scored(head, **more)], [scored(base, **more)]))[0] == state
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "state"),
+    [((0, 0), (17, 8), "undecided"), ((0, 0), (12, 8), "passed"), ((12, 12), (17, 8), "passed")],
+)
+def test_a_loss_of_one_percent_is_held_if_head_has_left_the_reference(base, head, state):
+    """Each side gets some examples wrong that the reference gets right, and the reverse."""
+
+    def side(lost, gained, step):
+        hard, easy = [1] * gained + [0] * (30 - gained), [0] * lost + [1] * (770 - lost)
+        values = hard[::step] + easy[::step]
+        scores = Scores(metric="top1", values=values, reference=[0] * 30 + [1] * 770)
+        return passed("a", evidence=Evidence(scores=[scores]))
+
+    assert outcome(suite([side(*head, step=1)], [side(*base, step=-1)]))[0] == state

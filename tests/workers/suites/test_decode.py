@@ -148,11 +148,15 @@ def test_text_is_real_where_there_is_a_tokenizer(change):
         "pre_tokenizer": {"type": "Whitespace"},
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "?"},
     }
-    (change.base.root / "tokenizer.json").write_text(json.dumps(tokenizer))
     for side in change.workspaces:
+        (side.root / "tokenizer.json").write_text(json.dumps(tokenizer))
         gpt2(side.root / "m.onnx")
     generated = verdict_on(change)[1].evidence.generated
     assert (len(generated.prompt.split()), len(generated.text.split())) == (8, 5)
+
+    vocabulary |= {"the": 2, "a": 1}
+    (change.head.root / "tokenizer.json").write_text(json.dumps(tokenizer))
+    assert "tokenizer.json now gives other tokens" in verdict_on(change)[1].cause.line
 
 
 def test_both_phases_are_timed_at_a_context_that_the_model_can_take(change):

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 from tests.support.graphs import judged, write
 from tests.support.quantised import classifier, data, int8
 from ulpgate.config.sections import QualitySuite
+from ulpgate.judge.to_locate import to_locate
 from workers.graph.files import read_graph
 from workers.graph.signature import Signature
 from workers.models.data_sets import DataSet
@@ -48,9 +49,29 @@ def test_an_embedding_that_is_no_longer_normalised_blocks(change):
     assert verdict_on(change, task="embedding", reference=None)[0].state == "blocked"
 
 
+@pytest.mark.parametrize(
+    ("scales", "keys", "state"),
+    [
+        ((1.2, 0.8), {}, "passed"),
+        ((1 / 8, 1), {}, "blocked"),
+        ((1, 0), {"min_effect": 1}, "blocked"),
+        ((1, 0), {"output": "logits"}, "passed"),
+    ],
+)
+def test_a_ruined_output_blocks_though_top1_is_as_it_was(change, scales, keys, state):
+    text = """(float[batch, 32] x) => (float[batch, 32] logits, float[batch, 32] boxes) {
+        logits = Mul(x, a)  boxes = Mul(x, b) }"""
+    x = np.load(change.base.root / "d.npz")["x"][:32]
+    np.savez(change.base.root / "d.npz", x=x, labels=x.argmax(1))
+    for side, (a, b) in zip(change.workspaces, ((1, 1), scales), strict=True):
+        write(side.root / "m.onnx", text, a=np.float32(a), b=np.float32(b))
+    verdict, result = verdict_on(change, reference=None, **keys)
+    assert (verdict.state, result.metric("top1").value) == (state, 1)
+
+
 def test_a_result_has_its_figures_and_says_what_it_could_show(change):
     _, result = verdict_on(change)
-    (scores,) = result.evidence.scores
+    scores = result.evidence.scores[0]
     assert (len(scores.values), np.mean(scores.reference)) == (400, 0.9)
     assert result.metric("top1").value == pytest.approx(0.9, abs=0.02)
     assert 0 < result.metric("flips").value < 0.05
@@ -87,7 +108,7 @@ def test_data_as_people_save_it_scores_the_same(change, save):
 def test_a_fixed_batch_size_is_filled_and_the_filling_is_not_scored(change):
     for path in (change.base.root / "m.onnx", change.head.root / "m.onnx"):
         classifier(path, batch=7)
-    (scores,) = verdict_on(change)[1].evidence.scores
+    scores = verdict_on(change)[1].evidence.scores[0]
     assert (len(scores.values), np.mean(scores.values)) == (400, 0.9)
 
 
@@ -133,7 +154,7 @@ def test_an_example_with_a_negative_label_is_passed_over(change):
         np.savez(path, x=x, label=np.where(np.arange(len(x)) < 300, -1, labels))
 
     data(change.base.root / "d.npz", save=save)
-    (scores,) = verdict_on(replace(change, base=None))[1].evidence.scores
+    scores = verdict_on(replace(change, base=None))[1].evidence.scores[0]
     assert (scores.ids[0], len(scores.values), np.mean(scores.reference)) == ("300", 100, 0.9)
 
 
@@ -161,7 +182,8 @@ def language(change):
     vocabulary = {word: number for number, word in enumerate(WORDS)}
     model = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "one"}
     description = {"version": "1.0", "model": model, "pre_tokenizer": {"type": "Whitespace"}}
-    Tokenizer.from_str(json.dumps(description)).save(str(change.base.root / "tokenizer.json"))
+    for side in change.workspaces:
+        Tokenizer.from_str(json.dumps(description)).save(str(side.root / "tokenizer.json"))
 
     def save(path, sharpness):
         text = """(int64[batch, sequence] input_ids, int64[batch, sequence] attention_mask)
@@ -181,6 +203,25 @@ def test_a_language_model_is_judged_by_its_perplexity(change, language, sharpnes
     assert verdict.state == state
     assert result.metric("perplexity").value == pytest.approx(1 + 3 * np.exp(-sharpness), 1e-4)
     assert result.metric("kl").value > 0
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda text: f"{text}\n", None),
+        (lambda text: text.replace("two", "deux"), "tokenizer.json now gives other tokens for 23"),
+        (lambda text: text[:-1], "tokenizer.json is not a tokenizer.json"),
+    ],
+)
+def test_a_change_answers_for_its_own_tokenizer(change, language, edit, words):
+    language(3)
+    (change.base.root / "d.txt").write_text("\n".join(LINES))
+    own = change.head.root / "tokenizer.json"
+    own.write_text(edit(own.read_text()))
+    verdict, result = verdict_on(change, data="d.txt", task="language_modelling")
+    assert verdict.state == ("blocked" if words else "passed")
+    assert words in result.cause.line if words else not result.cause
+    assert result.outcome == "error" or not to_locate(verdict)
 
 
 @pytest.mark.parametrize(

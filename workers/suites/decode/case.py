@@ -12,6 +12,7 @@ from ulpgate.messages.base import MAX_LINE, shorten
 from ulpgate.messages.evidence import Generated
 from ulpgate.messages.results import CaseResult, Outcome
 from workers.checks.against_reference import ModelUnderTest, prepare
+from workers.checks.changed_tokenizer import with_own_tokenizer
 from workers.checks.check import Check
 from workers.checks.checker import Checker
 from workers.checks.input_sets import InputSet
@@ -24,6 +25,7 @@ from workers.graph.files import read_structure
 from workers.graph.model_files import ModelFiles
 from workers.graph.operators import is_quantised, scales_by_whole_tensors
 from workers.host.failures import NoSignalError
+from workers.models.text import sample_text
 from workers.oracles.oracle import KnownAnswers
 from workers.oracles.reference import Reference
 from workers.runtime.scripts import Script
@@ -87,6 +89,9 @@ class DecodeCase(CheckedCase):
             return source.blamed(error, workspace, self.name)
         if unusable:
             return result
+        if self.subject.model.path and self.subject.tokenizer:
+            named, texts = self.subject.model.tokenizer, sample_text().splitlines()
+            result = with_own_tokenizer(result, source, named, workspace, texts)
         file = self.check.model_in(workspace)
         digests = {ModelFiles.of(each).digest() for each in (file, self.subject.reference)}
         if result.evidence and len(digests) > 1:

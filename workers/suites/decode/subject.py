@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from tokenizers import CompiledTokenizer
 
-from ulpgate import paths
 from ulpgate.config.catalogue import known_model
 from ulpgate.config.models import DecodeModel, Model
 from ulpgate.config.sections import DecodeSuite
@@ -26,7 +25,7 @@ from workers.graph.precision import Half, half_precision
 from workers.graph.signature import Signature, Sizes
 from workers.models import catalogue
 from workers.models.inputs import seeded_feed
-from workers.models.text import read_tokenizer
+from workers.models.text import read_tokenizer, sample_text
 from workers.oracles.reference import Reference
 from workers.runtime.scripts import PADDING, Script
 
@@ -157,6 +156,5 @@ class DecoderUnderTest:
 
 
 def _text(tokenizer: CompiledTokenizer) -> Array:
-    text = (paths.FIXTURES / "texts.txt").read_text(encoding="utf-8")
-    ids = tokenizer.encode(" ".join(text.split()), padding=None, truncation=None).ids
+    ids = tokenizer.encode(" ".join(sample_text().split()), padding=None, truncation=None).ids
     return np.array(ids, np.int64)

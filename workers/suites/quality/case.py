@@ -13,6 +13,7 @@ from ulpgate.planning.model_files import TOKENIZER
 from workers.checks import tasks
 from workers.checks.against_reference import ModelUnderTest, prepare, reference_timeout
 from workers.checks.assignment import Assignment, Results
+from workers.checks.changed_tokenizer import with_own_tokenizer
 from workers.checks.check import Check
 from workers.checks.input_sets import InputSet
 from workers.checks.inspection import Inspection
@@ -106,7 +107,13 @@ class QualityCase:
         if not all(side.failure for side in sides) and (doubt := task.doubt(of_reference.scores)):
             raise NoSignalError(f"the reference cannot show a loss: {doubt}")
         check_of = partial(self._check_of, task.batch_size)
-        return {side.workspace: side.result(self.model, of_reference, check_of) for side in sides}
+        results = {it.workspace: it.result(self.model, of_reference, check_of) for it in sides}
+        if not self.data.is_text:
+            return results
+        return {
+            w: with_own_tokenizer(result, self.source, self.model.tokenizer, w, self.data.texts())
+            for w, result in results.items()
+        }
 
     def _answered(self, size: int, stack: ExitStack) -> Iterator[tuple[Examples, Arrays]]:
         reference = Reference(self.source.reference, [], reference_timeout(self.timeout))

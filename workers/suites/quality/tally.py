@@ -46,7 +46,7 @@ class Tally:
         return scores
 
     def as_evidence(self, reference: "Tally", min_effect: float | None) -> tuple[Scores, ...]:
-        """`min_effect` is in hundredths, as ulpgate.toml has it."""
+        """`min_effect` is in hundredths, as ulpgate.toml has it. It never tightens a guard."""
         own, usual = self.scores, reference.scores
         ids = tuple(map(str, self._counted)) if len(self._counted) < self.count else ()
         remarks = {str(number): words for _, number, words in self._remarks}
@@ -57,7 +57,9 @@ class Tally:
                 ids=ids,
                 reference=usual[name].round(DECIMALS).tolist(),
                 lower_is_better=rule.lower_is_better,
-                min_effect=rule.min_effect if min_effect is None else min_effect / 100,
+                min_effect=rule.min_effect
+                if min_effect is None
+                else max(min_effect / 100, rule.min_effect if place else 0),
                 remarks={} if place else remarks,
             )
             for place, (name, rule) in enumerate(self.task.judged.items())
