@@ -56,7 +56,7 @@ def test_the_table_names_only_real_operators():
     assert {name for row in ROWS for name in row.operators} <= schemas.versions().keys()
 
 
-@pytest.mark.parametrize("name", ["add_mul", "Gather"])
+@pytest.mark.parametrize("name", ["add_mul", "Gather", "sequence_of_rows"])
 def test_every_variant_is_valid_and_confirmed(name):
     made = examples(name).values()
     for example in made:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import TensorProto
 
@@ -59,7 +60,7 @@ LEFT_ALONE = (
 def attributes(original: Original) -> Variants:
     draft = original.draft
     for node in draft.nodes:
-        rank = original.tensors[node.inputs[0]].ndim if node.inputs else 0
+        rank = np.ndim(original.tensors.get(node.inputs[0], 0)) if node.inputs else 0
         for setting in _settings(node, draft.opset, rank):
             merged = {**node.attributes, **setting}
             varied = replace(node, attributes={k: v for k, v in merged.items() if v is not None})

@@ -1,6 +1,6 @@
 """Variations of how a pattern is joined up: what lies on its edges, and what lies around it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +41,7 @@ def identities(original: Original) -> Variants:
 
     Which comes first depends on the order of the nodes, so it is placed both late and early.
     """
-    for node, slot, name in original.draft.edges():
+    for node, slot, name in _tensor_edges(original):
         late = _with_no_op(original, node, slot, "Identity")
         yield f"{node.name}-{slot}", late
         if name in original.draft.inputs:
@@ -51,10 +51,15 @@ def identities(original: Original) -> Variants:
 
 
 def no_ops(original: Original) -> Variants:
-    for node, slot, name in original.draft.edges():
+    for node, slot, name in _tensor_edges(original):
         if name not in original.draft.constants:
             for operator in list(NO_OPS)[1:]:
                 yield f"{node.name}-{slot}={operator}", _with_no_op(original, node, slot, operator)
+
+
+def _tensor_edges(original: Original) -> Iterator[tuple[Node, int, str]]:
+    """Not those that carry a sequence."""
+    return (edge for edge in original.draft.edges() if edge[2] in original.tensors)
 
 
 def other_slots(original: Original) -> Variants:
