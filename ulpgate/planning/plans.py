@@ -8,7 +8,7 @@ from ulpgate.config.sections import FILE_NAME, Config, Environment, Schedule, Su
 from ulpgate.errors import InputError
 from ulpgate.messages.base import Line, Message, digest
 from ulpgate.messages.results import Cause, Party
-from ulpgate.planning import model_files, shared_installs, triggers
+from ulpgate.planning import adapter_imports, model_files, shared_installs, triggers
 from ulpgate.planning.git import Repository
 from ulpgate.planning.model_files import Commits
 from ulpgate.planning.triggers import Occasion
@@ -153,6 +153,9 @@ def _untested(commits: Commits, before: Config, after: Environment) -> Iterator[
     if after.is_set and commits.base and commits.base != commits.head:
         changed = commits.repository.changed_files(commits.base, commits.head)
         yield from shared_installs.problems(after, changed)
+    adapters = {target.runtime for target in before.targets.values() if ":" in target.runtime}
+    for runtime in sorted(adapters):
+        yield from adapter_imports.problems(commits, runtime)
     if (was.is_set and not after.is_set) or (was.has_python and not after.has_python):
         yield "it drops [environment], so ulpgate's own Python would be tested; put that back"
     models = (model for suite in before.suites.values() for model in model_files.models_of(suite))

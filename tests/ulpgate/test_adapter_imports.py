@@ -1,0 +1,33 @@
+"""A change cannot pass by taking the repository's code out of its adapter."""
+
+import pytest
+
+from ulpgate.planning import plans
+from ulpgate.planning.git import Repository
+from ulpgate.planning.triggers import Occasion
+
+CONFIG = '[targets.cpu]\nruntime = "ci.adapter:load"\n[suites.generated]'
+ADAPTER = """import json
+from ours import optimise
+
+def load(path, options):
+    return optimise(json.loads(path))
+"""
+
+
+@pytest.mark.parametrize(
+    ("adapter", "is_held"),
+    [
+        (ADAPTER.replace("return optimise", "return "), True),
+        (ADAPTER.replace("json.loads", ""), False),
+        ("import ours.passes as passes\nload = passes.load", False),
+        ("from ours import load", False),
+        ("def load(:", False),
+    ],
+)
+def test_an_adapter_that_stops_using_the_repository_holds_the_change(repo, adapter, is_held):
+    files = {"ulpgate.toml": CONFIG, "ci/adapter.py": ADAPTER, "src/ours/__init__.py": ""}
+    base, head = repo.commit(files), repo.commit({"ci/adapter.py": adapter})
+    plan = plans.plan(Repository.around(repo.path), head, base, base, Occasion())
+    line = "its ci/adapter.py no longer uses ours, which may go untested; put that back"
+    assert plan.untested == (line,) * is_held
