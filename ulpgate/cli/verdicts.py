@@ -1,5 +1,6 @@
 """Prints a verdict's JSON for a person or a program, and gives its exit code."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,13 +47,18 @@ def leads(finding: Mapping[str, Any]) -> list[str]:
 
 
 def _grouped(findings: Sequence[Mapping[str, Any]]) -> list[list[Mapping[str, Any]]]:
-    """Where there are too many to list, those of one operator, pattern or package go together."""
+    """Where there are too many to list, those of one operator, pattern or package go together.
+
+    So do those of a cause that would fill the list alone, such as an import that fails.
+    """
+    causes = Counter(each.get("summary") for each in findings)
     groups: dict[object, list[Mapping[str, Any]]] = {}
     for number, each in enumerate(findings):
         suite, _, name = (each.get("case") or "").partition("/")
+        cause = each.get("summary")
         alike = (
             suite,
-            name.partition(".")[0],
+            cause if causes[cause] > MAX_ROWS else name.partition(".")[0],
             each.get("target"),
             each.get("kind"),
             each["blocking"],

@@ -45,7 +45,9 @@ _CTEST = """\
 command = "ctest --test-dir build --output-junit ulpgate-ctest.xml"
 results = "build/ulpgate-ctest.xml\""""
 _MORE = """\
-# Small graphs in f32, f16 and bf16, for those who ship a runtime or a compiler.
+# Small graphs with known answers, for those who ship a runtime, a compiler or an optimiser.
+# They test your code only if the target's `runtime` or the set-up brings it in.
+# [suites.generated]
 # [suites.verify]
 
 # Times base and head in turns, and blocks a confirmed slowdown.

@@ -17,6 +17,7 @@ _EXPORTS = re.compile(
     r"onnx\.(export|save)|quantize_(dynamic|static)|convert_sklearn|to_onnx\(|main_export"
 )
 _NAMES_A_MODEL = re.compile(r"""["']((?:[\w.-]+/)*[\w-][\w.-]*\.onnx)["']""")
+_NEEDS_AN_ARGUMENT = re.compile(r"""add_argument\(\s*["']\w(?![^)]*nargs=.[?*])|required=True""")
 _QUANTISED_NAME = re.compile(r"int[48]|quant|qdq|[_.-]q[2-8]", re.IGNORECASE)
 _QUANTISED_OPERATOR = re.compile(rb"uantizeLinear|MatMul(Integer|NBits|Bnb4)")
 _CACHE_INPUT = re.compile(rb"past_key_values\.0\.")
@@ -119,8 +120,9 @@ def _written_by(script: Path, kept: Sequence[str], ignored: Sequence[str]) -> li
     text = script.read_text(errors="replace")
     # A library's module only defines functions. A script also calls one, at its top level.
     is_run = re.search(r"^(if __name__|[\w.]+\(|with |for )", text, re.MULTILINE)
+    exports = is_run and _EXPORTS.search(text) and not _NEEDS_AN_ARGUMENT.search(text)
     written = []
-    for name in _NAMES_A_MODEL.findall(text) if is_run and _EXPORTS.search(text) else ():
+    for name in _NAMES_A_MODEL.findall(text) if exports else ():
         alike = [each for each in (*kept, *ignored) if f"/{each}".endswith(f"/{name}")]
         written += [each for each in alike if each in ignored] if alike else [name]
     return [name for name in dict.fromkeys(written) if ".." not in name]

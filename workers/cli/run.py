@@ -10,6 +10,7 @@ from ulpgate.cli import verdicts
 from ulpgate.cli.console import MAX_ROWS, AsJson, print_lines, printable, progress
 from ulpgate.config import ulpgate_toml
 from ulpgate.errors import InputError
+from ulpgate.judge.to_locate import to_locate
 from ulpgate.messages.results import Outcome
 from ulpgate.planning.git import Repository
 from ulpgate.wording import quantity
@@ -58,7 +59,9 @@ def run(
     with activity("starting", logged=True) as announce:
         done = local.run(repository, plan, case or (), target or (), announce)
         report = Report(done, plan.head.sha)
-        if locate:
+        if locate and to_locate(done.verdict):
+            # The search may take longer than the suites did, and cannot change the verdict.
+            progress.print(printable(f"{done.verdict.reason} --no-locate would stop here."))
             report.locate()
     answer = done.verdict.public(plan.head.sha, plan.base.sha if plan.base else None)
     for finding, leads in zip(answer["findings"], report.leads(), strict=True):

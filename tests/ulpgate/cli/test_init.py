@@ -89,6 +89,20 @@ def test_a_model_that_a_script_writes_is_built_and_checked(repo):
     assert "First wrong node: y (Tanh)" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("argument", "is_built"),
+    [
+        ('"--size"', True),
+        ('"size", nargs="?"', True),
+        ('"size"', False),
+        ('"-s", required=True', False),
+    ],
+)
+def test_a_script_that_needs_an_argument_is_no_build(repo, argument, is_built):
+    config = drafted(repo, {"export.py": f"{EXPORT}\nparser.add_argument({argument})"})
+    assert bool(config.environment.build) is is_built
+
+
 @pytest.mark.parametrize("has_data", [True, False])
 def test_a_quantised_model_gets_a_quality_suite_against_its_twin(repo, tmp_path, has_data):
     files = {"other.onnx": model("Abs"), "m/net.onnx": model("Relu")}

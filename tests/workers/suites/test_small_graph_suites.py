@@ -119,7 +119,8 @@ def test_a_runtime_that_keeps_hanging_is_given_up_and_nothing_is_excused(run, mo
 
 
 def test_a_glob_that_matches_nothing_is_no_pass(run):
-    assert run("pass", "Abs", "Abz")["Abz"].cause.line == "cases: 'Abz' matches no case"
+    line = run("pass", "Abs", "Abz")["Abz"].cause.line
+    assert line == "cases: 'Abz' matches no case; the nearest families: Abs"
 
 
 def test_exploring_reports_only_what_the_usual_seed_lacks(run):

@@ -37,7 +37,7 @@ def endings(
     """After a whole suite: its own figures, and a result for each glob that matched nothing."""
     for side in () if selection.is_partial else sides:
         for glob in sorted(selection.unmatched):
-            typo = NoSignalError(f"cases: {glob!r} matches no case")
+            typo = NoSignalError(f"cases: {glob!r} matches no case{selection.hint(glob)}")
             yield side.workspace, typo.result(glob or '""')
         yield from ((side.workspace, result) for result in side.of_whole_suite(*more))
 
