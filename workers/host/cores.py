@@ -1,7 +1,6 @@
 """Chooses the CPU cores for a measurement, and keeps processes on them."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,6 +9,8 @@ import psutil
 from filelock import FileLock
 
 CAN_PIN = hasattr(os, "sched_setaffinity")
+LOCKS = Path("/tmp")
+"""Two runners on one machine may each have a cache of their own, and do have a temporary folder."""
 
 
 @contextmanager
@@ -44,5 +45,4 @@ def pin(pid: int, cores: Sequence[int]) -> None:
 
 
 def _lock_file(core: int) -> Path:
-    # Not in the cache, since two runners on one machine may each have their own.
-    return Path(tempfile.gettempdir(), f"ulpgate-{os.getuid()}-core-{core}.lock")
+    return LOCKS / f"ulpgate-{os.getuid()}-core-{core}.lock"

@@ -169,9 +169,15 @@ def load(path, options):
 
 @pytest.mark.skipif(not cores.CAN_PIN, reason="this platform cannot pin a process")
 def test_measurements_share_cores_only_when_they_must(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    def runner(name, count):
+        (own := tmp_path / name).mkdir()
+        monkeypatch.setattr("tempfile.tempdir", str(own))
+        return cores.reserved(count)
+
+    monkeypatch.setattr(cores, "LOCKS", tmp_path)
+    monkeypatch.setattr(psutil, "cpu_percent", lambda *_, **__: [])  # An idle machine.
     every = os.sched_getaffinity(0)
-    with cores.reserved(1) as first, cores.reserved(len(every) - 1) as rest:
+    with runner("a", 1) as first, runner("b", len(every) - 1) as rest:
         assert {*first, *rest} == every
-        with cores.reserved(1) as shared:
+        with runner("c", 1) as shared:
             assert len(shared) == 1
