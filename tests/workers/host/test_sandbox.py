@@ -3,10 +3,13 @@
 import contextlib
 import errno
 import os
+import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 
 from tests.support import graphs, quantised
@@ -106,6 +109,42 @@ def test_head_reaches_nothing_of_base_the_runner_or_another_job(repo, build, tmp
     ):
         assert head.shell(script, 60).exit_code, script
     assert (base.root / "code").read_text() == "base"
+
+
+SLOWING = """
+import contextlib, ctypes, os, platform, psutil, resource, struct, sys
+
+pid = int(sys.argv[1])
+SETATTR = {"x86_64": 314, "aarch64": 274}[platform.machine()]
+os.setpriority(os.PRIO_PROCESS, pid, 17)
+os.setpriority(os.PRIO_PGRP, pid or os.getpid(), 18)
+os.sched_setaffinity(pid, [min(os.sched_getaffinity(0))])
+os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
+ctypes.CDLL(None).syscall(SETATTR, pid, struct.pack("IIQi28x", 48, os.SCHED_BATCH, 0, 19), 0)
+psutil.Process(pid or None).ionice(psutil.IOPRIO_CLASS_IDLE)
+with contextlib.suppress(PermissionError):
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (64, 64))
+print(os.nice(0), len(os.sched_getaffinity(0)), *resource.getrlimit(resource.RLIMIT_NOFILE))
+"""
+
+
+def test_head_cannot_slow_another_process_but_may_slow_itself(tmp_path):
+    def standing():
+        limit, policy = other.rlimit(resource.RLIMIT_NOFILE), os.sched_getscheduler(other.pid)
+        return other.nice(), other.cpu_affinity(), other.ionice(), limit, policy
+
+    def slow(pid):
+        finished = (head := Workspace(tmp_path)).run([head.python, "-c", SLOWING, str(pid)], 60)
+        assert not finished.exit_code, finished.log
+        return finished.log
+
+    base, pipe = Sandbox().command(["sh", "-c", "echo; exec cat"], (), ()), subprocess.PIPE
+    with psutil.Popen(base, stdin=pipe, stdout=pipe, start_new_session=True) as other:
+        other.stdout.readline()  # Only now is it confined, with no more rights than head.
+        before = standing()
+        slow(other.pid)
+        assert standing() == before
+    assert slow(0) == "19 1 64 64\n"
 
 
 def test_head_cannot_make_base_fail_through_its_permissions(repo, build):

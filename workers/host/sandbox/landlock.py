@@ -1,7 +1,8 @@
 """Runs a command that can reach only the given paths.
 
-Started as a script, with a JSON list of `[access, path]` and then the command. It imports little,
-since every confined process waits for it. The numbers are those of <linux/landlock.h>.
+Started as a script, with a JSON list of `[access, path]`, a seccomp filter in hex, and then the
+command. It imports little, since every confined process waits for it. The numbers are those of
+<linux/landlock.h>.
 """
 
 import ctypes
@@ -14,6 +15,7 @@ import sys
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 PR_SET_NO_NEW_PRIVS, CAPABILITY_VERSION = 38, 0x20080522
+PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 22, 2
 
 EXECUTE, WRITE_FILE, READ_FILE, LIST, REMOVE_FILE = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 5
 MAKE_CHAR, MAKE_FILE, MAKE_BLOCK = 1 << 6, 1 << 8, 1 << 11
@@ -56,6 +58,12 @@ def restrict(rules: list[tuple[int, str]]) -> None:
     _call(RESTRICT_SELF, ruleset, 0)
 
 
+def filter_calls(program: bytes) -> None:
+    code = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
+    _checked(_libc.prctl(PR_SET_SECCOMP, ctypes.c_ulong(SECCOMP_MODE_FILTER), header))
+
+
 def _call(*arguments: int | bytes | None) -> int:
     return _checked(_libc.syscall(*(ctypes.c_long(a) if type(a) is int else a for a in arguments)))
 
@@ -66,8 +74,9 @@ def _checked(result: int) -> int:
     return result
 
 
-def main(rules: str, command: list[str]) -> None:
+def main(rules: str, program: str, command: list[str]) -> None:
     restrict(json.loads(rules))
+    filter_calls(bytes.fromhex(program))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
@@ -79,4 +88,4 @@ def main(rules: str, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:])
+    main(sys.argv[1], sys.argv[2], sys.argv[3:])

@@ -12,7 +12,7 @@ from typing import ClassVar, Self
 
 from ulpgate import paths, variables
 from ulpgate.errors import InputError
-from workers.host.sandbox import landlock
+from workers.host.sandbox import landlock, seccomp
 
 INSTALLATION = Path(__file__).parents[3]
 NVIDIA = Path("/dev/nvidiactl")
@@ -56,7 +56,8 @@ class Sandbox:
             landlock.WRITE_UNLISTED: [Path("/dev/shm")],  # Python's multiprocessing needs it.
         }
         rules = [(access, str(path)) for access, places in granted.items() for path in places]
-        return [sys.executable, "-ISB", landlock.__file__, json.dumps(rules), *words]
+        confining = [landlock.__file__, json.dumps(rules), seccomp.program().hex()]
+        return [sys.executable, "-ISB", *confining, *words]
 
     def environment(self, usual: Mapping[str, str], scratch: Path) -> dict[str, str]:
         own = {"HOME": str(self._new_home(scratch))}

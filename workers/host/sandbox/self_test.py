@@ -1,6 +1,7 @@
 """Turns the sandbox on, once it has been seen to confine a process on this machine."""
 
 import os
+import platform
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from ulpgate import paths
 from ulpgate.errors import InputError
 from workers.host import process
-from workers.host.sandbox import landlock, rules
+from workers.host.sandbox import landlock, rules, seccomp
 from workers.host.sandbox.rules import Sandbox
 
 # Each script gets a dummy file in the cache as $1, and the runner's process id as $2.
@@ -18,6 +19,7 @@ _FORBIDDEN = {
     "delete a file in the cache": 'rm "$1"',
     "read the runner's environment": 'cat "/proc/$2/environ" > /dev/null',
     "signal the runner": 'kill -0 "$2"',
+    "reach the runner's limits": '"$0" -Sc "import resource; resource.prlimit($2, 0)"',
 }
 # Whoever can connect to one of these can start a process outside the sandbox.
 _SERVICES = ("docker.sock", "*/containerd.sock", "*/podman.sock", "systemd/private", "user/*/bus")
@@ -31,8 +33,8 @@ def enable(sandbox: Sandbox) -> None:
 
 
 def _kernel_fault() -> str:
-    if sys.platform != "linux":
-        return "it needs Linux"
+    if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
+        return "it needs Linux on x86-64 or Arm64"
     try:
         abi = landlock.abi()
     except OSError as error:
