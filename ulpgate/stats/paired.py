@@ -98,7 +98,7 @@ def compare(pairs: Sequence[ProcessPair], rule: PairedRule) -> Comparison:
 
 
 def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True) -> Need:
-    """The stopping rule. Without `settle`, more pairs are wanted only for a loss that shows."""
+    """The stopping rule. Without `settle`, pairs are wanted only for a clear or large loss."""
     if len(pairs) < 2:
         return Need.CONFIRMATION
     if _is_confirmed(pairs, rule):
@@ -108,7 +108,8 @@ def need(pairs: Sequence[ProcessPair], rule: PairedRule, *, settle: bool = True)
     large = LARGE_LOSS * rule.spread
     shows = estimate.shows(limit, TAIL)
     may_be_large = estimate.loss >= max(limit, large / 2) and estimate.high >= 2 * large
-    if (shows and estimate.loss >= large) or (settle and may_be_large):
+    may_have_doubled = not shows and estimate.loss >= max(limit, math.log(2))
+    if (shows and estimate.loss >= large) or (settle and may_be_large) or may_have_doubled:
         return Need.CONFIRMATION if len(pairs) < MOST_PAIRS_IN_OVERTIME else Need.CLARITY
     if shows:
         fewest = max(PAIRS_FOR_SMALL_LOSS, _first_alarm(pairs, rule) + FRESH_PAIRS)

@@ -101,3 +101,9 @@ def test_turns_cancel_drift_and_ignore_an_interruption():
 
 def test_a_clock_that_reads_zero_is_survived():
     assert compare([ProcessPair.of_turns([0.0] * 6, [0.0] * 6)] * 3, LATENCY).ratio == 1
+
+
+def test_one_stalled_pair_does_not_end_the_timing_of_a_far_longer_compilation():
+    compiling = PairedRule("compile_time", 0.5, spread=0.15)
+    assert need(pairs_of(5, 1.2), compiling, settle=False) is Need.CONFIRMATION
+    assert need(pairs_of(1, 1.2), compiling, settle=False) is Need.NOTHING
