@@ -220,6 +220,9 @@ def _degraded(
 
 
 def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Iterator[Finding]:
+    if comparison.doubt:
+        about = {"signature": f"{comparison.metric} in doubt", "advice": advice.AS_IT_SAYS}
+        yield subject.finding(Kind.NO_SIGNAL, comparison.doubt, **about)
     if comparison.confirmed:
         kind = Kind.SLOWER
     elif comparison.suspect:

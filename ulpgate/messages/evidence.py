@@ -168,6 +168,8 @@ class Comparison(Message):
     improved: bool = False
     noisy: bool = False
     """Whether the time ran out before a loss of the minimum effect was ruled in or out."""
+    doubt: Line = ""
+    """Why this measurement could have missed a loss, and what to do about it."""
 
 
 class OperatorTime(Message):

@@ -16,7 +16,8 @@ _RANDOM = {
     *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"),
     *("Bernoulli", "Multinomial"),
 }
-_SELECTING = {"TopK", "NonMaxSuppression", "NonZero", "Compress", "Unique"}
+# With these, a near tie can change which values are given, or their order, as in a detector.
+_SELECTING = {"ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero", "Compress", "Unique"}
 
 
 def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
@@ -44,14 +45,14 @@ def quantiser_inputs(graph: onnx.GraphProto) -> set[str]:
     return {node.input[0] for node in all_nodes(graph) if node.op_type in _QUANTISERS} - weights
 
 
-def selects(graph: onnx.GraphProto) -> bool:
-    """Whether a near tie can change which values it gives, or their order, as in a detector."""
-    return any(node.op_type in _SELECTING for node in all_nodes(graph))
-
-
 def draws(node: onnx.NodeProto) -> bool:
     """Whether it may draw random numbers. A Dropout's third input can put it in training mode."""
     return node.op_type in _RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
+
+
+def is_unsteady(graph: onnx.GraphProto) -> bool:
+    """Whether two healthy runtimes may give far different answers. A seed binds only one."""
+    return any(node.op_type in _SELECTING or draws(node) for node in all_nodes(graph))
 
 
 def random_node(graph: onnx.GraphProto) -> onnx.NodeProto | None:

@@ -25,6 +25,7 @@ _CHECKOUTS = "checkouts/*/"
 # Mirrors stay, since checkouts borrow their objects.
 _ENTRIES = (
     _CHECKOUTS,
+    "cold-loads/*.jsonl",
     "environments/*/",
     "failed-builds/*.json",
     "generated/*/",

@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 
-from . import command_line, decoding, device_memory, loading, timing, wire
+from . import command_line, decoding, device_memory, home, loading, timing, wire
 
 BUILT_IN = {"onnxruntime": "ort", "openvino": "ov", "migraphx": "mgx"}
 WHERE_IT_MAY_BE = {"migraphx": '; for ROCm, give the target env = {PYTHONPATH = "/opt/rocm/lib"}'}
@@ -51,6 +51,10 @@ class Probe:
         self.timer: Any = None
         self.inputs: dict[str, Any] = {}
         self.device_bytes = 0
+
+    def renew_home(self) -> dict[str, Any]:
+        home.renew()
+        return {}
 
     def load(
         self, runtime: str, model: str, options: dict[str, Any], shapes: Any = None

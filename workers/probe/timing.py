@@ -35,6 +35,7 @@ class Inferences:
         self.outputs: list[str] = plan["outputs"]
         self.scaled: list[str] = plan["scaled"]
         self.shuffled: list[str] = plan["shuffled"]
+        self.unpadded = np.array(plan["unpadded"]) if plan["unpadded"] else None
         self.binds = self.reports = False
 
     def warm_up(self) -> Call:
@@ -90,7 +91,13 @@ class Inferences:
     def _sampled(self, answer: Any) -> dict[str, Any]:
         if not isinstance(answer, dict):
             answer = dict(zip(self.outputs, () if answer is None else answer, strict=False))
-        return sampled(answer, max(FEWEST_SAMPLED, SAMPLED // len(self.outputs)))
+        real = {name: self._without_padding(value) for name, value in answer.items()}
+        return sampled(real, max(FEWEST_SAMPLED, SAMPLED // len(self.outputs)))
+
+    def _without_padding(self, value: Any) -> Any:
+        if self.unpadded is None or getattr(value, "shape", ())[:2] != self.unpadded.shape:
+            return value
+        return np.asarray(value)[self.unpadded]
 
 
 def shuffled(array: Any, random: Any) -> Any:

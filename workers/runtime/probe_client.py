@@ -4,6 +4,7 @@ import contextlib
 import json
 import select
 import subprocess
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ from workers.probe import wire
 from workers.probe.loading import Shapes
 from workers.runtime import libraries
 from workers.runtime.adapter_options import adapter_options
+from workers.runtime.compile_caches import LoadWatch
 from workers.runtime.handover import Handover, NoOutputError
 from workers.runtime.probe_messages import (
     Call,
@@ -33,6 +35,8 @@ from workers.runtime.probe_messages import (
 )
 
 PROBE = Path(__file__).parents[1] / "probe/start.py"
+_RUNNING = ("run", "answer", "decode", "start_timing", "start_decoding")
+"""The requests that can run a model for the first time."""
 
 
 class ProbeError(Exception):
@@ -51,6 +55,7 @@ class ProbeClient:
         self.target = target
         self.timeout = timeout
         self._log = CapturedOutput()
+        self._watch = LoadWatch(workspace, target)
         self._description: Description | None = None
         # A probe is ended by a signal, so it cannot tidy up after itself.
         self._scratch = TemporaryDirectory(prefix="probe-", ignore_cleanup_errors=True)
@@ -82,6 +87,7 @@ class ProbeClient:
             assert file
             file.close()
         self._scratch.cleanup()
+        self._watch.close()
         if self._handover:
             self._handover.close()
 
@@ -91,6 +97,10 @@ class ProbeClient:
         log = self._log.text()
         return self._handover.with_original_paths(log) if self._handover else log
 
+    def renew_home(self) -> None:
+        """Before a load that is to find no compile cache in the usual places."""
+        self._ask("renew_home")
+
     def load(self, model: Path, *, shapes: Shapes | None = None, **settings: object) -> float:
         """Load a model in place of the last one, and say how many seconds it took.
 
@@ -99,9 +109,11 @@ class ProbeClient:
         self._log.clear()
         self._description = None
         options = adapter_options(self.target, lambda: read_structure(model)) | settings
-        model = self._handover.model(model) if self._handover else model
-        what = {"runtime": self.target.runtime, "model": str(model)}
-        return float(self._ask("load", **what, options=options, shapes=shapes)["seconds"])
+        sent = self._handover.model(model) if self._handover else model
+        what = {"runtime": self.target.runtime, "model": str(sent)}
+        seconds = float(self._ask("load", **what, options=options, shapes=shapes)["seconds"])
+        self._watch.loaded(model, seconds)
+        return seconds
 
     def run(
         self, inputs: Path, outputs: Path | None = None, flatten: Sequence[str | int] = ()
@@ -163,7 +175,7 @@ class ProbeClient:
         with contextlib.suppress(BrokenPipeError):  # A dead probe is noticed below.
             self.process.stdin.write(json.dumps({"do": step, **arguments}).encode() + b"\n")
 
-        line = b""
+        line, began = b"", time.monotonic()
         for seconds in process.ticks(self.timeout):
             if select.select([self.process.stdout], [], [], seconds)[0]:
                 line += self.process.stdout.read(2**16)
@@ -174,6 +186,8 @@ class ProbeClient:
                     raise NoSignalError(why, Party.RUNNER, self.log)
                 if reply.get("failed"):
                     raise ProbeError(step, process.Finished(reply.get("exit_code", 1), self.log))
+                if step in _RUNNING:
+                    self._watch.ran(time.monotonic() - began)
                 return reply
             if (exit_code := self.process.poll()) is not None:
                 raise ProbeError(step, process.Finished(exit_code, self.log))

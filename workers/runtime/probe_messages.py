@@ -49,6 +49,8 @@ class TimingPlan(TypedDict):
     scaled: list[str]
     shuffled: list[str]
     """These two name the inputs that vary from call to call."""
+    unpadded: list[list[bool]] | None
+    """If the inputs are padded, the real positions. Any answer will do at the others."""
 
 
 class PeakMemory(NamedTuple):

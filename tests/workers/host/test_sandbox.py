@@ -14,11 +14,19 @@ import pytest
 
 from tests.support import graphs, quantised
 from ulpgate import paths
-from ulpgate.config.sections import AccuracySuite, CommandSuite, Environment, QualitySuite, Target
+from ulpgate.config.sections import (
+    AccuracySuite,
+    CommandSuite,
+    Environment,
+    PerformanceSuite,
+    QualitySuite,
+    Target,
+)
 from ulpgate.errors import InputError, UlpgateError
 from ulpgate.planning.git import Repository
 from ulpgate.planning.plans import Revision
 from ulpgate.service.protocol import JobSpec
+from workers.checks.assignment import Assignment
 from workers.graph.arrays import save_arrays
 from workers.host.sandbox import landlock, rules, self_test
 from workers.host.sandbox.rules import Sandbox
@@ -145,6 +153,34 @@ def test_head_cannot_slow_another_process_but_may_slow_itself(tmp_path):
         slow(other.pid)
         assert standing() == before
     assert slow(0) == "19 1 64 64\n"
+
+
+RENICING = """
+import itertools, os, pathlib
+def load(path, options):
+    pids, side, calls = pathlib.Path(options["pids"]), pathlib.Path.cwd().name, itertools.count()
+    (pids / side).write_text(str(os.getpid()))
+    def run(inputs):
+        if side == "head" and next(calls) == 1:  # By then base's process of this pair has started.
+            pathlib.Path("/proc", (pids / "base").read_text(), "autogroup").write_text("1")
+        return [-inputs["x"]]
+    return run
+"""
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="sessions have no priority")
+def test_what_cuda_leaves_open_of_bases_priority_gives_no_verdict(tmp_path, monkeypatch):
+    monkeypatch.setattr(rules, "NVIDIA", tmp_path)
+    (pids := tmp_path / "pids").mkdir()
+    Sandbox.current = Sandbox(writable=(pids,))
+    base, head = Workspace(tmp_path / "base"), Workspace(tmp_path / "head")
+    for side in (base, head):
+        graphs.write(side.root / "m.onnx", "(float[4] x) => (float[4] y) { y = Neg(x) }")
+        (side.root / "adapter.py").write_text(RENICING)
+    target = Target(runtime="adapter:load", options={"pids": str(pids)})
+    suite = PerformanceSuite(models=["m.onnx"], seconds=0.1)
+    verdict, _ = graphs.judged(Assignment(target, head, base), suite)
+    assert any("priority was changed" in it.summary and it.holds for it in verdict.findings)
 
 
 def test_head_cannot_make_base_fail_through_its_permissions(repo, build):

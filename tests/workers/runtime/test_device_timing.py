@@ -16,6 +16,7 @@ from workers.probe.timing import OWN, WHOLE
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 SOFTWARE_GPU = (
     ("VK_DRIVER_FILES", str(SWIFTSHADER)),
+    ("LD_LIBRARY_PATH", str(SWIFTSHADER.parent)),  # For its Vulkan loader.
     ("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"),
 )
 SIGNATURE = "(float[batch, sequence] x) => (float[batch, sequence] y)"
@@ -63,7 +64,7 @@ def test_openvino_gives_the_same_answers_from_bound_tensors(start, model, tmp_pa
     np.savez(tmp_path / "x.npz", x=np.ones((4, 8), "f"))
     probe = start(runtime="adapter:load")
     probe.load(model)
-    plan = {"outputs": ["y"], "scaled": ["x"], "shuffled": []}
+    plan = {"outputs": ["y"], "scaled": ["x"], "shuffled": [], "unpadded": None}
     assert probe.start_timing(tmp_path / "x.npz", plan).is_on_device
 
     bound, plain = (

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.graphs import judged, write
-from ulpgate.config.sections import PerformanceSuite, Target
+from tests.support.graphs import judged, target, write
+from ulpgate.config.sections import AccuracySuite, PerformanceSuite
 from workers.runtime.probe_messages import Call
 from workers.suites.performance.timings import ProcessTimings
 
 ADAPTER = """
-import itertools, os, time
+import itertools, os, pathlib, time
 
 def load(path, options):
     time.sleep({at_load})
@@ -26,12 +26,16 @@ def load(path, options):
 USUAL = {"at_load": 0, "by_call": {}, "reported": None, "metrics": {}}
 
 
-def compiled(change, base, head):
-    """The findings that hold the change by their metrics, and head's result."""
+def prepare(change, base, head):
     for side, settings in zip(change.workspaces, (base, head), strict=True):
         (side.root / "adapter.py").write_text(ADAPTER.format(**USUAL | settings))
         write(side.root / "m.onnx", "(float[4, 8] x) => (float[4, 8] y) { y = Neg(x) }")
-    change = replace(change, target=Target(runtime="adapter:load"))
+
+
+def compiled(change, base, head):
+    """The findings that hold the change by their metrics, and head's result."""
+    prepare(change, base, head)
+    change = replace(change, target=target(runtime="adapter:load"))
     verdict, results = judged(change, PerformanceSuite(models=["m.onnx"], seconds=0.1))
     return {each.signature: each for each in verdict.findings if each.holds}, *results.values()
 
@@ -124,8 +128,53 @@ def test_a_dropped_metric_hides_no_loss_from_whoever_waives_it(change):
     assert found.keys() >= {"metric gone", "latency"}
 
 
-def test_a_compile_cache_on_disk_is_pointed_out_and_is_no_gain(change):
-    cached = "0 if os.path.exists('cache') else os.mkdir('cache') or 1.5"
-    _, result = compiled(change, {"at_load": 0.3}, {"at_load": cached})
-    assert any("a cache on disk" in note for note in result.evidence.notes)
+def cached(folder, seconds):
+    """A load that takes so long only if it is the first with this folder and these seconds."""
+    file = f"pathlib.Path(os.path.expandvars('{folder}'), 'compiled-{seconds}')"
+    return {"at_load": f"0 if (file := {file}).exists() else file.touch() or {seconds}"}
+
+
+@pytest.mark.parametrize("folder", ["$HOME", "$CUDA_CACHE_PATH"])
+def test_a_cache_in_the_usual_places_hides_no_compilation(change, tmp_path, monkeypatch, folder):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CUDA_CACHE_PATH", str(tmp_path))
+    found, _ = compiled(change, cached(folder, 0.05), cached(folder, 0.6))
+    assert found["compile_time"].kind == "slower"
+
+
+def test_a_runtime_that_needs_its_real_home_is_timed_there(change, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "licence").touch()
+    needy = {"at_load": "os.stat(os.path.expanduser('~/licence')).st_size"}
+    assert compiled(change, needy, {})[1].evidence.comparisons
+
+
+def in_doubt(found):
+    finding = found.get("compile_time in doubt")
+    return finding and finding.holds == "undecided" and finding.summary
+
+
+def test_a_longer_compilation_that_another_suite_cached_is_in_doubt(change):
+    prepare(change, cached(".", 0.15), cached(".", 0.75))
+    judged(replace(change, target=target(runtime="adapter:load")), AccuracySuite(models=["m.onnx"]))
+    found, _ = compiled(change, cached(".", 0.15), cached(".", 0.75))
+    assert "from a cache (compiled-0.75). Keep" in in_doubt(found)
+
+
+def test_a_cache_in_the_checkout_holds_no_compilation_that_is_as_long_as_before(change):
+    found, result = compiled(change, {"at_load": 0.6}, cached(".", 0.6))
+    assert not found.keys() & {"compile_time", "compile_time in doubt"}
     assert "compile_time" not in {it.metric for it in result.evidence.comparisons if it.improved}
+
+
+def test_a_compilation_that_base_cached_for_head_is_in_doubt(change, tmp_path):
+    (shared := tmp_path / "environment").mkdir()
+    base, head = (replace(side, env_folder=shared) for side in change.workspaces)
+    found, _ = compiled(replace(change, base=base, head=head), *[cached("$ULPGATE_ENV", 0.6)] * 2)
+    assert "another commit filled" in in_doubt(found)
+
+
+def test_a_second_try_does_not_clear_the_doubt_of_a_cache_anywhere_else(change, tmp_path):
+    for _ in range(2):
+        found, _ = compiled(change, cached(tmp_path, 0.2), cached(tmp_path, 1))
+        assert "Head first compiled for" in in_doubt(found)

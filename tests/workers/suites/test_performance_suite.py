@@ -9,6 +9,7 @@ import onnx.parser
 import psutil
 import pytest
 
+from tests.support.graphs import judged
 from ulpgate.config.sections import PerformanceSuite, Target
 from ulpgate.messages.results import Category, Outcome, Party
 from workers.checks.assignment import Assignment
@@ -78,7 +79,7 @@ def test_a_slower_model_is_confirmed_and_its_operators_are_named(tmp_path):
     latency = evidence.comparisons[0]
     paired = " ".join(each.metric for each in evidence.comparisons)
     assert paired == "latency load_time compile_time peak_memory"
-    assert latency.confirmed
+    assert latency.confirmed and not latency.doubt
     assert 1 < latency.low < latency.ratio < latency.high
     assert "MatMul" in evidence.operators[0].operator
     assert evidence.operators[0].base_count == 0
@@ -92,6 +93,26 @@ def test_growth_in_memory_is_confirmed(tmp_path):
     *_, memory = head["m/b1_s128"].evidence.comparisons
     assert memory.confirmed
     assert memory.head - memory.base == pytest.approx(2**26, rel=0.1)
+
+
+SPINNING = """
+import hashlib, threading
+def spin():
+    while True:
+        hashlib.sha256(bytes(2**20))
+threading.Thread(target=spin, daemon=True).start()
+"""
+SLEEPING = """
+import time
+def load(path, options):
+    return lambda inputs: time.sleep(0.005) or [inputs["x"].clip(0)]
+"""
+
+
+def test_a_head_that_spins_while_base_is_timed_is_in_doubt(tmp_path):
+    base, head = commit(tmp_path / "base", SLEEPING), commit(tmp_path / "head", SPINNING + SLEEPING)
+    latency = measure(head, base)[1]["m/b1_s128"].evidence.comparisons[0]
+    assert "Head kept the CPU busy" in latency.doubt
 
 
 def test_running_out_of_memory_costs_one_side_one_shape(tmp_path):
@@ -122,6 +143,24 @@ def load(path, options):
     assert before["m/b1_s128"].outcome is Outcome.ERROR
     assert after["m/b1_s128"].outcome is Outcome.PASSED
     assert after["m/b1_s128"].evidence.comparisons == ()
+
+
+def test_a_base_that_fails_only_beside_head_is_not_fixed_by_it(tmp_path):
+    adapter = """
+import fcntl
+device = open("../device", "w")
+def load(path, options):
+    def run(inputs):
+        fcntl.flock(device, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        {}
+        return [inputs["x"].clip(0)]
+    return run
+"""
+    base = commit(tmp_path / "base", adapter.format("fcntl.flock(device, fcntl.LOCK_UN)"))
+    greedy = Assignment(Target(runtime="adapter:load"), commit(tmp_path / "head", adapter), base)
+    verdict, _ = judged(greedy, PerformanceSuite(models=["m.onnx"], seconds=0.1))
+    assert verdict.state == "undecided"
+    assert "failed beside head" in verdict.findings[0].summary
 
 
 def test_a_model_that_is_new_in_head_is_measured(tmp_path):

@@ -31,11 +31,11 @@ def load(path, options):
     return lambda inputs: {answer}
 """
 HEALTHY = "right(inputs)"
-HALF_TANH = TANH.replace("y = Tanh(x)", "unused = Cast<to = 10>(x) y = Tanh(x)")
 
 
 def verdict_on(change, head, base=HEALTHY, graphs=(TANH, TANH), model="m.onnx", **target):
-    for side, answer, graph in zip(change.workspaces, (base, head), graphs, strict=True):
+    sides = zip((change.base, change.head), (base, head), graphs, strict=True)
+    for side, answer, graph in (each for each in sides if each[0]):
         (side.root / "adapter.py").write_text(ADAPTER.format(answer=answer))
         if graph:
             write(side.root / "m.onnx", graph)
@@ -69,12 +69,27 @@ def test_a_cache_of_right_answers_gains_nothing(change):
     assert min(result.evidence.samples) >= 0.002
 
 
-def test_a_stale_runtime_is_seen_with_no_base(change):
-    (change.head.root / "adapter.py").write_text(ADAPTER.format(answer="remembered(0, inputs)"))
-    write(change.head.root / "m.onnx", TANH)
-    alone = replace(change, base=None, target=Target(runtime="adapter:load"))
-    (result,) = judged(alone, PerformanceSuite(models=["m.onnx"], seconds=0.1))[1].values()
-    assert "repeat an old answer" in result.cause.line
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ("remembered(0, inputs)", "repeat an old answer"),
+        ("[np.tanh(inputs['x']) * 1.1]", "'y' is off by"),
+        ("right(inputs) if next(calls) % 2 else [inputs['x']]", "'y' is off by"),
+    ],
+)
+def test_a_stale_or_wrong_runtime_is_seen_with_no_base(change, answer, words):
+    _, result = verdict_on(replace(change, base=None), answer)
+    assert words in result.cause.line
+
+
+def test_any_answer_will_do_for_padding(change):
+    graph = TANH.replace(" x)", " x, int64[batch, sequence] attention_mask)", 1)
+    mask = np.arange(16).reshape(2, 8) % 8 < 4
+    np.savez(change.head.root / "m.npz", x=np.ones((2, 8), "f"), attention_mask=mask * 1)
+    answer, model = "[np.tanh(inputs['x']) * inputs['attention_mask']]", {"path": "m.onnx"}
+    alone = replace(change, base=None)
+    _, result = verdict_on(alone, answer, graphs=[graph] * 2, model=model | {"inputs": "m.npz"})
+    assert result.outcome == "passed"
 
 
 @pytest.mark.parametrize(
@@ -135,17 +150,32 @@ def test_a_new_model_is_checked_too(change, head, outcome):
     assert result.outcome == outcome
 
 
-@pytest.mark.parametrize(
-    "graph",
-    [
-        TANH.replace("y = Tanh(x)", "y = RandomNormalLike(x)"),
-        HALF_TANH.replace("y = Tanh(x)", "k = Constant<value_ints = [128]>() y, i = TopK(x, k)"),
-    ],
-    ids=["random", "a detector in fp16"],
+NOISE = TANH.replace("Tanh(x)", "RandomNormalLike(x)")
+SEEDED = TANH.replace(
+    "y = Tanh(x)", "n = RandomNormalLike<scale = 0.01, seed = 1.0>(x) y = Add(x, n)"
 )
-def test_a_model_that_becomes_unpredictable_is_not_wrong(change, graph):
-    _, result = verdict_on(change, "[inputs['x']]", graphs=(TANH, graph))
-    assert is_gain_withheld(result)
+BEST = """(float[batch, sequence] x) => (float[batch, 8] y, int64[batch, 8] i) {
+    unused = Cast<to = 10>(x) k = Constant<value_ints = [8]>() y, i = TopK(x, k) }"""
+DRAW = "np.random.normal(size=(1, 128)).astype('f')"
+TOP = "[-np.sort(-inputs['x'])[:, :8], np.argsort(-inputs['x'].astype('e'))[:, :8]]"
+
+
+@pytest.mark.parametrize(
+    ("graphs", "head", "outcome"),
+    [
+        ((None, NOISE), f"[{DRAW}]", "passed"),
+        ((None, NOISE), f"[{DRAW} / 100]", "failed"),
+        ((NOISE, NOISE), f"[{DRAW} / 100]", "failed"),
+        ((TANH, SEEDED), f"[inputs['x'] + {DRAW} / 100]", "passed"),
+        ((None, SEEDED), "[inputs['x'][:, ::-1]]", "failed"),
+        ((TANH, BEST), TOP, "passed"),
+        ((None, BEST), "[inputs['x'][:, :8], np.arange(8)[None]]", "failed"),
+    ],
+)
+def test_a_model_that_draws_or_selects_is_wrong_only_beyond_chance(change, graphs, head, outcome):
+    base = f"[{DRAW}]" if graphs[0] == NOISE else HEALTHY
+    _, result = verdict_on(change, head, base, graphs)
+    assert result.outcome == outcome
 
 
 def test_tf32_is_allowed_where_the_target_has_it(change):

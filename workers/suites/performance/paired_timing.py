@@ -3,18 +3,22 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ulpgate.config.sections import TimedSuite
-from ulpgate.messages.evidence import Evidence
-from ulpgate.messages.results import WITH_COPIES
+from ulpgate.judge.attempts import cause_of
+from ulpgate.messages.evidence import Comparison, Evidence
+from ulpgate.messages.results import WITH_COPIES, Party
 from ulpgate.stats import paired
 from ulpgate.stats.paired import Need
-from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment, Results
 from workers.host import cores
-from workers.suites.performance import answers, comparisons
+from workers.host.failures import NoSignalError
+from workers.host.workspace import Workspace
+from workers.suites.performance import answers, comparisons, interference
+from workers.suites.performance.cached_compiles import CachedCompile
 from workers.suites.performance.cases import TimedCase
 from workers.suites.performance.operators import operator_times
 from workers.suites.performance.sampling import sample
@@ -24,43 +28,63 @@ from workers.suites.performance.timings import COMPILE_TIME
 SLICES = 40
 """One pair of processes is sampled for this part of a case's time."""
 ALONE_SECONDS, ALONE_PROCESSES = 3, 3
-CACHED = (
-    "Head's first process took {} to compile, and the timed ones far less, as with a cache on"
-    " disk. Keep that in TMPDIR for the compilation itself to be judged."
-)
+CACHED = "Head's timed loads seem to come from a compile cache, so no gain in them is claimed."
+ONLY_BESIDE_HEAD = "it runs alone, and failed beside head"
 
 
+@dataclass(frozen=True)
 class PairedTiming:
-    def __init__(
-        self, case: TimedCase, settings: TimedSuite, assignment: Assignment, cases: int
-    ) -> None:
-        self.case = case
-        self.settings = settings
-        self.assignment = assignment
-        self.cases = cases
+    case: TimedCase
+    settings: TimedSuite
+    assignment: Assignment
+    cases: int
+    has_new_homes: bool = True
+    """Whether each process gets an empty home, and so finds no compile cache there."""
 
     def run(self) -> Results:
         with TemporaryDirectory(prefix="ulpgate-") as folder:
             sides = [
-                TimedSide(workspace, self.case, self.assignment, self.settings.timeout)
-                for workspace in self.assignment.workspaces
+                self._prepared(workspace, Path(folder, f"{number}.npz"))
+                for number, workspace in enumerate(self.assignment.workspaces)
             ]
-            for number, side in enumerate(sides):
-                with suppress(SideFailedError):
-                    side.prepare(Path(folder, f"{number}.npz"))
+            first, could_pair = sides[0], len(_not_failed(sides)) == 2
             with cores.reserved(self.assignment.target.threads) as chosen:
                 self._measure(sides, chosen)
-                doubts = answers.check(timed) if (timed := _not_failed(sides)) else []
-                evidence = Evidence()
-                if len(_not_failed(sides)) == 2:
-                    evidence = self._evidence(sides[0], sides[1], chosen, doubts)
-        # Unless base took the varied inputs, they may be no valid ones, and would excuse any head.
-        are_refused = sides[0].failure and any(side.has_refused_inputs for side in sides)
-        if are_refused and (case := self.case.unvaried()):
-            yield from PairedTiming(case, self.settings, self.assignment, self.cases).run()
+                has_failed_in_pair = could_pair and _not_failed(sides) == sides[1:]
+                evidence = self._evidence(sides, chosen)
+            gentler = first.failure and self._gentler(sides)
+            if has_failed_in_pair and not gentler:
+                self._require_failure_alone(first)
+        if gentler:
+            yield from gentler.run()
             return
         for side in sides:
             yield side.workspace, side.result(evidence if side is sides[-1] else Evidence())
+
+    def _prepared(self, workspace: Workspace, inputs: Path) -> TimedSide:
+        timeout = self.settings.timeout
+        side = TimedSide(workspace, self.case, self.assignment, timeout, self.has_new_homes)
+        with suppress(SideFailedError):
+            side.prepare(inputs)
+        return side
+
+    def _require_failure_alone(self, base: TimedSide) -> None:
+        """Head may have failed base, as by taking the device's memory, and would seem a fix."""
+        assert base.failure
+        if (alone := self._prepared(base.workspace, base.inputs)).failure:
+            return
+        with suppress(SideFailedError):
+            sample([alone], (), ALONE_SECONDS / SLICES)
+            why = f"{ONLY_BESIDE_HEAD}: {cause_of(base.failure).summary}"
+            base.failure = NoSignalError(why, Party.RUNNER, base.failure.log).result(self.case.name)
+
+    def _gentler(self, sides: Sequence[TimedSide]) -> "PairedTiming | None":
+        """Another try, if our own method may have failed base, which would excuse any head."""
+        if self.has_new_homes and any(side.has_failed_to_start for side in sides):
+            return replace(self, has_new_homes=False)
+        if any(side.has_refused_inputs for side in sides) and (case := self.case.unvaried()):
+            return replace(self, case=case)
+        return None
 
     def _measure(self, sides: Sequence[TimedSide], chosen: Sequence[int]) -> None:
         began, cost = time.monotonic(), 0.0
@@ -95,22 +119,35 @@ class PairedTiming:
         }
         return finish < time_for[need]
 
-    def _evidence(
-        self, base: TimedSide, head: TimedSide, chosen: Sequence[int], doubts: Sequence[str]
+    def _evidence(self, sides: Sequence[TimedSide], chosen: Sequence[int]) -> Evidence:
+        """Check the timed answers, which may fail a side, and compare the sides if both stand."""
+        for side in _not_failed(sides):
+            CachedCompile(side).record_first_process()
+        unchecked = answers.check(timed) if (timed := _not_failed(sides)) else []
+        if len(_not_failed(sides)) < 2:
+            return Evidence(notes=tuple(unchecked))
+        return self._compared(sides[0], sides[1], chosen, unchecked)
+
+    def _compared(
+        self, base: TimedSide, head: TimedSide, chosen: Sequence[int], unchecked: Sequence[str]
     ) -> Evidence:
         pairs = comparisons.pairs_of(base, head, self.settings, self.cases)
-        cached = head.cached_compile_time()
-        unproven = ("load_time", COMPILE_TIME) if cached else ()
-        found = tuple(
-            each.model_copy(update={"improved": False})
-            if doubts or each.metric in unproven
-            else each
-            for each in comparisons.compare(base, pairs)
-        )
+        compiled = CachedCompile(head)
+        cached = ("load_time", COMPILE_TIME) if compiled.filled_by else ()
+        disturbed = interference.doubt(base.processes, head.processes)
+        doubts = dict.fromkeys((*base.timed, *head.timed), disturbed)
+        doubts[COMPILE_TIME] = compiled.doubt(CachedCompile(base))
+
+        def qualified(each: Comparison) -> Comparison:
+            is_proven = not (unchecked or disturbed or each.metric in cached)
+            doubt = doubts.get(each.metric, "")
+            return each.model_copy(update={"improved": each.improved and is_proven, "doubt": doubt})
+
+        found = tuple(map(qualified, comparisons.compare(base, pairs)))
         notes = [f"Pairs of fresh processes, timed in turns: {len(head.processes)}."]
-        notes += [*sorted(self.case.notes), *doubts]
+        notes += [*sorted(self.case.notes), *unchecked]
         notes += [comparisons.OTHER_METHOD] * (base.timed != head.timed)
-        notes += [CACHED.format(quantity(cached, "s"))] if cached else []
+        notes += [CACHED] * bool(cached)
         profile = Evidence()
         if found[0].confirmed and self.case.has_profile:
             self.assignment.announce(f"profiling {self.case.name}")

@@ -1,7 +1,7 @@
 """How far the sampled outputs of some timed calls are from those of others."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnx
@@ -18,6 +18,7 @@ Answers = Mapping[int, Outputs]
 FULL, HALF, ROUNDED = 2e-4, 0.03, 0.25
 """The relative RMS error that is never wrong: in fp32, in 16 bits, and in integers."""
 _ABSENT = Sample(-1, np.empty(0))
+_Error = Callable[[Sample, Sample, float], float]
 
 
 class SampledOutputs:
@@ -31,14 +32,21 @@ class SampledOutputs:
 
     def errors(self, actual: Answers, expected: Answers) -> dict[str, Array]:
         """By output, the RMS error in each expected call, over the RMS of all its values."""
-        names = {name for outputs in expected.values() for name in outputs}
-        return {name: self._errors(name, actual, expected) for name in sorted(names)}
+        return self._by_output(actual, expected, _error)
 
-    def _errors(self, name: str, actual: Answers, expected: Answers) -> Array:
+    def unordered_errors(self, actual: Answers, expected: Answers) -> dict[str, Array]:
+        """The same for the values' distributions, which a new draw or order hardly changes."""
+        return self._by_output(actual, expected, _unordered_error)
+
+    def _by_output(self, actual: Answers, expected: Answers, error: _Error) -> dict[str, Array]:
+        names = {name for outputs in expected.values() for name in outputs}
+        return {name: self._errors(name, actual, expected, error) for name in sorted(names)}
+
+    def _errors(self, name: str, actual: Answers, expected: Answers, error: _Error) -> Array:
         pairs = [(self._read(name, actual[n]), self._read(name, expected[n])) for n in expected]
         every = np.concatenate([want.values for _, want in pairs])
         scale = _rms(every[np.isfinite(every)]) or 1.0
-        return np.array([_error(got, want, scale) for got, want in pairs])
+        return np.array([error(got, want, scale) for got, want in pairs])
 
     def _read(self, name: str, outputs: Outputs) -> Sample:
         size, values = outputs.get(name, _ABSENT)
@@ -66,6 +74,19 @@ def _error(got: Sample, want: Sample, scale: float) -> float:
         off = np.nan_to_num((got.values - want.values) / scale, nan=1, posinf=1, neginf=1)
     is_same = (got.values == want.values) | (np.isnan(got.values) & np.isnan(want.values))
     return _rms(off * ~is_same)
+
+
+def _unordered_error(got: Sample, want: Sample, scale: float) -> float:
+    """The error of the quantiles, or the share of values that one lacks if that is more."""
+    if got is _ABSENT:
+        return math.inf
+    lacking = abs(got.size - want.size) / max(got.size, want.size, 1)
+    if not (count := min(len(got.values), len(want.values))):
+        return lacking
+    places = (np.arange(count) + 0.5) / count
+    quantiles = (np.sort(it.values)[(places * len(it.values)).astype(int)] for it in (got, want))
+    actual, expected = (Sample(count, each) for each in quantiles)
+    return max(lacking, _error(actual, expected, scale))
 
 
 def _rms(values: Array) -> float:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from workers.host.cores import pin
 from workers.runtime.probe_client import ProbeClient
+from workers.suites.performance.interference import CpuClock, is_reniced
 from workers.suites.performance.side import TimedSide
 from workers.suites.performance.timings import ProcessTimings
 
@@ -41,6 +42,7 @@ def sample(sides: Sequence[TimedSide], cores: Sequence[int], seconds: float) -> 
             with side.guard():
                 timings.peak_memory, timings.device_memory = probes[side].peak_memory()
                 timings.own = side.own_metrics(probes[side])
+            timings.is_reniced = is_reniced(probes[side].process.command_pid)
     for side, timings in processes.items():
         side.processes.append(timings)
 
@@ -51,9 +53,16 @@ def _take_turns(
     metric: str,
     deadline: float,
 ) -> None:
+    clocks = {side: CpuClock(probe.process.pid) for side, probe in probes.items()}
+
     def timed(side: TimedSide, count: int) -> list[float]:
+        waiting = {other: clock.read() for other, clock in clocks.items() if other is not side}
+        began = time.monotonic()
         with side.guard():
             calls = side.time(probes[side], metric, count)
+        for other, before in waiting.items():
+            processes[other].busy_while_waiting += clocks[other].read() - before
+            processes[other].waited += time.monotonic() - began
         processes[side].elapsed.setdefault(metric, []).extend(call.elapsed for call in calls)
         return [call.seconds for call in calls]
 

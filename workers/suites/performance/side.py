@@ -11,6 +11,7 @@ from ulpgate.messages.evidence import Evidence
 from ulpgate.messages.results import Better, CaseResult, Category, Cause, Metric, Outcome
 from ulpgate.wording import quantity
 from workers.checks.assignment import Assignment
+from workers.graph.model_files import ModelFiles
 from workers.host.failures import NoSignalError, failed_process, fallback, stated, unusable_file
 from workers.host.workspace import Workspace
 from workers.models import fit
@@ -23,9 +24,6 @@ from workers.suites.performance import own_metrics
 from workers.suites.performance.cases import TimedCase
 from workers.suites.performance.timings import ProcessTimings
 
-CACHED, CACHED_SECONDS = 3, 1
-"""A first compilation that is longer than the rest by this factor and this much was cached."""
-
 
 class SideFailedError(Exception):
     """A side has failed, and has recorded why. The other can go on alone."""
@@ -37,12 +35,18 @@ class TimedSide:
     shapes: Shapes
 
     def __init__(
-        self, workspace: Workspace, case: TimedCase, assignment: Assignment, timeout: float
+        self,
+        workspace: Workspace,
+        case: TimedCase,
+        assignment: Assignment,
+        timeout: float,
+        has_new_homes: bool,
     ) -> None:
         self.workspace = workspace
         self.case = case
         self.assignment = assignment
         self.timeout = timeout
+        self.has_new_homes = has_new_homes
         self.processes: list[ProcessTimings] = []
         self.timed = case.timed
         self.answers: dict[str, dict[int, Outputs]] = {}
@@ -53,7 +57,9 @@ class TimedSide:
         self.failure: CaseResult | None = None
         self.has_refused_inputs = False
         """Whether a timed call raised an error, though the first run had not."""
-        self._first_process: ProcessTimings | None = None
+        self.has_failed_to_start = False
+        """Whether a load or a first run failed, other than by taking too long."""
+        self.first_process: ProcessTimings | None = None
 
     def prepare(self, inputs: Path) -> None:
         """Find the model, write its inputs to a file, and see that it runs where it should."""
@@ -91,8 +97,15 @@ class TimedSide:
     def start(self, probe: ProbeClient, **settings: object) -> ProcessTimings:
         """Load the model and run it once."""
         threads = self.assignment.target.threads
-        load_time = probe.load(self.model, shapes=self.shapes, threads=threads, **settings)
-        first, self.timed = self.case.warm_up(probe, self.inputs)
+        try:
+            if self.has_new_homes:
+                probe.renew_home()
+            load_time = probe.load(self.model, shapes=self.shapes, threads=threads, **settings)
+            first, self.timed = self.case.warm_up(probe, self.inputs)
+        except (ProbeError, NoSignalError) as error:
+            is_timeout = isinstance(error, ProbeError) and error.finished.timed_out
+            self.has_failed_to_start = not is_timeout
+            raise
         return ProcessTimings(load_time, first)
 
     def time(self, probe: ProbeClient, metric: str, count: int) -> list[Call]:
@@ -113,11 +126,8 @@ class TimedSide:
             self._describe()  # It tells them only when asked to, and one value proves nothing.
         return {metric.name: metric.value for metric in (*self.described, *found)}
 
-    def cached_compile_time(self) -> float | None:
-        """What the very first process took to compile, if the timed ones were spared most of it."""
-        usual = median(each.load_time + each.first.elapsed for each in self.processes)
-        first = self._first_process.compile_time if self._first_process else 0
-        return first if first > CACHED * usual + CACHED_SECONDS else None
+    def has_model_of(self, other: "TimedSide") -> bool:
+        return ModelFiles.of(self.model).digest() == ModelFiles.of(other.model).digest()
 
     def fail(self, outcome: Outcome, cause: Cause) -> None:
         evidence = Evidence(placement=self.placement)
@@ -156,7 +166,7 @@ class TimedSide:
         # In a process of its own, since a runtime that keeps a trace is slower.
         with self.spawn() as probe:
             started = self.start(probe, describe=True)
-            self._first_process = self._first_process or started
+            self.first_process = self.first_process or started
             told = probe.describe()
         self.placement, self.described = told.get("placement") or {}, own_metrics.read(told)
         if reason := fell_back(self.assignment.target, self.placement):

@@ -22,6 +22,11 @@ class ProcessTimings:
     device_memory: float | None = None
     own: dict[str, float] = field(default_factory=dict)
     """The values of the adapter's own metrics."""
+    waited: float = 0
+    """How long the other side's turns took."""
+    busy_while_waiting: float = 0
+    """The CPU time that this side used in them."""
+    is_reniced: bool = False
 
     @property
     def costs(self) -> dict[str, float]:

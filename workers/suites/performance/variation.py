@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ulpgate.stats.error_statistics import Array
+from workers.checks.against_reference import padding_mask
 from workers.graph.arrays import Arrays
 from workers.graph.files import read_structure
 from workers.graph.signature import Signature
@@ -34,10 +35,12 @@ def timing_plan(file: Path, inputs: Arrays, *, is_seeded: bool) -> TimingPlan:
             shuffled += [name] * _has_several_values(array)
     # A model with nothing larger can only have its data in these.
     is_tiny = not (scaled or shuffled) and all(map(_may_be_setting, inputs.values()))
+    mask = padding_mask(inputs)
     return TimingPlan(
         outputs=[value.name for value in model.graph.output],
         scaled=settings if is_tiny else scaled,
         shuffled=shuffled,
+        unpadded=None if mask is None or mask.all() else mask.tolist(),
     )
 
 
