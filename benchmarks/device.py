@@ -3,9 +3,12 @@
 python -m benchmarks.device                     our latency beside the plain loop's
 python -m benchmarks.device --runs 30           identical builds
 python -m benchmarks.device --runs 10 --extra 5 head gives the device 5% more work
+
+Each timed process compiles its shaders anew, unless `--keep-shaders` spares it that.
 """
 
 import argparse
+import math
 import time
 from collections import Counter
 from pathlib import Path
@@ -27,11 +30,17 @@ from workers.models.inputs import text_of_shape
 from workers.probe import ort
 from workers.runtime.probe_client import ProbeClient
 from workers.suites import performance
+from workers.suites.performance.timings import COMPILE_TIME
 
-# Both sides load the second model, so that only its work sets them apart.
 ADAPTER = """
+import os
 from ulpgate_probe import ort
 
+os.environ.update({variables})
+load = ort.load
+"""
+# Both sides load the second model, so that only its work sets them apart.
+WITH_EXTRA = """
 class load(ort.Session):
     def __init__(self, path, options):
         super().__init__(path, options)
@@ -46,9 +55,9 @@ class load(ort.Session):
         self.more()
         return super().__call__(inputs)
 
-    def bind_on_device(self, inputs):
-        run = super().bind_on_device(inputs)
-        return lambda: (self.more(), run())[1]
+    def _wait(self):
+        self.more()  # Last, or the device could do it while the host is still launching the model.
+        super()._wait()
 """
 PRODUCT = """<ir_version: 8, opset_import: ["": 17]>
 product (float[rows, 1024] x) => (float[rows, 1024] y) { y = MatMul(x, w) }"""
@@ -72,8 +81,8 @@ def plain_loop(model, inputs, provider, repeats):
 
 def rows_that_take(seconds, model, args):
     """How many rows the extra product needs, to keep the device busy for so long."""
-    rows = 256
-    for _ in range(4):
+    rows = 16
+    for _ in range(6):
         inputs = {"x": np.ones((rows, 1024), "f")}
         took = plain_loop(model, inputs, args.provider, args.repeats)["queued"]
         rows = max(round(rows * seconds / took), 1)
@@ -83,7 +92,7 @@ def rows_that_take(seconds, model, args):
 
 def timed_job(settings, assignment):
     """Head's result, the job's seconds, and those spent in the runtime's loads and runs."""
-    inside, ask = [], ProbeClient.ask
+    inside, ask = [], ProbeClient._ask
 
     def counting(probe, step, **arguments):
         reply = ask(probe, step, **arguments)
@@ -92,10 +101,11 @@ def timed_job(settings, assignment):
         return reply
 
     began = time.monotonic()
-    with patch.object(ProbeClient, "ask", counting):
-        *_, (_, result) = performance.run(settings, assignment)
-    if result.cause:
-        raise SystemExit(result.cause.summary)
+    with patch.object(ProbeClient, "_ask", counting):
+        results = [result for _, result in performance.run(settings, assignment)]
+    for result in results:
+        if result.cause:
+            raise SystemExit(f"{result.log}\n{result.cause.summary}")
     return result, time.monotonic() - began, sum(inside)
 
 
@@ -106,11 +116,15 @@ def assignment_in(folder, args, extra_seconds):
     for side in (base, head):
         side.root.mkdir()
         onnx.save(extra, side.root / "extra.onnx")
-    if not extra_seconds:
+    if not (extra_seconds or args.keep_shaders):
         return Assignment(Target(provider=args.provider), head, base)
-    rows = rows_that_take(extra_seconds, head.root / "extra.onnx", args)
+    rows = extra_seconds and rows_that_take(extra_seconds, head.root / "extra.onnx", args)
+    (shaders := folder / "shaders").mkdir()
+    caches = ("XDG_CACHE_HOME", "__GL_SHADER_DISK_CACHE_PATH", "CUDA_CACHE_PATH")
+    kept = ADAPTER.format(variables=dict.fromkeys(caches * args.keep_shaders, str(shaders)))
     for side in (base, head):
-        (side.root / "adapter.py").write_text(ADAPTER.format(rows=rows, is_slower=side is head))
+        more = WITH_EXTRA.format(rows=rows, is_slower=side is head) if rows else ""
+        (side.root / "adapter.py").write_text(kept + more)
     return Assignment(Target(provider=args.provider, runtime="adapter:load"), head, base)
 
 
@@ -125,7 +139,10 @@ def main():
     parser.add_argument("--repeats", type=int, default=20, help="runs in each plain loop")
     parser.add_argument("--extra", type=float, default=0, help="head's extra work, in percent")
     parser.add_argument("--seconds", type=float, default=20, help="the time budget of a run")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="end by then, runs or not")
+    parser.add_argument("--keep-shaders", action="store_true", help="share the driver's cache")
     args = parser.parse_args()
+    deadline = time.monotonic() + 60 * args.minutes
 
     variant, (batch, sequence) = known_model(args.model), args.shape
     inputs = text_of_shape(variant, batch, sequence)
@@ -135,22 +152,27 @@ def main():
         models=[args.model], batch=[batch], sequence=[sequence], seconds=args.seconds
     )
 
-    words, latencies, shares = Counter(), [], []
+    words, latencies, shares, longest = Counter(), [], [], 0
     with TemporaryDirectory() as folder:
         assignment = assignment_in(Path(folder), args, plain["waited"] * args.extra / 100)
         for run in range(1, args.runs + 1):
             result, seconds, inside = timed_job(settings, assignment)
             latency, whole, *_ = comparisons = result.evidence.comparisons
             words[word := word_for(comparisons)] += 1
+            compiling = next(each.base for each in comparisons if each.metric == COMPILE_TIME)
             latencies.append(latency.base)
             shares.append(1 - inside / seconds)
             print(
                 f"{run:3} {word:9} {latency.base * 1e3:.2f} ms {latency.ratio - 1:+.2%}; with "
-                f"copies {whole.base * 1e3:.2f} ms {whole.ratio - 1:+.2%}; in {seconds:.1f} s",
+                f"copies {whole.base * 1e3:.2f} ms {whole.ratio - 1:+.2%}; "
+                f"compiling {compiling:.1f} s; in {seconds:.1f} s",
                 *(each.metric for each in comparisons if each.confirmed),
+                *{each.doubt for each in comparisons},
                 flush=True,
             )
-    print(f"Blocked {words['blocked']} of {args.runs}: {dict(words)}")
+            if time.monotonic() + (longest := max(longest, seconds)) > deadline:
+                break
+    print(f"Blocked {words['blocked']} of {words.total()}: {dict(words)}")
     print("Our latency over the plain loop's:", end=" ")
     print(*(f"{name} {median(latencies) / it:.3f}" for name, it in plain.items()))
     print(f"The share of a job outside the runtime's loads and runs: {median(shares):.0%}")

@@ -92,6 +92,8 @@ def measure(settings: PerformanceSuite, assignment: Assignment) -> tuple[Compari
 def word_for(comparisons: tuple[Comparison, ...]) -> str:
     if any(comparison.confirmed for comparison in comparisons):
         return "blocked"
+    if any(comparison.doubt for comparison in comparisons):
+        return "undecided"
     flags = ("suspect", "improved", "noisy")
     return next((flag for flag in flags if getattr(comparisons[0], flag)), "unchanged")
 
