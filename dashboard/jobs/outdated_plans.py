@@ -36,11 +36,22 @@ def unread(project: Project) -> Q:
 @transaction.atomic
 def check(project: Project, which: Q, repository: Repository) -> None:
     doubted = unchecked().filter(which)
-    if branches := set(doubted.values_list("branch", flat=True)):
+    named = set(doubted.values_list("branch", flat=True))
+    if branches := {each for each in named if _has_last_push(project, each, repository)}:
         project.lock()
         for branch in {each or project.default_branch for each in branches}:
             replan(project, branch, repository)
         doubted.filter(branch__in=branches).update(unread_push_at=None)
+
+
+def _has_last_push(project: Project, branch: str, repository: Repository) -> bool:
+    """A forge may announce a push before a fetch can get it."""
+    branch = branch or project.default_branch
+    unplanned = Trial.objects.filter(project=project, plan_due__isnull=False, plan=None)
+    pushes = unplanned.filter(kind=Trial.Kind.COMMIT, branch=branch, is_backfill=False)
+    since = timezone.now() - LONGEST_UNREAD
+    pushed = pushes.filter(started_at__gt=since).order_by("pk").values_list("head__sha").last()
+    return not pushed or repository.contains(repository.tip(branch) or "", *pushed)
 
 
 def expire() -> None:

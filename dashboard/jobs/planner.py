@@ -70,7 +70,8 @@ def _take_turn(authorization: Callable[[Project], str], project: Project) -> flo
         except Exception as error:  # One trial's fault must not hold up the others.
             log.exception("could not plan trial %d", trial.pk)
             _retry_later([trial], f"{type(error).__name__}: {error}")
-    return GO_ON
+    is_push_missing = not waiting and outdated_plans.unchecked().filter(pushes).exists()
+    return LATER if is_push_missing else GO_ON
 
 
 def _read(trial: Trial, repository: Repository) -> Plan:

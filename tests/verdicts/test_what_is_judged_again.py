@@ -240,6 +240,18 @@ def test_a_push_during_a_fetch_is_still_unread(with_repository, monkeypatch):
     assert with_repository.verdict()["state"] == "pending"
 
 
+def test_a_push_is_unread_until_a_fetch_has_it(with_repository, repo):
+    before = repo.git("rev-parse", "main")
+    pushed(with_repository, {"b": ""})
+    after = repo.git("rev-parse", "main")
+    repo.git("update-ref", "refs/heads/main", before)
+    settle()
+    assert with_repository.verdict()["state"] == "pending"
+    repo.git("update-ref", "refs/heads/main", after)
+    settle()
+    assert with_repository.verdict()["state"] == "passed"
+
+
 def test_a_push_that_cannot_be_read_ends_in_an_error_with_a_way_out(with_repository, repo, clock):
     pushed(with_repository, {"b": ""})
     repo.path.rename(repo.path.with_name("away"))
