@@ -1,10 +1,10 @@
 """A tracked branch: its health, its commits, its cases' series, and what has changed on it."""
 
 from collections import defaultdict
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.http import HttpRequest
-from ninja import Query, Router
+from ninja import Query
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
@@ -12,6 +12,7 @@ from dashboard.api import findings, subjects
 from dashboard.api.auth import READERS, readable
 from dashboard.api.findings import BlameOut, DeltaOut, FindingOut
 from dashboard.api.paging import Page, Paging
+from dashboard.api.router import Router, inline
 from dashboard.api.subjects import CommitOut, Number, Text
 from dashboard.gate import verdicts
 from dashboard.jobs.models import Trial
@@ -36,7 +37,7 @@ class FaultOut(FindingOut):
 class ChangeOut(BaseModel):
     case: str
     target: str
-    kind: Shift.Kind
+    kind: Annotated[Shift.Kind, inline(Shift.Kind)]
     status: str = Field(description="The pages' word for it, such as `slower` or `fixed`.")
     summary: str
     is_loss: bool

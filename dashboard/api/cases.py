@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Query, Router
+from ninja import Query
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
@@ -14,6 +14,7 @@ from dashboard.api import findings, subjects
 from dashboard.api.auth import READERS, readable
 from dashboard.api.findings import DeltaOut, FindingOut, Leads
 from dashboard.api.paging import Page, Paging
+from dashboard.api.router import Router
 from dashboard.api.subjects import Subject, Text
 from dashboard.api.verdicts import SuiteOut
 from dashboard.gate import verdicts

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Query, Router
+from ninja import Query
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from dashboard.api import subjects
 from dashboard.api.auth import ProjectToken, own_project
 from dashboard.api.jobs import job_of
+from dashboard.api.router import Router
 from dashboard.api.subjects import Number, Text
 from dashboard.controls import retiring, running, withdrawing
 from dashboard.projects import links

@@ -1,17 +1,18 @@
 """A project's jobs and their logs, its runners, and the policy that they follow."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 from django.db.models import F
 from django.http import HttpRequest
-from ninja import Query, Router
+from ninja import Query
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from dashboard.api import subjects
 from dashboard.api.auth import READERS, readable
 from dashboard.api.paging import Page, Paging
+from dashboard.api.router import Router, inline
 from dashboard.api.subjects import Subject
 from dashboard.jobs import logs, runners
 from dashboard.jobs.models import Job, Presence
@@ -20,10 +21,12 @@ from dashboard.projects.models import Project
 
 router = Router(auth=READERS, tags=["jobs"])
 
+JobStatus = Annotated[Job.Status, inline(Job.Status)]
+
 
 class JobOut(BaseModel):
     id: int
-    status: Job.Status
+    status: JobStatus
     note: str = Field(description="What its runner is doing, or why its last try failed.")
     suite: str
     target: str
@@ -75,7 +78,7 @@ def jobs(
     slug: str,
     subject: Query[Subject],
     paging: Query[Paging],
-    status: Job.Status | None = None,
+    status: JobStatus | None = None,
 ) -> Page[JobOut]:
     """Jobs, newest first: all, or those of a pull request or a commit."""
     project = readable(request, slug)

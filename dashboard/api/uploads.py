@@ -8,13 +8,14 @@ from typing import Annotated, Any
 from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest
 from django.http.multipartparser import MultiPartParser
-from ninja import Query, Router, Status
+from ninja import Query, Status
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from dashboard.api.auth import READERS, ProjectToken, own_project, readable
 from dashboard.api.limits import UploadsPerMinute
 from dashboard.api.paging import Page, Paging
+from dashboard.api.router import Router
 from dashboard.api.subjects import Text, commit_named, page_of
 from dashboard.controls import withdrawing
 from dashboard.jobs import uploads

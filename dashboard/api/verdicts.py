@@ -6,13 +6,14 @@ from typing import Any, Literal, Self
 
 from django.db.models import F
 from django.http import HttpRequest
-from ninja import Query, Router
+from ninja import Query
 from pydantic import BaseModel, Field
 
 from dashboard.api import findings, subjects
 from dashboard.api.auth import READERS, readable
 from dashboard.api.findings import FindingOut
 from dashboard.api.paging import Page, Paging
+from dashboard.api.router import Router
 from dashboard.gate import verdicts
 from dashboard.gate.models import Exemption
 from dashboard.jobs.models import Job, Trial

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dashboard.api.routes import api
 from tests.promises import surface
 from tests.promises.record_release import RELEASES
 from ulpgate.config import ulpgate_toml
@@ -19,6 +20,26 @@ RECORDED = set(surface.SNAPSHOT.read_text().splitlines())
 
 def test_the_snapshot_is_of_the_present_surface():
     assert sorted(RECORDED ^ set(surface.facts())) == [], "run: python -m tests.promises.surface"
+
+
+def test_the_snapshot_describes_every_route_s_json():
+    routes = {" ".join(fact.split()[2:4]) for fact in RECORDED if fact.startswith("api paths ")}
+    answers = (fact for fact in RECORDED if re.search(r" responses \d+ content ", fact))
+    undescribed = routes - {" ".join(fact.split()[2:4]) for fact in answers}
+    public = (route for route in undescribed if route.startswith("/api/v1/projects/"))
+    assert {route.rpartition("/")[2] for route in public} == {"log get", "bundle get"}
+
+
+def test_no_two_types_of_the_api_have_one_name():
+    described = {}
+    for _, router in api._routers:
+        for operation in (o for path in router.path_operations.values() for o in path.operations):
+            for model in (*operation.models, *operation.response_models.values()):
+                schema = model.model_json_schema() if isinstance(model, type) else {}
+                for name, inner in schema.get("$defs", {}).items():
+                    members = [*inner.get("enum", ()), *inner.get("properties", ())]
+                    assert "__" not in name and described.setdefault(name, members) == members, name
+    assert described["Status"] == ["open", "closed", "merged"]
 
 
 @pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
