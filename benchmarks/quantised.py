@@ -114,7 +114,8 @@ def minilm(_, change):
 def sst2(exports, change):
     base, int8 = change.base.root, change.base.root / "int8.onnx"
     sentences(base / "d.csv", 256)
-    shutil.copy(exports / "sst2/tokenizer.json", base)
+    for side in change.workspaces:
+        shutil.copy(exports / "sst2/tokenizer.json", side.root)
     shutil.copy(exports / "sst2/model.onnx", base / "m.onnx")
     quantize_dynamic(base / "m.onnx", int8, per_channel=True, reduce_range=True)
     settings = QualitySuite(models=[{"path": "m.onnx", "data": "d.csv", "task": "classification"}])
