@@ -11,6 +11,7 @@ from django.shortcuts import render
 
 from dashboard.projects import access, tokens
 from dashboard.projects.models import Project, Role
+from dashboard.results.artifacts import StorageError
 from ulpgate.messages.base import storable
 
 P = ParamSpec("P")
@@ -28,7 +29,10 @@ def project_view(role: Role = Role.VIEWER) -> Callable[[ProjectView[P]], Any]:
                 raise Http404
             if role is not Role.VIEWER and not access.has_role(request.user, project, role):
                 raise PermissionDenied(f"Only a project's {role.label.lower()}s can do this.")
-            return view(request, project, *args, **kwargs)
+            try:
+                return view(request, project, *args, **kwargs)
+            except StorageError as error:
+                return HttpResponse(str(error), "text/plain; charset=utf-8", status=507)
 
         return guarded
 

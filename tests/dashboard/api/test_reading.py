@@ -2,9 +2,11 @@
 
 import shutil
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 from django.test import Client
+from django.urls import resolve, reverse
 
 from dashboard.trends.models import Shift
 from tests.support.in_process import settle
@@ -37,6 +39,10 @@ def test_a_verdict_is_told_though_its_artifacts_are_lost(located, settings):
     verdict = located.verdict()
     assert (verdict["state"], verdict["findings"][0]["node"]) == ("blocked", None)
     assert "could not be read" in located.client.get(bundle_url).json()["detail"]
+    download = located.client.get(
+        reverse("bundle", kwargs=resolve(urlsplit(bundle_url).path).kwargs)
+    )
+    assert (download.status_code, "could not be read" in download.text) == (507, True)
 
 
 def test_passing_cases_have_their_figures(located):
