@@ -18,7 +18,9 @@ from ulpgate.judge.suite import SuiteResults
 from ulpgate.messages.results import (
     BUILD,
     DURATION,
+    ONE_PROCESS,
     RUN_CASE,
+    SUMMARY,
     CaseResult,
     Category,
     Cause,
@@ -53,6 +55,8 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
 
     removed = []
     expected = {*base.attempts, *base.record.usual_cases} - {BUILD, RUN_CASE}
+    if suite.settings.traits.has_families and not any(map(passes, suite.head.values())):
+        expected -= {SUMMARY, ONE_PROCESS}  # These are reported only once a graph has passed.
     for name in expected - (suite.head.keys() - skipped):
         subject, before = suite.subject(name), base_attempt(base.attempts.get(name, ()))
         was_skipped = bool(before and before.outcome is Outcome.SKIPPED)

@@ -206,6 +206,11 @@ def test_a_change_is_judged_by_the_target_branchs_patterns(verdict):
     assert (state, kinds) == ("blocked", ["existing", "broken", "missing"])
 
 
+def test_a_change_that_fails_every_graph_has_findings_only_for_graphs(verdict):
+    state, found = verdict(adapter=adapter("y = np.zeros(977)"))
+    assert state == "blocked" and not {"generated/(summary)", "generated/(one process)"} & {*found}
+
+
 def test_a_change_that_spoils_a_file_of_patterns_is_blocked(verdict):
     state, found = verdict(mine=PATTERN.replace("Mul", "Mule"))
     assert state == "blocked" and "Mule" in found["generated/(patterns)"]["summary"]

@@ -11,6 +11,7 @@ import onnx
 
 from ulpgate.messages.base import digest, shorten
 from ulpgate.messages.results import (
+    ONE_PROCESS,
     PASS_RATE,
     SUMMARY,
     Better,
@@ -39,7 +40,6 @@ REFUSAL = re.compile(
     r"|\bonly\b.{0,80}\bsupport|\bsupports only\b|NotImplementedError",
     re.IGNORECASE,
 )
-ONE_PROCESS = "(one process)"
 MOST_TIMEOUTS = 20
 RUNS_OF_A_FAILURE = 8
 """So many more tell a wrong answer from one that varies."""
