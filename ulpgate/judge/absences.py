@@ -84,7 +84,7 @@ def absent_cases(suite: SuiteResults) -> Iterator[Finding]:
 def _removed(suite: SuiteResults, names: Sequence[str]) -> Iterator[Finding]:
     if len(names) > MAX_REMOVED:
         summary = f"{len(names):,} tests were removed: {listing(names)}"
-        yield suite.subject().finding(Kind.MISSING, summary, holds=None)
+        yield suite.subject().finding(Kind.MISSING, summary, holds=None, size=len(names))
         return
     for subject in map(suite.subject, names):
         summary = "this test was removed"

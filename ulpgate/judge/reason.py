@@ -78,8 +78,10 @@ def _all_clear(findings: Sequence[Finding], suites: Sequence[SuiteSummary]) -> s
     kinds = Counter(finding.kind for finding in findings)
     lifted = sum(bool(finding.excuse) for finding in findings)
     passed, existing = sum(suite.passed for suite in suites), kinds[Kind.EXISTING]
+    removed = sum(int(f.size or 1) for f in findings if f.kind is Kind.MISSING and not f.excuse)
     news = [
         passed and f"{count(passed, 'case')} passed",
+        removed and f"{removed:,} removed",
         kinds[Kind.FIXED] and f"{kinds[Kind.FIXED]:,} fixed",
         existing and f"{existing:,} already {'fails' if existing == 1 else 'fail'} on base",
         kinds[Kind.FLAKY] and f"{kinds[Kind.FLAKY]:,} flaky",

@@ -133,6 +133,13 @@ def test_tests_lost_to_a_crash_are_not_taken_for_removed():
     assert found == ("undecided", ["no_signal", "missing"])
 
 
+@pytest.mark.parametrize("removed", [1, 11, 600])
+def test_a_pass_says_how_many_tests_were_removed(removed):
+    base = [passed("a"), *(passed(f"old_{n}") for n in range(removed))]
+    verdict = judge([suite([passed("a")], base, settings=UploadSuite())])
+    assert verdict.reason == f"This change breaks nothing: 1 case passed, {removed} removed."
+
+
 def test_an_advisory_suite_holds_nothing():
     advisory = VerifySuite(advisory=True)
     assert outcome(suite([failed("a")], settings=advisory, progress=Progress.WAITING)) == (
