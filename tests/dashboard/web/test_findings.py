@@ -73,9 +73,12 @@ def test_unrelated_slowdowns_are_waived_apart(gate, maintainer):
 
 
 def test_a_fall_to_zero_is_the_largest_change_and_a_lost_case_can_be_found(gate):
+    def sizes(**values):
+        return json.dumps({name: {"file-size": {"value": each}} for name, each in values.items()})
+
     names = [f"b{n:02}" for n in range(23)]
-    on_main(gate, benchmarks(**dict.fromkeys(names, 1)), suite="bench")
-    gate.upload(benchmarks(b00=1.1, b01=0, b02=1), HEAD, "bench", **PULL)
+    on_main(gate, sizes(**dict.fromkeys(names, 100)), suite="bench")
+    gate.upload(sizes(b00=110, b01=0, b02=100), HEAD, "bench", **PULL)
     address = link(get(gate, PAGE), r"/suite\?")
     assert re.findall(r">(b\d+)<", get(gate, f"{address}&sort=change"))[:2] == ["b01", "b00"]
     assert re.findall(r">(b\d+)<", get(gate, f"{address}&q=+bench/B22+")) == ["b22"]
