@@ -21,7 +21,7 @@ from ulpgate.config.sections import ConformanceSuite, Environment, GeneratedSuit
 from ulpgate.judge.baseline import Baseline
 from ulpgate.judge.suite import SuiteResults
 from ulpgate.judge.verdicts import judge
-from ulpgate.messages.results import CaseResult, family_of
+from ulpgate.messages.results import ONE_PROCESS, SUMMARY, CaseResult, family_of
 from workers.checks.assignment import Assignment
 from workers.host.workspace import Workspace
 from workers.suites.registry import module_for
@@ -55,7 +55,7 @@ def run(suite, file, *pairs):
     start = time.monotonic()
     results = [result for _, result in module_for(settings).run(settings, assignment)]
     Path(file).write_bytes(RESULTS.dump_json(results, exclude_defaults=True))
-    outcomes = Counter(str(result.outcome) for result in results)
+    outcomes = Counter(str(it.outcome) for it in results if it.case not in (SUMMARY, ONE_PROCESS))
     print(
         f"{file}: {dict(outcomes)} in {time.monotonic() - start:.0f} s,",
         f"{sum(os.times()[:4]):.0f} s of CPU, {max(sizes) / 1024:.0f} MiB",
