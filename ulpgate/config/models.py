@@ -149,7 +149,10 @@ class ModelSource(Section):
         if any(on_hub) and (self.path or not all(on_hub)):
             raise ValueError("write either `path`, or all of `hub`, `file` and `revision`")
         if self.source is None:
-            known_model(self.name)
+            try:
+                known_model(self.name)
+            except ValueError as error:
+                raise ValueError(f"{error} For a folder, write '{self.name}/'") from None
             if self.reference:
                 raise ValueError("`reference` goes with a `path` or a `hub`")
         return self

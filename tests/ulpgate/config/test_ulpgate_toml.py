@@ -24,6 +24,7 @@ ACCURACY = '[suites.accuracy]\nmodels = ["distilgpt2_fp16"]\n'
             '[suites.accuracy]\nmodels = ["distilgpt2"]',
             "models[0]: 'distilgpt2' is not in the catalogue",
         ),
+        ('[suites.accuracy]\nmodels = ["resnet"]', "For a folder, write 'resnet/'"),
         ('[suites.accuracy]\nmodels = ["../a.onnx"]', "must be a path inside the repository"),
         ('[suites.accuracy]\nmodels = ["a/m.onnx", "b/m.onnx"]', "two models are called 'm'"),
         (ACCURACY + "tolerance = { rms = 1, atol = 1 }", "tolerance: choose one rule"),
