@@ -50,7 +50,9 @@ def test_each_fault_costs_one_case_and_a_fix_lets_the_change_through(deployment,
     assert "Segmentation fault" in summaries["verify/gemm_max_f32"]
     assert "time" in summaries["verify/gemm_mean_f32"]
     assert "times its limit" in summaries["verify/conv_sum_f32"]
-    assert "This change breaks 3 verify cases." in deployment.http.get("/runtime/pull/1").text
+    # The job may still be finishing, and the page reads `pending` until that is judged.
+    reason = "This change breaks 3 verify cases."
+    wait_for(lambda: reason in deployment.http.get("/runtime/pull/1").text)
 
     fixed = repo.commit({"adapter.py": ADAPTER + "# mended"}, "change")
     deployment.hook(pull_request(1, fixed, action="synchronize"))
