@@ -31,3 +31,15 @@ def test_an_adapter_that_stops_using_the_repository_holds_the_change(repo, adapt
     plan = plans.plan(Repository.around(repo.path), head, base, base, Occasion())
     line = "its ci/adapter.py no longer uses ours, which may go untested; put that back"
     assert plan.untested == (line,) * is_held
+
+
+@pytest.mark.parametrize("old_file", [None, ADAPTER], ids=["moved", "hidden"])
+@pytest.mark.parametrize("is_held", [True, False])
+def test_an_adapter_that_becomes_a_package_is_still_compared(repo, old_file, is_held):
+    files = {"ulpgate.toml": CONFIG, "ci/adapter.py": ADAPTER, "ci/ours.py": ""}
+    package = ADAPTER.replace("return optimise", "return ") if is_held else ADAPTER
+    base = repo.commit(files)
+    head = repo.commit({"ci/adapter.py": old_file, "ci/adapter/__init__.py": package})
+    plan = plans.plan(Repository.around(repo.path), head, base, base, Occasion())
+    line = "its ci/adapter/__init__.py no longer uses ours, which may go untested; put that back"
+    assert plan.untested == (line,) * is_held

@@ -15,13 +15,20 @@ def problems(commits: Commits, runtime: str) -> Iterator[str]:
     repository, head, base = commits.repository, commits.head, commits.base or commits.head
     dotted, _, function = runtime.partition(":")
     module = PurePosixPath(*dotted.split("."))
-    for path in (f"{module}.py", f"{module}/__init__.py"):
-        before, after = (_used(repository.read(sha, path), function) for sha in (base, head))
-        if before is None or after is None:
-            continue
-        for name in sorted(before - after):
-            if _is_in(repository, head, name, beside=PurePosixPath(path).parent):
-                yield f"its {path} no longer uses {name}, which may go untested; put that back"
+    old, new = (_file_of(repository, sha, module) for sha in (base, head))
+    before = _used(repository.read(base, old), function)
+    after = _used(repository.read(head, new), function)
+    if before is None or after is None:
+        return
+    for name in sorted(before - after):
+        if _is_in(repository, head, name, beside=PurePosixPath(old).parent):
+            yield f"its {new} no longer uses {name}, which may go untested; put that back"
+
+
+def _file_of(repository: Repository, sha: str, module: PurePosixPath) -> str:
+    """Python imports a package in place of a file of the same name."""
+    package = f"{module}/__init__.py"
+    return package if repository.blob(sha, package) else f"{module}.py"
 
 
 def _used(source: bytes | None, function: str) -> set[str] | None:
