@@ -15,7 +15,6 @@ from ulpgate.errors import InputError
 from ulpgate.messages.base import shorten, storable
 from ulpgate.messages.verdict import Kind, State
 
-_CHANGES = (Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH)
 _HARMLESS = (Kind.EXISTING, Kind.FIXED, Kind.FASTER)
 
 
@@ -30,7 +29,9 @@ def withdraw(upload: Run, reason: str, actor: str) -> str:
     if not (reason := shorten(" ".join(storable(reason).split()), 300)):
         raise InputError("give a reason, for whoever reads this later")
     # What may be withdrawn, and who must then wait, is read from verdicts, which must be current.
-    changes = scheduling.stale_trials().filter(project=upload.suite.project_id, kind__in=_CHANGES)
+    changes = scheduling.stale_trials().filter(
+        project=upload.suite.project_id, kind__in=Trial.PROPOSED
+    )
     for pk in changes.filter(Q(active=True) | Q(head=upload.commit)).values_list("pk", flat=True):
         judging.judge(pk)
     _withdraw(upload, reason, actor)
@@ -65,7 +66,7 @@ def _withdraw(upload: Run, reason: str, actor: str) -> None:
 
 def _refuse_if_it_counts_against_a_change(upload: Run) -> None:
     """Otherwise a failure could be swapped for a lucky second run, which a rerun cannot do."""
-    changes = upload.commit.trials.filter(kind__in=_CHANGES)
+    changes = upload.commit.trials.filter(kind__in=Trial.PROPOSED)
     if upload.commit.branch:
         changes = changes.filter(kind=Trial.Kind.PULL, active=True)
     for trial in verdicts.loaded(changes):

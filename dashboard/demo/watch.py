@@ -47,7 +47,7 @@ def _while_busy(
 ) -> Iterator[None]:
     """Show these trials' progress until nothing is left. Yields each time that it looks."""
     jobs, last_activity = Job.objects.filter(trial__in=trials), ""
-    busy = jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+    busy = jobs.filter(status__in=Job.UNDER_WAY)
     running = jobs.filter(status=Job.Status.RUNNING).select_related("trial").defer("trial__plan")
     activity = TextColumn("{task.description}", markup=False)
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), activity)

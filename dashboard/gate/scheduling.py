@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 BACKLOG_BATCH = 16
 BACKLOG_TURN_SECONDS = 5
 BACKFILL_GAP_SECONDS = 1.0
-_URGENT = Q(active=True, kind__in=[Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH])
+_URGENT = Q(active=True, kind__in=Trial.PROPOSED)
 
 
 def stale_trials() -> QuerySet[Trial]:

@@ -92,8 +92,7 @@ def _on_head(run: Run) -> QuerySet[Run]:
 
 
 def _open_changes(commit: Commit) -> TrialQuerySet:
-    kinds = [Trial.Kind.PULL, Trial.Kind.QUEUE, Trial.Kind.BRANCH]
-    return Trial.objects.filter(project=commit.project_id, active=True, kind__in=kinds)
+    return Trial.objects.filter(project=commit.project_id, active=True, kind__in=Trial.PROPOSED)
 
 
 def _compared_with(commit: Commit) -> list[QuerySet[Trial]]:

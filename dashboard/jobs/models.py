@@ -48,6 +48,7 @@ class Trial(models.Model):
         BISECT = "bisect"  # one case on an old commit, beside an older one
 
     TRACKED = (Kind.COMMIT, Kind.NIGHTLY)
+    PROPOSED = (Kind.PULL, Kind.QUEUE, Kind.BRANCH)
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="trials", db_index=False)
     kind = models.CharField(max_length=8, choices=Kind)
@@ -276,7 +277,8 @@ class Job(models.Model):
         COMMIT = 2
         BACKGROUND = 3
 
-    UNFINISHED = (Status.HELD, Status.QUEUED, Status.RUNNING)
+    UNDER_WAY = (Status.QUEUED, Status.RUNNING)
+    UNFINISHED = (Status.HELD, *UNDER_WAY)
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="jobs", db_index=False)
     suite = models.CharField(max_length=64)

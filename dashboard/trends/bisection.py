@@ -80,7 +80,7 @@ def _is_settled() -> Q:
         position__lt=OuterRef(OuterRef("first_bad__position")),
     )
     upcoming = Job.objects.filter(
-        status__in=[Job.Status.QUEUED, Job.Status.RUNNING],
+        status__in=Job.UNDER_WAY,
         target=OuterRef("target"),
         trial__kind=Trial.Kind.COMMIT,
         trial__head__in=between,

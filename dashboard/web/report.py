@@ -21,7 +21,7 @@ def context(trial: Trial) -> dict[str, Any]:
     verdict = verdicts.summary(trial)
     suites = [each for each in JudgedSuite.all_of(trial) if each.runs.target]
     found, unlisted = groups.groups(trial)
-    jobs = sections.unfinished_jobs(trial)
+    jobs = sections.jobs_under_way(trial)
     required = [each for each in verdict.suites if each.progress is not Progress.NOT_REQUIRED]
     waiting = sum(each.progress is Progress.WAITING for each in required)
     drawn = next((group for group in found if group.graph), None)

@@ -81,12 +81,12 @@ class Matrix:
 
 
 def activity(jobs: Iterable[tuple[str, str, str, str]]) -> Activity:
-    """From `unfinished_jobs`."""
+    """From `jobs_under_way`."""
     return {(suite, on): note for suite, on, purpose, note in jobs if purpose == Job.Purpose.TEST}
 
 
-def unfinished_jobs(trial: Trial) -> list[tuple[str, str, str, str]]:
-    jobs = trial.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+def jobs_under_way(trial: Trial) -> list[tuple[str, str, str, str]]:
+    jobs = trial.jobs.filter(status__in=Job.UNDER_WAY)
     return list(jobs.values_list("suite", "target", "purpose", "note"))
 
 

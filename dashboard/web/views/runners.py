@@ -35,7 +35,7 @@ class Queue:
 
 
 def _state(request: HttpRequest, project: Project) -> object:
-    jobs = Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+    jobs = Job.objects.filter(status__in=Job.UNDER_WAY)
     # A runner is heard every few seconds, which is no news while it stays online.
     online = presence.present().order_by("pk").values_list("pk", "sandbox")
     return [*online, *jobs.order_by("pk").values_list("pk", "status", "note")]

@@ -61,7 +61,7 @@ def suite(request: HttpRequest, project: Project, trial_id: int) -> HttpResponse
         summary=found.summary,
         rows=case_rows.of_suite(found, list(paged)),
         section=SuiteSection(
-            found.summary, sections.activity(sections.unfinished_jobs(found.trial))
+            found.summary, sections.activity(sections.jobs_under_way(found.trial))
         ),
         machines=hardware.machines([found]),
         paged=paged,
