@@ -232,7 +232,7 @@ def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Itera
     else:
         return
     metric = head.metric(comparison.metric)
-    change = wording.percent(comparison.ratio - 1, signed=True)
+    change = wording.change(comparison.ratio - 1)
     summary = f"{comparison.metric.replace('_', ' ')} {change} ({_interval(comparison)})"
     waits = kind is Kind.SUSPECT and comparison.low > GROSS
     yield subject.finding(
@@ -251,7 +251,7 @@ def _paired(subject: Subject, head: CaseResult, comparison: Comparison) -> Itera
 
 
 def _interval(comparison: Comparison) -> str:
-    ends = (wording.percent(it - 1, signed=True) for it in (comparison.low, comparison.high))
+    ends = (wording.change(it - 1) for it in (comparison.low, comparison.high))
     return f"between {' and '.join(ends)}"
 
 

@@ -33,6 +33,8 @@ PAIRS_FOR_ORDER = 4
 the first process gets the scattered pages of memory."""
 PRIOR_PAIRS = 2
 """The prior's degrees of freedom. With it, a few pairs that agree by luck prove little."""
+LEAST_COST = 1e-9
+"""Stands for zero, which has no ratio. A coarse clock can read it, and so can an unused step."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class ProcessPair:
 
     @classmethod
     def of_values(cls, base: float, head: float) -> Self:
-        return cls(base, head, _log(head) - _log(base))
+        return cls(max(base, LEAST_COST), max(head, LEAST_COST), _log(head) - _log(base))
 
     @classmethod
     def of_turns(cls, base: Sequence[float], head: Sequence[float]) -> Self:
@@ -193,4 +195,4 @@ def _trimmed_mean(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _log(cost: float) -> float:
-    return math.log(max(cost, 1e-9))  # A coarse clock can read zero.
+    return math.log(max(cost, LEAST_COST))

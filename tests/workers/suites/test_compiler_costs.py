@@ -85,6 +85,22 @@ def test_its_own_timings_are_paired_and_never_take_the_place_of_ours(change):
     assert result.metric("latency").value < 1
 
 
+@pytest.mark.parametrize(
+    ("unit", "better", "base", "head", "blocks"),
+    [
+        ("s", "lower", 0, 2, True),
+        ("/s", "higher", 2, 0, True),
+        ("s", "lower", 2, 0, False),
+        ("s", "lower", 0, 0, False),
+        ("/s", "higher", 0, 0, False),
+    ],
+)
+def test_an_own_timing_of_zero_is_judged_too(change, unit, better, base, head, blocks):
+    sides = ({"tuning": {"value": it, "unit": unit, "better": better}} for it in (base, head))
+    found, _ = compiled(change, *({"metrics": each} for each in sides))
+    assert ("tuning" in found) == blocks
+
+
 @pytest.mark.parametrize("value", ["'many'", "float('nan')", "{'value': 1, 'better': 'up'}"])
 def test_a_metric_that_is_no_number_is_named(change, value):
     _, result = compiled(change, {}, {"metrics": f"{{'dispatches': {value}}}"})

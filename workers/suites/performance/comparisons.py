@@ -77,5 +77,5 @@ def _is_rate(base: TimedSide, metric: str) -> bool:
 def _pair(metric: str, base: ProcessTimings, head: ProcessTimings) -> ProcessPair | None:
     if metric in head.turns:
         return ProcessPair.of_turns(*([*map(median, it.turns[metric])] for it in (base, head)))
-    before, after = (it.own.get(metric) or it.costs.get(metric) for it in (base, head))
-    return ProcessPair.of_values(before, after) if before and after else None
+    before, after = ((it.costs | it.own).get(metric) for it in (base, head))
+    return None if before is None or after is None else ProcessPair.of_values(before, after)
