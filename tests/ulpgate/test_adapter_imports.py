@@ -13,12 +13,22 @@ from ours import optimise
 def load(path, options):
     return optimise(json.loads(path))
 """
+NEWER = """type Pair[T = int] = tuple[T, T]
+name = t"{Pair["a"]}"
+"""
 
 
 @pytest.mark.parametrize(
     ("adapter", "is_held"),
     [
         (ADAPTER.replace("return optimise", "return "), True),
+        (ADAPTER.replace("return optimise", "return  # optimise\n"), True),
+        (ADAPTER.replace("return optimise(", "return json.optimise(optimise="), True),
+        (NEWER + ADAPTER.replace("return optimise", "return "), True),
+        (NEWER + ADAPTER, False),
+        (ADAPTER.replace("from ours", "lazy from ours"), False),
+        (ADAPTER.replace("import optimise", "import (\n    optimise,  # ours\n)"), False),
+        ("try: import ours; load = ours.load\nexcept ImportError: pass", False),
         (ADAPTER.replace("json.loads", ""), False),
         ("import ours.passes as passes\nload = passes.load", False),
         ("from ours import load", False),

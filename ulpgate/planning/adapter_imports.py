@@ -1,7 +1,9 @@
 """Finds a change whose adapter stops using the repository's code, which then goes untested."""
 
 import ast
+import tokenize
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import PurePosixPath
 
 from ulpgate.planning.git import Repository
@@ -35,19 +37,40 @@ def _used(source: bytes | None, function: str) -> set[str] | None:
     """The top-level modules that it imports and also refers to. None if it cannot be read."""
     if source is None:
         return None
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
     # An import of `*`, or of the adapter's function itself, is used without being named again.
-    names = {"*", function} | {node.id for node in nodes if isinstance(node, ast.Name)}
+    imports, names = [], {"*", function}
+    try:
+        for words in _statements(source):
+            if "import" in words:
+                imports += ast.parse(" ".join(words).removeprefix("lazy ")).body
+            else:
+                names |= _variables(words)
+    except (SyntaxError, ValueError, tokenize.TokenError):
+        return None
     return {
         (getattr(node, "module", None) or alias.name).partition(".")[0]
-        for node in nodes
+        for node in imports
         if isinstance(node, ast.Import | ast.ImportFrom)
         for alias in node.names
         if (alias.asname or alias.name.partition(".")[0]) in names
     }
+
+
+def _statements(source: bytes) -> Iterator[list[str]]:
+    """From tokens, since the adapter may be written for a newer Python than this one can parse."""
+    words: list[str] = []
+    for token in tokenize.tokenize(BytesIO(source).readline):
+        if token.type == tokenize.NEWLINE or token.exact_type in (tokenize.SEMI, tokenize.COLON):
+            yield words
+            words = []
+        elif token.type in (tokenize.NAME, tokenize.OP):
+            words.append(token.string)
+
+
+def _variables(words: list[str]) -> set[str]:
+    """The words that are not an attribute, a keyword argument or being assigned to."""
+    neighbours = zip(["", *words], words, [*words[1:], ""], strict=False)
+    return {word for before, word, after in neighbours if before != "." and after != "="}
 
 
 def _is_in(repository: Repository, sha: str, module: str, beside: PurePosixPath) -> bool:
