@@ -96,10 +96,11 @@ def band(values: Values, min_effect: float = 0.02) -> Band:
         if start < end:
             level[series.indices[start:end]] = _running_median(series.values[start:end], WINDOW)
     width = BAND * series.noise
-    if series.size:
-        low, high = level - width * series.size, level + width * series.size
-    else:
-        low, high = level * np.exp(-width), level * np.exp(width)
+    with np.errstate(over="ignore"):  # An edge beyond all floats becomes a gap.
+        if series.size:
+            low, high = level - width * series.size, level + width * series.size
+        else:
+            low, high = level * np.exp(-width), level * np.exp(width)
     return Band(robust.optional(level), robust.optional(low), robust.optional(high))
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ulpgate.stats.change_points import band, creep, steps, thin
@@ -101,6 +101,8 @@ def test_thinning_keeps_the_ends_and_the_spikes():
 
 
 @given(st.lists(st.none() | st.floats(), max_size=60), st.integers(0, 20))
+@example([1e116, 1e116, 1e-108], 0)
+@example(np.logspace(-300, 300, 60).tolist(), 0)
 def test_any_series_is_survived(values, limit):
     real = [i for i, value in enumerate(values) if value is not None and math.isfinite(value)]
     assert set(places(values)) <= set(real)
