@@ -24,6 +24,8 @@ from benchmarks.paired import word_for
 from ulpgate.config.catalogue import known_model
 from ulpgate.config.sections import PerformanceSuite, Target
 from workers.checks.assignment import Assignment
+from workers.host.sandbox import self_test
+from workers.host.sandbox.rules import Sandbox
 from workers.host.workspace import Workspace
 from workers.models import catalogue
 from workers.models.inputs import text_of_shape
@@ -141,7 +143,10 @@ def main():
     parser.add_argument("--seconds", type=float, default=20, help="the time budget of a run")
     parser.add_argument("--minutes", type=float, default=math.inf, help="end by then, runs or not")
     parser.add_argument("--keep-shaders", action="store_true", help="share the driver's cache")
+    parser.add_argument("--sandbox", action="store_true", help="confine the timed processes")
     args = parser.parse_args()
+    if args.sandbox:
+        self_test.enable(Sandbox.from_variables())
     deadline = time.monotonic() + 60 * args.minutes
 
     variant, (batch, sequence) = known_model(args.model), args.shape
