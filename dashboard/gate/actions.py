@@ -60,8 +60,7 @@ def waits(pull: Pull) -> list[Finding]:
 def waive(
     pull: Pull, actor: Actor, findings: list[Finding], reason: str, days: int = DEFAULT_DAYS
 ) -> None:
-    if actor.wrote(pull) and not pull.project.allow_own_waivers:
-        raise InputError("this project does not let authors waive their own findings")
+    _refuse_own(pull, actor)
     if not findings:
         raise InputError("no such finding holds this pull request")
     terms = _terms(actor, reason, days)
@@ -78,6 +77,10 @@ def quarantine(project: Project, actor: Actor, case: str, reason: str, days: int
     suite, _, name = storable(case).partition("/")
     if not Case.objects.filter(suite__project=project, suite__name=suite, name=name).exists():
         raise InputError(f"this project has no case {shorten(case, 100)!r}")
+    found = StoredFinding.objects.filter(verdict__trial__in=project.trials.open(), case=case)
+    for each in found.select_related("verdict__trial__pull__project"):
+        if each.finding.holds and (pull := each.verdict.trial.pull):
+            _refuse_own(pull, actor)
     terms = _terms(actor, reason, days)
     action = f"quarantined {case} for {count(days, 'day')}: {terms['reason']}"
     with _audited(project, None, actor, action):
@@ -109,6 +112,12 @@ def _audited(project: Project, pull: Pull | None, actor: Actor, action: str) -> 
             pull.refresh_from_db()
         yield
         project.audit.create(pull=pull, actor=actor.name, action=storable(action))
+
+
+def _refuse_own(pull: Pull, actor: Actor) -> None:
+    if actor.wrote(pull) and not pull.project.allow_own_waivers:
+        rule = "this project does not let authors waive their own findings"
+        raise InputError(f"{rule}, and you wrote pull request {pull.number}")
 
 
 def _current_trial(pull: Pull) -> Trial:

@@ -3,6 +3,7 @@
 import pytest
 
 from dashboard.forges.inbox import deliveries
+from dashboard.gate import actions
 from dashboard.gate.models import Exemption
 from dashboard.jobs.models import Job
 from tests.dashboard.forges.stand_ins import on, on_each
@@ -71,6 +72,17 @@ def test_a_project_can_forbid_waiving_ones_own_change(team):
     team.say("author", "/ulpgate waive all mine")
     assert "their own" in team.replies()[0]
     assert not team.forge.may_merge()
+
+
+@on("github")
+def test_nor_may_its_author_then_quarantine_the_case(team):
+    team.project.allow_own_waivers = False
+    team.project.save()
+    team.report(team.propose(A), a="wrong")
+    with pytest.raises(InputError, match="you wrote pull request 1"):
+        actions.quarantine(team.project, actions.Actor("me", ("author",)), "unit/a", "mine", 1)
+    actions.quarantine(team.project, actions.Actor("maintainer"), "unit/a", "flaky", 1)
+    assert Exemption.objects.get().actor == "maintainer"
 
 
 @pytest.mark.parametrize("delay", ["of the webhook", "of the forge's answer"])
