@@ -46,20 +46,23 @@ WITH_EXTRA = """
 class load(ort.Session):
     def __init__(self, path, options):
         super().__init__(path, options)
-        self.extra = ort.Session("extra.onnx", options)
-        self.extra.bind_on_device({{"x": ort.np.ones(({rows}, 1024), "f")}})()
+        self.extra = ort.Session("extra.onnx", options).session
+        self.bound = self.extra.io_binding()
+        self.bound.bind_cpu_input("x", ort.np.ones(({rows}, 1024), "f"))
+        self.bound.bind_output("y", ort.DEVICES[self.provider])
+        self.extra.run_with_iobinding(self.bound)
 
     def more(self):
         if {is_slower}:
-            self.extra.session.run_with_iobinding(self.extra._binding)
+            self.extra.run_with_iobinding(self.bound)
 
     def __call__(self, inputs):
         self.more()
         return super().__call__(inputs)
 
-    def _wait(self):
-        self.more()  # Last, or the device could do it while the host is still launching the model.
-        super()._wait()
+    def _launch(self, binding):
+        super()._launch(binding)
+        self.more()
 """
 PRODUCT = """<ir_version: 8, opset_import: ["": 17]>
 product (float[rows, 1024] x) => (float[rows, 1024] y) { y = MatMul(x, w) }"""
@@ -68,15 +71,18 @@ product (float[rows, 1024] x) => (float[rows, 1024] y) { y = MatMul(x, w) }"""
 def plain_loop(model, inputs, provider, repeats):
     """Seconds a run: of many that are queued at once, and of each waited for by reading a byte."""
     session = ort.Session(str(model), {"provider": provider})
-    session.bind_on_device(inputs)()
-    binding, times = session._binding, {"queued": [], "waited": []}
+    binding, times = session.session.io_binding(), {"queued": [], "waited": []}
+    for name, value in inputs.items():
+        binding.bind_cpu_input(name, value)
+    for name in session.names:
+        binding.bind_output(name, ort.DEVICES[provider])
     for _ in range(5):
         for name, runs_between_waits in (("queued", repeats), ("waited", 1)):
             start = time.perf_counter()
             for run in range(1, repeats + 1):
                 session.session.run_with_iobinding(binding)
                 if run % runs_between_waits == 0:
-                    session._wait()
+                    session._wait(binding)
             times[name].append((time.perf_counter() - start) / repeats)
     return {name: median(each) for name, each in times.items()}
 
@@ -159,7 +165,7 @@ def main():
 
     words, latencies, shares, longest = Counter(), [], [], 0
     with TemporaryDirectory() as folder:
-        assignment = assignment_in(Path(folder), args, plain["waited"] * args.extra / 100)
+        assignment = assignment_in(Path(folder), args, plain["queued"] * args.extra / 100)
         for run in range(1, args.runs + 1):
             result, seconds, inside = timed_job(settings, assignment)
             latency, whole, *_ = comparisons = result.evidence.comparisons

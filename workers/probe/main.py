@@ -102,7 +102,7 @@ class Probe:
     def start_timing(self, inputs: str, plan: Any) -> dict[str, Any]:
         with np.load(inputs) as arrays:
             self.timer = timing.Inferences(self.model, dict(arrays), plan)
-        return self._warm_up()
+        return self._warm_up() | {"can_queue": self.timer.can_queue}
 
     def start_decoding(self, steps: str, plan: Any) -> dict[str, Any]:
         self.timer = decoding.Loop(self.model, decoding.read_steps(steps), plan)
@@ -110,6 +110,10 @@ class Probe:
 
     def time(self, part: str, numbers: list[int]) -> dict[str, Any]:
         return {"calls": [self.timer.call(part, number) for number in numbers]}
+
+    def queue(self, count: int) -> dict[str, Any]:
+        self.timer.queued = count
+        return {}
 
     def describe(self) -> dict[str, Any]:
         """What the adapter can tell of the runs so far: `kernels`, `placement`, `operators`."""

@@ -59,6 +59,7 @@ class Session:
         self.provider = short_name(options.get("provider", "cpu"))
         self.device_id = int(options.get("device_id", 0))
         self.on_device: set[str] | None = None
+        self.can_queue = self.provider == "webgpu"  # The others wait at the end of every run.
 
     def keep_on_device(self, outputs: list[str]) -> bool:
         """From now on these outputs are given as values that only this session can read."""
@@ -74,24 +75,25 @@ class Session:
         # The outputs are copied to the host, so this returns only when the device has finished.
         return dict(zip(self.names, self.session.run(None, inputs), strict=True))
 
-    def bind_on_device(
-        self, inputs: dict[str, Any]
-    ) -> Callable[[], Callable[[], list[Any]]] | None:
+    def bind_on_device(self, inputs: dict[str, Any]) -> Callable[..., Any] | None:
         """Copy the inputs to the device, for a run that leaves its outputs there."""
         if self.provider not in DEVICES or not self._has_only_numbers:
             return None
-        binding = self._binding
+        binding = self.session.io_binding()
         for name, value in inputs.items():
             binding.bind_cpu_input(name, value)
         for name in self.names:
             binding.bind_output(name, DEVICES[self.provider], self.device_id)
         binding.synchronize_inputs()
-        self._wait()
+        self._wait(binding)
 
-        def run() -> Callable[[], list[Any]]:
-            self.session.run_with_iobinding(binding)
-            self._wait()
-            return binding.copy_outputs_to_cpu  # type: ignore[no-any-return]
+        def run(wait: bool = True) -> Any:
+            self._launch(binding)
+            if wait:
+                self._wait(binding)
+            else:
+                binding.clear_binding_outputs()  # The next run can have their memory.
+            return binding.copy_outputs_to_cpu
 
         return run
 
@@ -110,14 +112,13 @@ class Session:
         values = zip(self.names, binding.get_outputs(), strict=True)
         return {name: value if name in on_device else value.numpy() for name, value in values}
 
-    def _wait(self) -> None:
-        self._binding.synchronize_outputs()
+    def _launch(self, binding: Any) -> None:
+        self.session.run_with_iobinding(binding)
+
+    def _wait(self, binding: Any) -> None:
+        binding.synchronize_outputs()
         if self.provider == "webgpu":  # There that does nothing, but a read waits for the queue.
             self._one_float.copy_outputs_to_cpu()
-
-    @functools.cached_property
-    def _binding(self) -> Any:
-        return self.session.io_binding()
 
     @functools.cached_property
     def _one_float(self) -> Any:

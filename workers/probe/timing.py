@@ -37,6 +37,8 @@ class Inferences:
         self.shuffled: list[str] = plan["shuffled"]
         self.unpadded = np.array(plan["unpadded"]) if plan["unpadded"] else None
         self.binds = self.reports = False
+        self.queued = 1
+        """How many runs a bound call launches before it waits. Its time is their mean."""
 
     def warm_up(self) -> Call:
         start = time.perf_counter()
@@ -53,27 +55,35 @@ class Inferences:
         """Whether the adapter's own work can be timed apart from the whole call."""
         return self.binds or self.reports
 
+    @property
+    def can_queue(self) -> bool:
+        return self.binds and getattr(self.model, "can_queue", False) is True
+
     def call(self, part: str, number: int) -> Call:
-        inputs = self._varied(number)
         if part == OWN and self.binds:
-            return self._bound_call(inputs, is_fetched=number % OF_EVERY < FETCHED)
+            return self._bound_call(number)
+        inputs = self._varied(number)
         start = time.perf_counter()
         answer = self.model(inputs)
         elapsed = time.perf_counter() - start
         reported = self._reported() if part == OWN and self.reports else None
         return Call(reported or elapsed, elapsed, self._sampled(answer))
 
-    def _bound_call(self, inputs: dict[str, Any], is_fetched: bool) -> Call:
+    def _bound_call(self, number: int) -> Call:
+        feeds = [self._varied(number, before) for before in reversed(range(self.queued))]
         began = time.perf_counter()
-        run = self.model.bind_on_device(inputs)
+        *earlier, last = map(self.model.bind_on_device, feeds)
         start = time.perf_counter()
-        fetch = run()
+        for run in earlier:
+            run(wait=False)
+        fetch = last()
         end = time.perf_counter()
-        return Call(end - start, end - began, self._sampled(fetch()) if is_fetched else None)
+        outputs = self._sampled(fetch()) if number % OF_EVERY < FETCHED else None
+        return Call((end - start) / self.queued, end - began, outputs)
 
-    def _varied(self, number: int) -> dict[str, Any]:
+    def _varied(self, number: int, runs_before: int = 0) -> dict[str, Any]:
         """Values shrink by up to half, or change places, so they stay in their inputs' domains."""
-        random, inputs = np.random.default_rng(number), dict(self.inputs)
+        random, inputs = np.random.default_rng([number, runs_before]), dict(self.inputs)
         for name in self.scaled:
             array = inputs[name]
             factors = (random.uniform(0.75, 1) * random.uniform(0.75, 1, FACTORS)).astype("f")

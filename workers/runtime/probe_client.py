@@ -57,6 +57,8 @@ class ProbeClient:
         self._log = CapturedOutput()
         self._watch = LoadWatch(workspace, target)
         self._description: Description | None = None
+        self.can_queue = False
+        """Whether the model being timed can launch several runs before it waits for the device."""
         # A probe is ended by a signal, so it cannot tidy up after itself.
         self._scratch = TemporaryDirectory(prefix="probe-", ignore_cleanup_errors=True)
         scratch, self._handover = Path(self._scratch.name), None
@@ -146,8 +148,13 @@ class ProbeClient:
         calls = self.ask("time", part=part, numbers=list(numbers))["calls"]
         return [Call.read(*call) for call in calls]
 
+    def queue(self, count: int) -> None:
+        """Have each timed call on the device launch so many runs before it waits."""
+        self.ask("queue", count=count)
+
     def _start(self, step: str, **arguments: object) -> Started:
         reply = self.ask(step, **arguments)
+        self.can_queue = reply.get("can_queue", False)
         return Started(Call.read(*reply["first"]), reply["is_on_device"])
 
     def describe(self) -> Description:

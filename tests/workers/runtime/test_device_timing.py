@@ -12,6 +12,7 @@ from ulpgate.config.sections import PerformanceSuite, Target
 from workers.checks.assignment import Assignment
 from workers.host.workspace import Workspace
 from workers.probe.timing import OWN, WHOLE
+from workers.runtime.probe_client import ProbeClient
 
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 SOFTWARE_GPU = (
@@ -37,10 +38,13 @@ def load(path, options):
 """
 
 
-@pytest.mark.skipif(
+needs_webgpu = pytest.mark.skipif(
     not (SWIFTSHADER.exists() and importlib.util.find_spec("onnxruntime_ep_webgpu")),
     reason="needs Debian's Chromium and the WebGPU plugin",
 )
+
+
+@needs_webgpu
 def test_more_work_on_the_device_is_slower_and_launch_times_are_called_so(tmp_path):
     base, head = (Workspace(tmp_path / name, extra=SOFTWARE_GPU) for name in ("base", "head"))
     write(base.root / "m.onnx", RELU)
@@ -59,6 +63,25 @@ def test_more_work_on_the_device_is_slower_and_launch_times_are_called_so(tmp_pa
     assert not on_cpu[result.case].metric("latency_with_copies")
 
 
+@needs_webgpu
+def test_the_last_of_several_queued_runs_gives_the_answer_of_a_plain_call(tmp_path):
+    np.savez(tmp_path / "x.npz", x=np.ones((4, 8), "f"))
+    plan = {"outputs": ["y"], "scaled": ["x"], "shuffled": [], "unpadded": None}
+    with ProbeClient(
+        Workspace(tmp_path, extra=SOFTWARE_GPU), Target(provider="webgpu"), 60
+    ) as probe:
+        probe.load(write(tmp_path / "m.onnx", RELU))
+        probe.start_timing(tmp_path / "x.npz", plan)
+        probe.queue(4)
+        queued, plain = (
+            [call.outputs["y"].values.tolist() for call in probe.time(part, [0, 1])]
+            for part in (OWN, WHOLE)
+        )
+    assert probe.can_queue
+    assert queued == plain
+    assert queued[0] != queued[1]
+
+
 def test_openvino_gives_the_same_answers_from_bound_tensors(start, model, tmp_path):
     (tmp_path / "adapter.py").write_text(AS_A_GPU)
     np.savez(tmp_path / "x.npz", x=np.ones((4, 8), "f"))
@@ -73,3 +96,42 @@ def test_openvino_gives_the_same_answers_from_bound_tensors(start, model, tmp_pa
     )
     assert bound == plain
     assert bound[0] != bound[1]
+
+
+# A device on which a wait takes 8 ms more than the runs that it waits for.
+QUEUING = """
+import time
+
+def load(path, options):
+    pending = []
+    def bind(inputs):
+        def timed(wait=True):
+            assert not any((inputs["x"] == each).all() for each in pending)
+            pending.append(inputs["x"])
+            if wait:
+                time.sleep(0.008 + {seconds} * len(pending))
+                pending.clear()
+            return lambda: [inputs["x"].clip(0)]
+        return timed
+    def run(inputs):
+        time.sleep(0.03)
+        return [inputs["x"].clip(0)]
+    run.bind_on_device, run.can_queue = bind, {can_queue}
+    return run
+"""
+
+
+@pytest.mark.parametrize("can_base_queue", [True, False])
+def test_queued_runs_share_a_wait_only_if_both_sides_can_queue(tmp_path, can_base_queue):
+    base, head = (Workspace(tmp_path / name) for name in ("base", "head"))
+    for side in (base, head):
+        write(side.root / "m.onnx", RELU)
+    (base.root / "adapter.py").write_text(QUEUING.format(seconds=0.002, can_queue=can_base_queue))
+    (head.root / "adapter.py").write_text(QUEUING.format(seconds=0.008, can_queue=True))
+    change = Assignment(Target(runtime="adapter:load"), head, base)
+    settings = PerformanceSuite(models=["m.onnx"], batch=[4], sequence=[8], seconds=0.1)
+
+    verdict, results = judged(change, settings)
+    (result,) = results.values()
+    assert ("slower", "latency") in {(each.kind, each.signature) for each in verdict.findings}
+    assert (result.metric("latency").value < 0.016) == can_base_queue

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
+from ulpgate.messages.results import LATENCY
 from workers.host.cores import pin
 from workers.runtime.probe_client import ProbeClient
 from workers.suites.performance.interference import CpuClock, is_reniced
@@ -13,6 +14,8 @@ from workers.suites.performance.timings import ProcessTimings
 TURN_SECONDS = 0.005
 """Short, so that whatever else the machine does falls on both sides alike."""
 MOST_SAMPLES_IN_TURN = 9
+QUEUE_SECONDS, MOST_QUEUED = 0.15, 16
+"""Queued runs share the cost of starting a device and waiting for it: 4 ± 1 ms on WebGPU."""
 FEWEST_BLOCKS, MOST_BLOCKS = 3, 60
 SAMPLING_PER_START = 0.35
 """Processes that took long to start are sampled for longer, to make them worth it."""
@@ -69,10 +72,20 @@ def _take_turns(
     for side in probes:
         timed(side, 1)
     slowest = max(each.elapsed[metric][0] for each in processes.values())
-    count = max(1, min(MOST_SAMPLES_IN_TURN, int(TURN_SECONDS / max(slowest, 1e-9))))
+    count = _how_many(TURN_SECONDS, slowest, MOST_SAMPLES_IN_TURN)
+    # Both sides queue alike or not at all, since what one saved by it would hide a loss.
+    if metric == LATENCY and all(probe.can_queue for probe in probes.values()):
+        count = 1
+        for side, probe in probes.items():
+            with side.guard():
+                probe.queue(_how_many(QUEUE_SECONDS, slowest, MOST_QUEUED))
     for _ in _blocks(deadline):
         for side in (*probes, *reversed([*probes])):  # ABBA, in which a steady drift cancels.
             processes[side].turns.setdefault(metric, []).append(timed(side, count))
+
+
+def _how_many(seconds: float, each: float, most: int) -> int:
+    return max(1, min(most, int(seconds / max(each, 1e-9))))
 
 
 def _blocks(deadline: float) -> Iterator[int]:
