@@ -3,8 +3,6 @@
 python -m benchmarks.device                     our latency beside the plain loop's
 python -m benchmarks.device --runs 30           identical builds
 python -m benchmarks.device --runs 10 --extra 5 head gives the device 5% more work
-
-Each timed process compiles its shaders anew, unless `--keep-shaders` spares it that.
 """
 
 import argparse
@@ -34,15 +32,10 @@ from workers.runtime.probe_client import ProbeClient
 from workers.suites import performance
 from workers.suites.performance.timings import COMPILE_TIME
 
-ADAPTER = """
-import os
-from ulpgate_probe import ort
-
-os.environ.update({variables})
-load = ort.load
-"""
 # Both sides load the second model, so that only its work sets them apart.
 WITH_EXTRA = """
+from ulpgate_probe import ort
+
 class load(ort.Session):
     def __init__(self, path, options):
         super().__init__(path, options)
@@ -124,15 +117,11 @@ def assignment_in(folder, args, extra_seconds):
     for side in (base, head):
         side.root.mkdir()
         onnx.save(extra, side.root / "extra.onnx")
-    if not (extra_seconds or args.keep_shaders):
+    if not extra_seconds:
         return Assignment(Target(provider=args.provider), head, base)
-    rows = extra_seconds and rows_that_take(extra_seconds, head.root / "extra.onnx", args)
-    (shaders := folder / "shaders").mkdir()
-    caches = ("XDG_CACHE_HOME", "__GL_SHADER_DISK_CACHE_PATH", "CUDA_CACHE_PATH")
-    kept = ADAPTER.format(variables=dict.fromkeys(caches * args.keep_shaders, str(shaders)))
+    rows = rows_that_take(extra_seconds, head.root / "extra.onnx", args)
     for side in (base, head):
-        more = WITH_EXTRA.format(rows=rows, is_slower=side is head) if rows else ""
-        (side.root / "adapter.py").write_text(kept + more)
+        (side.root / "adapter.py").write_text(WITH_EXTRA.format(rows=rows, is_slower=side is head))
     return Assignment(Target(provider=args.provider, runtime="adapter:load"), head, base)
 
 
@@ -148,7 +137,6 @@ def main():
     parser.add_argument("--extra", type=float, default=0, help="head's extra work, in percent")
     parser.add_argument("--seconds", type=float, default=20, help="the time budget of a run")
     parser.add_argument("--minutes", type=float, default=math.inf, help="end by then, runs or not")
-    parser.add_argument("--keep-shaders", action="store_true", help="share the driver's cache")
     parser.add_argument("--sandbox", action="store_true", help="confine the timed processes")
     args = parser.parse_args()
     if args.sandbox:
