@@ -98,7 +98,8 @@ def timed_job(settings, assignment):
     def counting(probe, step, **arguments):
         reply = ask(probe, step, **arguments)
         calls = [reply["first"]] if "first" in reply else reply.get("calls", [])
-        inside.extend([reply.get("seconds", 0), *(elapsed for _, elapsed, _ in calls)])
+        if probe.target == assignment.target:  # The reference's time is ours.
+            inside.extend([reply.get("seconds", 0), *(elapsed for _, elapsed, _ in calls)])
         return reply
 
     began = time.monotonic()
