@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from django.db.models import Sum
 from django.utils import timezone
 
 from dashboard.jobs.models import Trial
-from dashboard.projects.models import Commit
+from dashboard.projects.models import Activity, Commit
 from dashboard.results import reading
 from dashboard.results.branch import BranchReader
 from dashboard.results.models import Run
@@ -75,12 +74,11 @@ class Inputs:
         policy = (plan and plan.policy) or head.project.own_policy or Config()
         on_base, on_head = _runs(base), _runs(head)
         runs = [run for on in (on_base, on_head) for each in on.values() for run in each]
-        # Any result for a tracked commit may alter the history, or what a metric means.
-        tracked = head.project.commits.exclude(position=None)
         version = (
             [(each.pk, each.revision) for each in (base, head)],
             [(run.pk, run.created_at) for run in runs],
-            tracked.aggregate(Sum("pk"), Sum("position"), Sum("revision")),
+            # Any result for a tracked commit may alter the history, or what a metric means.
+            Activity.of(head.project).history,
             policy.model_dump_json(),
             f"{timezone.now():%Y-%m-%d %H}",  # An upload that has stopped coming expires.
         )
