@@ -53,3 +53,20 @@ def test_an_adapter_that_becomes_a_package_is_still_compared(repo, old_file, is_
     plan = plans.plan(Repository.around(repo.path), head, base, base, Occasion())
     line = "its ci/adapter/__init__.py no longer uses ours, which may go untested; put that back"
     assert plan.untested == (line,) * is_held
+
+
+@pytest.mark.parametrize(
+    ("before", "is_held"),
+    [
+        (ADAPTER, True),
+        (ADAPTER + "import onnxruntime\nonnxruntime.set_seed(0)\n", False),
+        ("def load(path, options): ...\n", False),
+    ],
+    ids=["its own runtime", "an optimiser", "none of the repository's code"],
+)
+def test_an_adapter_that_gains_a_runtime_to_fall_back_on_holds_the_change(repo, before, is_held):
+    base = repo.commit({"ulpgate.toml": CONFIG, "ci/adapter.py": before, "ci/ours.py": ""})
+    head = repo.commit({"ci/adapter.py": before + "from ulpgate_probe import ort\nload = ort.load"})
+    plan = plans.plan(Repository.around(repo.path), head, base, base, Occasion())
+    line = "its ci/adapter.py now uses ulpgate_probe, which may answer for ours; take that out"
+    assert plan.untested == (line,) * is_held

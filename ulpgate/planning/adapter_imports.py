@@ -10,6 +10,7 @@ from ulpgate.planning.git import Repository
 from ulpgate.planning.model_files import Commits
 
 _SOURCE_FOLDERS = (".", "src", "python")
+_OTHER_RUNTIMES = {"onnxruntime", "openvino", "ulpgate_probe"}
 
 
 def problems(commits: Commits, runtime: str) -> Iterator[str]:
@@ -22,8 +23,13 @@ def problems(commits: Commits, runtime: str) -> Iterator[str]:
     after = _used(repository.read(head, new), function)
     if before is None or after is None:
         return
-    for name in sorted(before - after):
-        if _is_in(repository, head, name, beside=PurePosixPath(old).parent):
+    others = [] if before & _OTHER_RUNTIMES else sorted(after & _OTHER_RUNTIMES)
+    for name in sorted(before if others else before - after):
+        if not _is_in(repository, head, name, beside=PurePosixPath(old).parent):
+            continue
+        if name in after:
+            yield f"its {new} now uses {others[0]}, which may answer for {name}; take that out"
+        else:
             yield f"its {new} no longer uses {name}, which may go untested; put that back"
 
 
