@@ -91,8 +91,6 @@ class Session:
             self._launch(binding)
             if wait:
                 self._wait(binding)
-            else:
-                binding.clear_binding_outputs()  # The next run can have their memory.
             return binding.copy_outputs_to_cpu
 
         return run

@@ -5,6 +5,7 @@ A call's inputs depend on its number alone, so base, head and the reference can 
 
 import math
 import time
+from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,20 +71,25 @@ class Inferences:
         return Call(reported or elapsed, elapsed, self._sampled(answer))
 
     def _bound_call(self, number: int) -> Call:
-        feeds = [self._varied(number, before) for before in reversed(range(self.queued))]
+        """One of its runs has this number's inputs: the last, or each of the others in turn."""
+        lap, place = divmod(number, OF_EVERY)
+        own = lap % max(self.queued - 1, 1) if place == 1 else self.queued - 1
+        feeds = [self._varied(number, (at - own) % self.queued) for at in range(self.queued)]
         began = time.perf_counter()
-        *earlier, last = map(self.model.bind_on_device, feeds)
+        runs = deque(map(self.model.bind_on_device, feeds))
         start = time.perf_counter()
-        for run in earlier:
-            run(wait=False)
-        fetch = last()
+        for _ in range(own):
+            _launch_next(runs)
+        fetch = _launch_next(runs)
+        while runs:
+            _launch_next(runs)
         end = time.perf_counter()
-        outputs = self._sampled(fetch()) if number % OF_EVERY < FETCHED else None
+        outputs = self._sampled(fetch()) if place < FETCHED else None
         return Call((end - start) / self.queued, end - began, outputs)
 
-    def _varied(self, number: int, runs_before: int = 0) -> dict[str, Any]:
+    def _varied(self, number: int, other: int = 0) -> dict[str, Any]:
         """Values shrink by up to half, or change places, so they stay in their inputs' domains."""
-        random, inputs = np.random.default_rng([number, runs_before]), dict(self.inputs)
+        random, inputs = np.random.default_rng([number, other]), dict(self.inputs)
         for name in self.scaled:
             array = inputs[name]
             factors = (random.uniform(0.75, 1) * random.uniform(0.75, 1, FACTORS)).astype("f")
@@ -108,6 +114,12 @@ class Inferences:
         if self.unpadded is None or getattr(value, "shape", ())[:2] != self.unpadded.shape:
             return value
         return np.asarray(value)[self.unpadded]
+
+
+def _launch_next(runs: deque[Any]) -> Any:
+    """Only the last waits. Each is let go, so that the next can have its outputs' memory."""
+    run = runs.popleft()
+    return run(wait=False) if runs else run()
 
 
 def shuffled(array: Any, random: Any) -> Any:

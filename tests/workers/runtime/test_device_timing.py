@@ -64,7 +64,7 @@ def test_more_work_on_the_device_is_slower_and_launch_times_are_called_so(tmp_pa
 
 
 @needs_webgpu
-def test_the_last_of_several_queued_runs_gives_the_answer_of_a_plain_call(tmp_path):
+def test_each_of_several_queued_runs_gives_the_answer_of_a_plain_call(tmp_path):
     np.savez(tmp_path / "x.npz", x=np.ones((4, 8), "f"))
     plan = {"outputs": ["y"], "scaled": ["x"], "shuffled": [], "unpadded": None}
     with ProbeClient(
@@ -74,7 +74,7 @@ def test_the_last_of_several_queued_runs_gives_the_answer_of_a_plain_call(tmp_pa
         probe.start_timing(tmp_path / "x.npz", plan)
         probe.queue(4)
         queued, plain = (
-            [call.outputs["y"].values.tolist() for call in probe.time(part, [0, 1])]
+            [call.outputs["y"].values.tolist() for call in probe.time(part, [0, 1, 9, 17])]
             for part in (OWN, WHOLE)
         )
     assert probe.can_queue
@@ -111,7 +111,7 @@ def load(path, options):
             if wait:
                 time.sleep(0.008 + {seconds} * len(pending))
                 pending.clear()
-            return lambda: [inputs["x"].clip(0)]
+            return lambda: [inputs["x"].clip(0) * ({is_right})]
         return timed
     def run(inputs):
         time.sleep(0.03)
@@ -119,19 +119,28 @@ def load(path, options):
     run.bind_on_device, run.can_queue = bind, {can_queue}
     return run
 """
+USUAL = {"seconds": 0.002, "can_queue": True, "is_right": True}
 
 
-@pytest.mark.parametrize("can_base_queue", [True, False])
-def test_queued_runs_share_a_wait_only_if_both_sides_can_queue(tmp_path, can_base_queue):
-    base, head = (Workspace(tmp_path / name) for name in ("base", "head"))
-    for side in (base, head):
+def queued(folder, base, head):
+    """The kinds and signatures of the findings, and head's result."""
+    sides = [Workspace(folder / name) for name in ("head", "base")]
+    for side, settings in zip(sides, (head, base), strict=True):
         write(side.root / "m.onnx", RELU)
-    (base.root / "adapter.py").write_text(QUEUING.format(seconds=0.002, can_queue=can_base_queue))
-    (head.root / "adapter.py").write_text(QUEUING.format(seconds=0.008, can_queue=True))
-    change = Assignment(Target(runtime="adapter:load"), head, base)
-    settings = PerformanceSuite(models=["m.onnx"], batch=[4], sequence=[8], seconds=0.1)
+        (side.root / "adapter.py").write_text(QUEUING.format(**USUAL | settings))
+    suite = PerformanceSuite(models=["m.onnx"], batch=[4], sequence=[8], seconds=0.1)
+    verdict, results = judged(Assignment(Target(runtime="adapter:load"), *sides), suite)
+    return {each.kind: each.signature for each in verdict.findings if each.holds}, *results.values()
 
-    verdict, results = judged(change, settings)
-    (result,) = results.values()
-    assert ("slower", "latency") in {(each.kind, each.signature) for each in verdict.findings}
-    assert (result.metric("latency").value < 0.016) == can_base_queue
+
+@pytest.mark.parametrize("can_queue", [True, False])
+def test_queued_runs_share_a_wait_only_if_both_sides_can_queue(tmp_path, can_queue):
+    found, result = queued(tmp_path, {"can_queue": can_queue}, {"seconds": 0.008})
+    assert found == {"slower": "latency"}
+    assert (result.metric("latency").value < 0.016) == can_queue
+
+
+@pytest.mark.parametrize("is_right", ["wait", "not wait"])
+def test_a_wrong_answer_anywhere_in_the_queue_blocks(tmp_path, is_right):
+    found, _ = queued(tmp_path, {}, {"is_right": is_right})
+    assert found.keys() == {"broken"}
