@@ -121,10 +121,11 @@ def test_beginning_to_report_a_time_hides_no_loss(change):
     assert "latency" not in {each.metric for each in result.evidence.comparisons}
 
 
-def test_a_gain_that_the_whole_call_lacks_is_not_claimed(change):
+def test_a_gain_that_the_whole_call_lacks_is_in_doubt(change):
     steady = {"by_call": "dict.fromkeys(range(999), 0.01)"}
-    _, result = compiled(change, steady | {"reported": 0.01}, steady | {"reported": 1e-4})
+    found, result = compiled(change, steady | {"reported": 0.01}, steady | {"reported": 1e-4})
     assert not result.evidence.comparisons[0].improved
+    assert "Have it wait for the device" in found["latency in doubt"].summary
 
 
 def test_a_reported_time_of_nothing_is_an_error(change):

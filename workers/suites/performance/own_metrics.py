@@ -46,7 +46,8 @@ def read(description: Description) -> list[Metric]:
         place = error.errors()[0]["loc"]
         what = f"the metric {place[0]!r}" if place else "`metrics` is no dict, or an entry"
         raise BadMetricError(
-            f"In the adapter's describe(), {what} is neither a number nor {{value, unit, better}}"
+            f"In the adapter's describe(), {what} is neither a finite number nor "
+            "{value, unit, better}"
         ) from None
     return [
         Metric(name="own_" * (name in OURS) + name, gated=True, **dict(_table(each)))

@@ -135,12 +135,14 @@ class PairedTiming:
         compiled = CachedCompile(head)
         cached = ("load_time", COMPILE_TIME) if compiled.filled_by else ()
         disturbed = interference.doubt(base.processes, head.processes)
-        doubts = dict.fromkeys((*base.timed, *head.timed), disturbed)
-        doubts[COMPILE_TIME] = compiled.doubt(CachedCompile(base))
+        doubts = {
+            next(iter(pairs)).metric: disturbed,
+            COMPILE_TIME: compiled.doubt(CachedCompile(base)),
+        }
 
         def qualified(each: Comparison) -> Comparison:
             is_proven = not (unchecked or disturbed or each.metric in cached)
-            doubt = doubts.get(each.metric, "")
+            doubt = each.doubt or doubts.get(each.metric, "")
             return each.model_copy(update={"improved": each.improved and is_proven, "doubt": doubt})
 
         found = tuple(map(qualified, comparisons.compare(base, pairs)))
