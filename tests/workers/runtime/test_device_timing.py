@@ -111,7 +111,7 @@ def load(path, options):
             if wait:
                 time.sleep(0.008 + {seconds} * len(pending))
                 pending.clear()
-            return lambda: [inputs["x"].clip(0) * ({is_right})]
+            return lambda: [inputs["x"].clip(0) * (1 if {is_right} else -9)]
         return timed
     def run(inputs):
         time.sleep(0.03)

@@ -59,6 +59,9 @@ def _is_stale(part: TimedPart, other: TimedPart | None) -> bool:
     numbers = sorted({*asked, *(number - 1 for number in asked)})
     if not (right := part.reference(numbers) or part.stand_in(other, numbers)):
         return False
+    # A right answer seems to lag where only the other side's later one is wrong.
+    if (lags := [n for n in asked if not part.repeats[n]]) and not part.behind(right, lags):
+        return False
     errors = part.outputs.errors({n: right[n - 1] for n in asked}, {n: right[n] for n in asked})
     return bool(np.all(_over(errors, dict.fromkeys(errors, VISIBLE))))
 

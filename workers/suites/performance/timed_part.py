@@ -71,12 +71,16 @@ class TimedPart:
     def lagging(self, other: "TimedPart", numbers: Sequence[int]) -> list[int]:
         """The calls that gave the other side's answer to the call before, as with no wait."""
         apart = [n for n in numbers if not are_identical(self.answers[n], other.answers[n])]
+        found = self.behind(other.answers, apart, NEARER)
+        return found if found and self.stand_in(other, found) else []
+
+    def behind(self, answers: Answers, numbers: Sequence[int], factor: float = 1) -> list[int]:
+        """The calls whose answer is so many times nearer to the one before in `answers`."""
         now, before = (
-            self.outputs.errors(self.answers, {n: other.answers[n - lag] for n in apart})
+            self.outputs.errors(self.answers, {n: answers[n - lag] for n in numbers})
             for lag in (0, 1)
         )
         if not now or now.keys() != before.keys():
             return []
-        lags = np.sum([*before.values()], axis=0) * NEARER < np.sum([*now.values()], axis=0)
-        found = list(compress(apart, lags))
-        return found if found and self.stand_in(other, found) else []
+        lags = np.sum([*before.values()], axis=0) * factor < np.sum([*now.values()], axis=0)
+        return list(compress(numbers, lags))
