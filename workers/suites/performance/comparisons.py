@@ -18,7 +18,7 @@ Pairs = Mapping[PairedRule, Sequence[ProcessPair]]
 WHOLES = {LATENCY: WITH_COPIES, "load_time": COMPILE_TIME}
 """Each metric that is a part of another, and into which time can move from elsewhere."""
 OTHER_METHOD = "Only one side is timed without the copies, so the whole calls are compared."
-LEAST_OF_A_WAIT = 0.8
+NO_WAIT_RATIO = 0.8
 """The share of base's latency under which head's is in doubt, if only that part got shorter."""
 NO_WAIT = (
     "Head's time on the device fell, and its whole call's did not. Have it wait for the device "
@@ -61,7 +61,7 @@ def compare(base: TimedSide, pairs: Pairs) -> Iterator[Comparison]:
             inverse = {"ratio": 1 / each.ratio, "low": 1 / each.high, "high": 1 / each.low}
             yield each.model_copy(update=inverse | {"head": each.base / each.ratio})
         elif whole and _has_only_moved(each, whole):
-            has_no_wait = name == LATENCY and each.high < LEAST_OF_A_WAIT
+            has_no_wait = name == LATENCY and each.high < NO_WAIT_RATIO
             unmoved = {"confirmed": False, "suspect": False, "improved": False}
             yield each.model_copy(update=unmoved | {"doubt": NO_WAIT * has_no_wait})
         else:
