@@ -2,7 +2,9 @@
 
 import gzip
 import hashlib
+import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -54,6 +56,9 @@ def upload(
         advice = "test a git checkout of the commit, or name it with --commit"
         raise InputError(f"{build.unverified}; {advice}")
     contents = arguments.load(files, may_be_absent=bool(exit_code))
+    if exit_code and build.job and build.committed:
+        left_over = _left_over([path for path, _ in contents], build.committed)
+        contents = [(path, data) for path, data in contents if path not in left_over]
     contents = contents or [("run.log", storable(f"the run wrote no {files[0]}\n").encode())]
 
     query = {
@@ -86,6 +91,18 @@ def upload(
         *(f"note: {note}" for note in answer.get("notes", ())),
         answer.get("url"),
     )
+
+
+def _left_over(paths: Sequence[str], committed: int) -> set[str]:
+    """The files of an earlier job, whose failures would seem to explain this one's exit code.
+
+    A build tool may keep the results of tests that passed, so one new result file vouches for all.
+    """
+    if committed > time.time():  # The author's clock is ahead of this one.
+        return set()
+    statuses = {path: Path(path).stat() for path in paths if path != "-"}
+    old = {path for path, it in statuses.items() if max(it.st_mtime, it.st_ctime) < committed}
+    return old if all(path in old or path.endswith(".log") for path in paths) else set()
 
 
 def _parts(contents: Sequence[tuple[str, bytes]]) -> list[tuple[str, tuple[str, bytes]]]:
