@@ -1,5 +1,6 @@
 """Finds the one line of a log that says why a run failed."""
 
+import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -20,6 +21,9 @@ __all__ = ["blame", "triage"]
 
 # How many lines after the cause can give its figures or its stack.
 DETAIL = 20
+
+_SYNTAX_ERROR = re.compile(r"\b(Syntax|Indentation|Tab)Error: ")
+_PLACE = re.compile(r'([^"/\\\s]{1,100})", line (\d{1,9})$', re.MULTILINE)
 
 
 def triage(
@@ -48,6 +52,7 @@ def _described(
     notes = (
         mismatch.note if mismatch else "",
         memory_note(detail) if category is Category.OUT_OF_MEMORY else "",
+        _place_of_syntax_error(lines, cause),
         meaning.words if meaning else "",
     )
     return Cause(
@@ -59,6 +64,15 @@ def _described(
         per_case=category is Category.ACCURACY,
         size=mismatch.size if mismatch else None,
     )
+
+
+def _place_of_syntax_error(lines: Sequence[WeighedLine], cause: WeighedLine) -> str:
+    """Python gives it above the line that it quotes and the carets under that."""
+    if not _SYNTAX_ERROR.search(cause.text):
+        return ""
+    above = "\n".join(line.text for line in lines[max(cause.index - 3, 0) : cause.index])
+    place = _PLACE.search(above)
+    return f"in {place[1]}, line {place[2]}" if place else ""
 
 
 def _shortened(cause: WeighedLine) -> str:

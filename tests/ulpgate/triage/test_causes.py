@@ -1,5 +1,8 @@
 """Each runtime's messages get their category, and the right line among the misleading ones."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.ulpgate.triage.labelled import labelled_logs
@@ -127,3 +130,11 @@ def test_an_exit_code_is_put_in_words(exit_code, category, words):
     for cause in (triage("", exit_code), triage(f"worker exited with code {exit_code}", 1)):
         assert (cause.category, cause.line, cause.signature) == (category, None, "")
         assert words in cause.note
+
+
+@pytest.mark.parametrize("source", ["\ndef load(:\n", "def load():\nreturn\n", "\nreturn\n"])
+def test_a_syntax_error_names_its_file_and_line(tmp_path, source):
+    (tmp_path / "adapter.py").write_text(source)
+    command = [sys.executable, "-c", "import adapter"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert triage(done.stderr, done.returncode).note == "in adapter.py, line 2"
