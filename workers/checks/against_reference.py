@@ -63,7 +63,8 @@ def prepare(subject: ModelUnderTest, measured: Callable[[], Arithmetic], timeout
     if tolerance == Tolerance():
         target = measured()
         tolerance = _default_tolerance(subject.half, graph, target)
-        notes += tuple(filter(None, [target.note]))
+        if target.assumed or tolerance != _default_tolerance(subject.half, graph, Arithmetic()):
+            notes += (target.note,)
 
     with Reference(subject.reference, batches, reference_timeout(timeout)) as reference:
         _require_repeatable(graph, reference)

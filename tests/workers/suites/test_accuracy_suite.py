@@ -46,6 +46,13 @@ def test_a_target_that_sums_in_fp16_has_the_wider_budget(tmp_path):
     assert {limit.factor for limit in check.batches[0].limits.values()} == {16}
 
 
+def test_only_a_model_whose_limits_are_wider_says_so(tmp_path):
+    assignment = Assignment(target(accumulator="fp16"), Workspace(tmp_path))
+    half, single = results(assignment, BERT, "seeded_tiny_bert_fp32")
+    note = "This target sums fp16 in fp16, so its limits are wider."
+    assert note in half.evidence.notes and note not in single.evidence.notes
+
+
 def test_a_changed_file_is_judged_by_the_copy_on_base(pull):
     network(pull.head.root / "m.onnx", shift=0.1)
     assert [r.outcome for r in results(pull, "m.onnx")] == [Outcome.PASSED, Outcome.FAILED]
