@@ -16,7 +16,7 @@ from ulpgate.cli.console import AsJson, print_json, print_lines
 from ulpgate.client import ci
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest, storable
-from ulpgate.messages.file_names import short_names
+from ulpgate.messages.file_names import is_log_name, short_names
 
 COMPRESS_OVER = 2**16
 
@@ -56,8 +56,9 @@ def upload(
         advice = "test a git checkout of the commit, or name it with --commit"
         raise InputError(f"{build.unverified}; {advice}")
     contents = arguments.load(files, may_be_absent=bool(exit_code))
-    if exit_code and build.job and build.committed:
-        left_over = _left_over([path for path, _ in contents], build.committed)
+    # A shallow checkout of a merge lacks the pull request's head, and has only the merge's date.
+    if exit_code and build.job and (committed := build.committed or checkout.committed("HEAD")):
+        left_over = _left_over([path for path, _ in contents], committed)
         contents = [(path, data) for path, data in contents if path not in left_over]
     contents = contents or [("run.log", storable(f"the run wrote no {files[0]}\n").encode())]
 
@@ -96,13 +97,13 @@ def upload(
 def _left_over(paths: Sequence[str], committed: int) -> set[str]:
     """The files of an earlier job, whose failures would seem to explain this one's exit code.
 
-    A build tool may keep the results of tests that passed, so one new result file vouches for all.
+    A build tool may keep the results of tests that passed, so all stay if any but a log is new.
     """
     if committed > time.time():  # The author's clock is ahead of this one.
         return set()
     statuses = {path: Path(path).stat() for path in paths if path != "-"}
     old = {path for path, it in statuses.items() if max(it.st_mtime, it.st_ctime) < committed}
-    return old if all(path in old or path.endswith(".log") for path in paths) else set()
+    return old if all(path in old or is_log_name(path) for path in paths) else set()
 
 
 def _parts(contents: Sequence[tuple[str, bytes]]) -> list[tuple[str, tuple[str, bytes]]]:

@@ -1,4 +1,4 @@
-"""Short names for the files of one upload, which stay the same wherever the files are kept."""
+"""The names of an upload's files. Short ones stay the same wherever the files are kept."""
 
 import re
 from collections import Counter
@@ -14,6 +14,10 @@ def short_names(paths: Sequence[str]) -> list[str]:
         if len(set(names)) >= distinct:
             break
     return names
+
+
+def is_log_name(name: str) -> bool:
+    return name.removesuffix(".gz").endswith(".log")
 
 
 def labels(paths: Sequence[str]) -> list[str]:

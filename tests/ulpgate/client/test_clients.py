@@ -77,7 +77,7 @@ def used_workspace(ulpgate, history, monkeypatch):
     time.sleep(1.1)  # A commit's time is in whole seconds, and a file's cannot be set back.
     history.merge(history.head)
     time.sleep(0.02)
-    for name in ("new.xml", "tests.log"):
+    for name in ("new.xml", "tests.log", "tests.log.gz"):
         Path(name).write_text("new")
     monkeypatch.setenv("JENKINS_URL", "http://jenkins.example.com")
     monkeypatch.setenv("BUILD_TAG", "job-2")
@@ -90,9 +90,21 @@ def test_a_failed_job_does_not_send_an_earlier_jobs_results(ulpgate, server, use
 
     assert sent("a.xml") == {"run.log": b"the run wrote no a.xml\n"}
     assert set(sent("a.xml", "tests.log")) == {"tests.log"}
+    assert set(sent("a.xml", "tests.log.gz")) == {"tests.log.gz"}
     # Bazel and Gradle keep the results of tests that passed and have not changed.
     assert set(sent("*.xml")) == {"a.xml", "new.xml"}
     assert set(sent("a.xml", exit_code=0)) == {"a.xml"}
+
+
+def test_a_shallow_merge_dates_the_files_too(ulpgate, server, used_workspace, history, monkeypatch):
+    history.merge(history.tip, history.head)
+    history.git("clone", "--depth=1", Path.cwd().as_uri(), "shallow")
+    monkeypatch.chdir("shallow")
+    monkeypatch.setenv("CHANGE_ID", "7")
+    monkeypatch.setenv("ghprbActualCommit", history.head)
+    assert ulpgate("upload", "../a.xml", "--suite=unit", "--exit-code=1")[0] == 0
+    (sent,) = server.requests
+    assert (sent.query["commit"], set(sent.files)) == (history.head, {"run.log"})
 
 
 def test_tests_may_run_before_the_commit_outside_ci(ulpgate, server, used_workspace, monkeypatch):

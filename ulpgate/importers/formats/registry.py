@@ -35,6 +35,7 @@ from ulpgate.importers.markup import root_tag
 from ulpgate.importers.raw_results import Item
 from ulpgate.importers.uploaded_file import UploadedFile
 from ulpgate.messages.base import shorten
+from ulpgate.messages.file_names import is_log_name
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def detect(file: UploadedFile) -> Format:
 
 def looks_like_data(file: UploadedFile) -> bool:
     """Whether a file of no known format seems to hold results, rather than a plain log."""
-    if file.name.removesuffix(".gz").endswith(".log"):
+    if is_log_name(file.name):
         return False
     if _DATA_NAME.search(file.name) or _BENCHMARK_TABLE.search(file.text):
         return True
