@@ -76,6 +76,9 @@ def prepare(
     tf32 = arithmetic.tf32 and not {"MatMul", "Conv"}.isdisjoint(operators)
     note, hint = _saturation(assignment) if case.pattern.saturates_without_vnni else ("", "")
     limits = {name: _limit(out, arithmetic.accumulator, tf32) for name, out in outputs.items()}
+    notes = [case.pattern.note, note]
+    if arithmetic.note and (arithmetic.assumed or limits != _strictest_limits(outputs)):
+        notes.append(arithmetic.note)
     check = Check(
         name=case.name,
         model=_cached(case.name, model),
@@ -83,7 +86,7 @@ def prepare(
         oracle=KnownAnswers([{name: output.exact for name, output in outputs.items()}]),
         scorer=WithinLimits(limits),
         timeout=settings.timeout,
-        notes=tuple(filter(None, [case.pattern.note, note, arithmetic.note])),
+        notes=tuple(filter(None, notes)),
     )
     return Prepared(check, operators, cast(DType, graph.reduce_type), hint)
 
@@ -117,6 +120,10 @@ def _limit(output: PatternTensor, accumulator: str, tf32: bool) -> Limit:
     if output.dtype == "bf16":  # Hardware that multiplies bf16 sums it in fp32.
         return Budget(BUDGETS["fp32"], rounding_error, "bf16")
     return Budget(BUDGETS[accumulator], rounding_error, "fp16")
+
+
+def _strictest_limits(outputs: dict[str, PatternTensor]) -> dict[str, Limit]:
+    return {name: _limit(output, "fp32", tf32=False) for name, output in outputs.items()}
 
 
 def _cached(name: str, model: bytes) -> Path:

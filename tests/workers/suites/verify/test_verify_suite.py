@@ -110,6 +110,19 @@ def test_only_the_large_softmax_needs_its_maximum_taken_off(run_verify):
     assert "NaN" in results["softmax_large_f32"].cause.line
 
 
+@pytest.mark.parametrize(
+    ("target", "wider"),
+    [
+        ({"accumulator": "fp16"}, {"gemm_sum_f16", "long_sum_f16"}),
+        ({"tf32": True}, {"gemm_sum_f32"}),
+    ],
+)
+def test_only_a_case_whose_limits_are_wider_says_so(run_verify, target, wider):
+    results = run_verify("gemm_sum", "long_sum", dtypes=("f32", "f16"), target=target)
+    notes = {name: " ".join(result.evidence.notes) for name, result in results.items()}
+    assert {name for name in notes if "limits are wider" in notes[name]} == wider
+
+
 def test_a_sum_that_stalls_in_f16_fails_even_the_wider_budget(run_verify):
     results = run_verify(
         "long_sum",
