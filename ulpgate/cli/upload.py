@@ -2,9 +2,7 @@
 
 import gzip
 import hashlib
-import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,11 +10,11 @@ import typer
 from ulpgate import variables
 from ulpgate.cli import files as arguments
 from ulpgate.cli import server
-from ulpgate.cli.console import AsJson, print_json, print_lines
-from ulpgate.client import ci
+from ulpgate.cli.console import AsJson, print_json, print_lines, printable, progress
+from ulpgate.client import ci, left_over
 from ulpgate.errors import InputError
 from ulpgate.messages.base import digest, storable
-from ulpgate.messages.file_names import is_log_name, short_names
+from ulpgate.messages.file_names import short_names
 
 COMPRESS_OVER = 2**16
 
@@ -56,10 +54,13 @@ def upload(
         advice = "test a git checkout of the commit, or name it with --commit"
         raise InputError(f"{build.unverified}; {advice}")
     contents = arguments.load(files, may_be_absent=bool(exit_code))
-    # A shallow checkout of a merge lacks the pull request's head, and has only the merge's date.
-    if exit_code and build.job and (committed := build.committed or checkout.committed("HEAD")):
-        left_over = _left_over([path for path, _ in contents], committed)
-        contents = [(path, data) for path, data in contents if path not in left_over]
+    tested = checkout.head() if build.merged else build.commit
+    is_ci = build.job or variables.inherited().get("CI")
+    if exit_code and is_ci and (checked_out := checkout.first_checked_out(tested)):
+        old = left_over.find(contents, checked_out, format)
+        contents = [(name, data) for name, data in contents if name not in old]
+        for name in old:
+            progress.print(printable(f"note: left out {name}, which is older than the checkout"))
     contents = contents or [("run.log", storable(f"the run wrote no {files[0]}\n").encode())]
 
     query = {
@@ -92,18 +93,6 @@ def upload(
         *(f"note: {note}" for note in answer.get("notes", ())),
         answer.get("url"),
     )
-
-
-def _left_over(paths: Sequence[str], committed: int) -> set[str]:
-    """The files of an earlier job, whose failures would seem to explain this one's exit code.
-
-    A build tool may keep the results of tests that passed, so all stay if any but a log is new.
-    """
-    if committed > time.time():  # The author's clock is ahead of this one.
-        return set()
-    statuses = {path: Path(path).stat() for path in paths if path != "-"}
-    old = {path for path, it in statuses.items() if max(it.st_mtime, it.st_ctime) < committed}
-    return old if all(path in old or is_log_name(path) for path in paths) else set()
 
 
 def _parts(contents: Sequence[tuple[str, bytes]]) -> list[tuple[str, tuple[str, bytes]]]:

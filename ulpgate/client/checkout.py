@@ -64,6 +64,11 @@ class Checkout:
         seconds = self._git("log", "-1", "--format=%ct", "--end-of-options", commit)
         return int(seconds) if seconds.isdecimal() else None
 
+    def first_checked_out(self, commit: str) -> int | None:
+        """When HEAD first came to a commit, in seconds since 1970."""
+        moves = self._git("reflog", "--format=%H %gd", "--date=unix")
+        return min(map(int, re.findall(commit + r" HEAD@\{(\d+)\}", moves)), default=None)
+
     def merged_with(self, head: str) -> str:
         """If the checkout is a merge of `head` with another commit, that commit."""
         parents = self.parents("HEAD")

@@ -4,12 +4,16 @@ import email
 import json
 import os
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+
+from ulpgate.cli import gate, main
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -46,6 +50,7 @@ def outside_any_ci(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(("GIT", "CI_", "JENKINS")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("CI", raising=False)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     monkeypatch.chdir(tmp_path)
 
@@ -90,3 +95,17 @@ def history(outside_any_ci):
             "update-ref", "HEAD", commit(message, *parents)
         ),
     )
+
+
+@pytest.fixture
+def ulpgate(monkeypatch, capsys, server, history):
+    monkeypatch.setattr(gate, "FIRST_PAUSE", 0.01)
+    Path("a.xml").write_text("<testsuite/>")
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["ulpgate", *words])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, "".join(capsys.readouterr())
+
+    return run

@@ -1,28 +1,11 @@
 import gzip
 import json
-import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.ulpgate.client.replies import STORED, verdict
-from ulpgate.cli import gate, main
 from ulpgate.client import api
-
-
-@pytest.fixture
-def ulpgate(monkeypatch, capsys, server, history):
-    monkeypatch.setattr(gate, "FIRST_PAUSE", 0.01)
-    Path("a.xml").write_text("<testsuite/>")
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["ulpgate", *words])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_upload_sends_the_files_and_the_commit(ulpgate, server, history):
@@ -69,57 +52,6 @@ def test_a_failed_run_that_wrote_nothing_is_still_reported(ulpgate, server):
     assert ulpgate("upload", "b.xml", "--suite=unit")[0] == 2
     assert ulpgate("upload", "b.xml", "--suite=unit", "--exit-code=139")[0] == 0
     assert server.requests[0].files == {"run.log": b"the run wrote no b.xml\n"}
-
-
-@pytest.fixture
-def used_workspace(ulpgate, history, monkeypatch):
-    """A Jenkins job whose a.xml is older than its commit, and whose other files are newer."""
-    time.sleep(1.1)  # A commit's time is in whole seconds, and a file's cannot be set back.
-    history.merge(history.head)
-    time.sleep(0.02)
-    for name in ("new.xml", "tests.log", "tests.log.gz"):
-        Path(name).write_text("new")
-    monkeypatch.setenv("JENKINS_URL", "http://jenkins.example.com")
-    monkeypatch.setenv("BUILD_TAG", "job-2")
-
-
-def test_a_failed_job_does_not_send_an_earlier_jobs_results(ulpgate, server, used_workspace):
-    def sent(*files, exit_code=1):
-        assert ulpgate("upload", *files, "--suite=unit", f"--exit-code={exit_code}")[0] == 0
-        return server.requests[-1].files
-
-    assert sent("a.xml") == {"run.log": b"the run wrote no a.xml\n"}
-    assert set(sent("a.xml", "tests.log")) == {"tests.log"}
-    assert set(sent("a.xml", "tests.log.gz")) == {"tests.log.gz"}
-    # Bazel and Gradle keep the results of tests that passed and have not changed.
-    assert set(sent("*.xml")) == {"a.xml", "new.xml"}
-    assert set(sent("a.xml", exit_code=0)) == {"a.xml"}
-
-
-def test_a_shallow_merge_dates_the_files_too(ulpgate, server, used_workspace, history, monkeypatch):
-    history.merge(history.tip, history.head)
-    history.git("clone", "--depth=1", Path.cwd().as_uri(), "shallow")
-    monkeypatch.chdir("shallow")
-    monkeypatch.setenv("CHANGE_ID", "7")
-    monkeypatch.setenv("ghprbActualCommit", history.head)
-    assert ulpgate("upload", "../a.xml", "--suite=unit", "--exit-code=1")[0] == 0
-    (sent,) = server.requests
-    assert (sent.query["commit"], set(sent.files)) == (history.head, {"run.log"})
-
-
-def test_tests_may_run_before_the_commit_outside_ci(ulpgate, server, used_workspace, monkeypatch):
-    monkeypatch.delenv("JENKINS_URL")
-    ulpgate("upload", "a.xml", "--suite=unit", "--exit-code=1")
-    assert set(server.requests[0].files) == {"a.xml"}
-
-
-def test_a_commit_dated_ahead_makes_no_file_old(ulpgate, server, history, monkeypatch):
-    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 3600} +0000")
-    history.merge(history.head)
-    monkeypatch.setenv("JENKINS_URL", "http://jenkins.example.com")
-    monkeypatch.setenv("BUILD_TAG", "job-2")
-    ulpgate("upload", "a.xml", "--suite=unit", "--exit-code=1")
-    assert set(server.requests[0].files) == {"a.xml"}
 
 
 @pytest.mark.parametrize("flag", ["--url=", "--url=example.com", "--project= ", "--token=é"])
