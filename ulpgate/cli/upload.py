@@ -54,10 +54,9 @@ def upload(
         advice = "test a git checkout of the commit, or name it with --commit"
         raise InputError(f"{build.unverified}; {advice}")
     contents = arguments.load(files, may_be_absent=bool(exit_code))
-    tested = checkout.head() if build.merged else build.commit
-    is_ci = build.job or variables.inherited().get("CI")
-    if exit_code and is_ci and (checked_out := checkout.first_checked_out(tested)):
-        old = left_over.find(contents, checked_out, format)
+    if exit_code and (build.job or variables.inherited().get("CI")):
+        tested = checkout.head() if build.merged else build.commit
+        old = left_over.find(contents, left_over.earliest_start(checkout, tested), format)
         contents = [(name, data) for name, data in contents if name not in old]
         for name in old:
             progress.print(printable(f"note: left out {name}, which is older than the checkout"))

@@ -76,6 +76,18 @@ def test_a_shallow_merge_dates_the_files_too(sent, server, history, monkeypatch)
     assert server.requests[0].query["commit"] == history.head
 
 
+def test_with_no_reflog_the_commit_dates_the_files(sent, history):
+    history.merge(history.head)
+    history.git("reflog", "expire", "--expire=all", "--all")
+    assert sent("old-failure.xml") == {"run.log"}
+
+
+def test_a_commit_dated_ahead_makes_no_file_old(sent, history, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 3600} +0000")
+    history.merge(history.head)
+    assert sent("new.xml") == {"new.xml"}
+
+
 def test_tests_may_run_before_the_commit_only_outside_ci(sent, monkeypatch):
     monkeypatch.delenv("JENKINS_URL")
     assert sent("old-failure.xml") == {"old-failure.xml"}
