@@ -75,8 +75,12 @@ def backfill(
 
 
 def describe_run(trial: Trial) -> str:
-    how = f" as a pull request into {trial.branch}" if trial.is_try else ""
-    return f"{trial.head.short} will run{how}."
+    if not trial.is_try:
+        return f"{trial.head.short} will run."
+    return (
+        f"{trial.head.short} will run as a pull request into {trial.branch}. "
+        "That cancels any such run of its branch's earlier commits."
+    )
 
 
 def describe_backfill(opened: Sequence[Trial]) -> str:

@@ -63,7 +63,7 @@ def test_a_branch_is_tried_as_a_pull_request_under_mains_policy(gate, runner):
     runner.run([passed("a")])
     assert verdict(gate, "idea").state == "blocked"
     fix = gate.repo.commit({"a": "1"}, "idea")
-    run(gate, "idea")
+    assert "cancels" in running.describe_run(run(gate, "idea"))
     assert gate.project.trials.get(active=True).head.sha == fix
 
 
