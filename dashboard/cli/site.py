@@ -29,7 +29,11 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(key, value)
 
     def load(self) -> Any:
-        get_resolver().check()  # Imports every view now, and not in the first request.
+        from dashboard import background
+
+        # These import every view and the broker's client now, and not in a first request.
+        get_resolver().check()
+        background.app.connection_for_write()  # It does not connect, so no socket is forked.
         application = Site()
         startup.tune()
         return application

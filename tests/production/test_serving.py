@@ -1,9 +1,13 @@
-"""What only a real site shows: how it reads a request's headers, and that it can be backed up."""
+"""What only a real site shows: how it starts, reads a request's headers and is backed up."""
+
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.deployment import Deployment
 from tests.support.payloads import junit, sha
+from tests.support.services import free_port
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +19,15 @@ def site(tmp_path_factory):
         yield site
     finally:
         site.close()
+
+
+def test_the_brokers_client_is_imported_at_the_start_even_if_redis_is_away(site):
+    script = (
+        "import sys; from dashboard.cli import open_database, site; open_database(migrate=False)\n"
+        "site.WebServer().load(); print('redis' in sys.modules)"
+    )
+    env = site.env | {"REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], env=env) == b"True\n"
 
 
 @pytest.mark.parametrize("parameter", ["charset*=nope''%ff", "charset=utf-16", "charset=hex"])
